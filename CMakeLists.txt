@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(edgeseal LANGUAGES C CXX)
+
+option(EDGESEAL_TESTS "Build the native tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra)
+
+if(EDGESEAL_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+endif()
+
+add_subdirectory(native)
+add_subdirectory(gpu-worker)
+add_subdirectory(edge-client/lab/variants)
+
+# What the launcher builds for `edgeseal up` and for `edgeseal bench`.
+function(add_group name)
+  add_custom_target(${name})
+  foreach(target IN LISTS ARGN)
+    if(TARGET ${target})
+      add_dependencies(${name} ${target})
+    endif()
+  endforeach()
+endfunction()
+add_group(edgeseal-runtime edgeseal-worker edgeseal-crypt edgeseal_wasm edgeseal_addon)
+add_group(edgeseal-benchmarks edgeseal-runtime edgeseal-bench)
