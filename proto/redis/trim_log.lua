@@ -1,0 +1,24 @@
+#!lua flags=allow-oom
+-- Removes a log's oldest entries while they are too old or the log too large, a bounded amount at a time.
+-- KEYS: log, state
+-- ARGV: highest sequence that may go, oldest time to keep, bytes to keep
+-- Returns the log's bytes, and 1 if there is more to remove.
+local last_sequence, oldest_ms, keep_bytes = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local bytes = tonumber(redis.call('HGET', KEYS[2], 'log_bytes') or 0)
+local budget, start, trimmed = 8 * 1024 * 1024, '-', nil
+while budget > 0 do
+  -- Within the size, only what is too old need be read.
+  local entry = redis.call('XRANGE', KEYS[1], start, bytes > keep_bytes and '+' or oldest_ms, 'COUNT', 1)[1]
+  if not entry or tonumber(string.match(entry[1], '%-(%d+)')) > last_sequence then
+    break
+  end
+  local size = #entry[2][2]
+  bytes, budget = bytes - size, budget - size - 4096
+  trimmed, start = entry[1], '(' .. entry[1]
+end
+if trimmed then
+  redis.call('XTRIM', KEYS[1], 'MINID', trimmed)
+  redis.call('XDEL', KEYS[1], trimmed)
+  redis.call('HSET', KEYS[2], 'log_bytes', string.format('%d', bytes), 'trimmed', trimmed)
+end
+return { bytes, budget <= 0 and 1 or 0 }
