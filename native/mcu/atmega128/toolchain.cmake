@@ -1,0 +1,8 @@
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_SYSTEM_PROCESSOR atmega128)
+set(CMAKE_C_COMPILER avr-gcc)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+# In the cache, so that the host's CFLAGS and LDFLAGS stay out.
+set(CMAKE_C_FLAGS "-mmcu=atmega128 -Os" CACHE STRING "")
+set(CMAKE_ASM_FLAGS "-mmcu=atmega128" CACHE STRING "")
+set(CMAKE_EXE_LINKER_FLAGS "" CACHE STRING "")

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.22)
+project(example LANGUAGES C)
+find_package(edgeseal 0.1 CONFIG REQUIRED)
+add_executable(example example.c)
+target_link_libraries(example PRIVATE edgeseal::cipher)

@@ -1,0 +1,27 @@
+# Has COMMAND write every path's known-answer files into FOLDER, and compares their SHA-256 with
+# those of the published files (record 1 corrected).
+cmake_minimum_required(VERSION 3.22)
+file(REMOVE_RECURSE ${FOLDER})
+file(MAKE_DIRECTORY ${FOLDER})
+execute_process(COMMAND ${COMMAND} known-answers ${FOLDER}
+  OUTPUT_VARIABLE paths OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+separate_arguments(paths)
+if(NOT portable IN_LIST paths)
+  message(FATAL_ERROR "No path ran")
+endif()
+
+file(READ ${CMAKE_CURRENT_LIST_DIR}/known-answers.json hashes)
+string(JSON count LENGTH "${hashes}")
+math(EXPR last "${count} - 1")
+foreach(index RANGE ${last})
+  string(JSON suite MEMBER "${hashes}" ${index})
+  string(JSON expected GET "${hashes}" ${suite})
+  foreach(path IN LISTS paths)
+    file(SHA256 ${FOLDER}/${suite}.${path}.txt actual)
+    if(NOT actual STREQUAL expected)
+      message(FATAL_ERROR "${FOLDER}/${suite}.${path}.txt is not the published file")
+    endif()
+  endforeach()
+endforeach()
+file(REMOVE_RECURSE ${FOLDER})
+message(STATUS "Known answers match on: ${paths}")
