@@ -1,0 +1,56 @@
+// One subscription's deliveries, oldest first. Those at the front have been sent and await their ack.
+#pragma once
+
+#include <deque>
+#include <limits>
+
+#include "delivery/parcels.hpp"
+
+namespace edgeseal {
+
+class Inbox {
+ public:
+  explicit Inbox(Parcels& parcels) : parcels_(parcels) {}
+
+  // Takes a delivery back at a start, unless the cursor says it is done with. Call sort() after the last.
+  bool restore(const Waiting& waiting);
+  void sort();
+  void push(const Waiting& waiting);
+
+  // These return how many deliveries were lost, and add them to the cursor's counts.
+  std::uint64_t shed(std::uint64_t most_messages, std::uint64_t most_bytes);
+  std::uint64_t expire(std::uint64_t now_ms);
+  std::uint64_t drop_next();
+
+  // Returns whether anything left the inbox.
+  bool acknowledge(std::uint64_t position);
+  // Returns how many were waiting.
+  std::uint64_t clear();
+
+  // The nth delivery that has yet to be sent, or null.
+  [[nodiscard]] const Waiting* unsent(std::size_t nth = 0) const {
+    return sent_ + nth < items_.size() ? &items_[sent_ + nth] : nullptr;
+  }
+  void mark_sent();
+  // What was sent will be sent again.
+  void rewind() { sent_ = sent_bytes_ = 0; }
+
+  [[nodiscard]] std::size_t in_flight() const { return sent_; }
+  [[nodiscard]] std::uint64_t in_flight_bytes() const { return sent_bytes_; }
+  // Nothing expires before this.
+  [[nodiscard]] std::uint64_t next_expiry_ms() const { return next_expiry_ms_; }
+
+  pb::InboxCursor cursor;
+
+ private:
+  void release(const Waiting& waiting, Fate fate);
+
+  Parcels& parcels_;
+  std::deque<Waiting> items_;
+  std::uint64_t bytes_ = 0;
+  std::size_t sent_ = 0;
+  std::uint64_t sent_bytes_ = 0;
+  std::uint64_t next_expiry_ms_ = std::numeric_limits<std::uint64_t>::max();
+};
+
+}  // namespace edgeseal

@@ -1,0 +1,285 @@
+#include "delivery/subscriptions.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "store/values.hpp"
+
+namespace edgeseal {
+namespace {
+
+// How long a non-durable subscription waits for its client, so that a short break loses nothing.
+constexpr std::uint64_t kLingerMs = 30'000;
+// Each new subscription searches the retained topics, and control is not held to the client's rate.
+constexpr std::size_t kSearchedPerTick = 500'000;
+
+void tell_ended(Session& session, std::uint32_t handle, pb::Reason reason) {
+  pb::Ended& ended = *session.say().add_ended();
+  ended.set_handle(handle);
+  ended.set_reason(reason);
+}
+
+}  // namespace
+
+Subscriptions::Subscriptions(Context& context, Commons& commons, Transaction& transaction,
+                             const Permits& permits, Events& events)
+    : parcels(context, transaction),
+      courier(context, transaction, parcels, permits, events),
+      context_(context),
+      commons_(commons),
+      transaction_(transaction),
+      events_(events) {}
+
+Subscriptions::~Subscriptions() {
+  for (const auto& [client, subscriptions] : by_client_) {
+    for (const SubscriptionPtr& subscription : subscriptions) commons_.index.remove(*subscription);
+  }
+}
+
+void Subscriptions::load(redis::Client& redis, const Directory& directory, std::uint32_t partitions) {
+  const PartitionKeys& keys = transaction_.keys();
+  TextMap<SubscriptionPtr> by_id;
+  scan_values<pb::Subscription>(context_, redis, keys.subscriptions,
+                                [&](std::string_view id, const pb::Subscription& stored) {
+                                  const ClientPtr client = directory.find(stored.client());
+                                  if (!client || client->record.id() != stored.client_id())
+                                    return erase_stored(id);
+                                  if (!by_id.contains(id))
+                                    by_id.emplace(id, add(std::string(id), client, stored.filter(), true));
+                                });
+
+  pb::Routed routed;
+  open_value(context_, routed, {keys.state, kRoutedField},
+             redis.run(redis::Command("HGET", keys.state, kRoutedField)).text());
+  for (const pb::LogPosition& position : routed.logs()) routed_.push_back(stream_id(position));
+  routed_.resize(partitions);
+
+  std::uint64_t last_position = routed.last_position();
+  scan_values<pb::InboxCursor>(context_, redis, keys.cursors,
+                               [&](std::string_view id, const pb::InboxCursor& cursor) {
+                                 if (const auto found = by_id.find(id); found != by_id.end())
+                                   found->second->inbox.cursor = cursor;
+                                 last_position = std::max(last_position, cursor.position());
+                               });
+  parcels.load(redis, last_position, [&](std::string_view id, const Waiting& waiting) {
+    const auto found = by_id.find(id);
+    return found != by_id.end() && found->second->inbox.restore(waiting);
+  });
+  for (const auto& [id, subscription] : by_id) subscription->inbox.sort();
+  review_all();
+}
+
+pb::Reason Subscriptions::subscribe(Session& session, const pb::Subscribe& request) {
+  if (attached(session, request.handle())) return pb::REASON_MALFORMED;
+  Client& client = *session.client;
+  pb::Reason refusal = check(client, request.filter());
+  SubscriptionPtr subscription = find_existing(client, request);
+  if (refusal == pb::REASON_UNSPECIFIED && !subscription && !make_room(client))
+    refusal = pb::REASON_TOO_MANY_SUBSCRIPTIONS;
+  if (refusal != pb::REASON_UNSPECIFIED) {
+    events_.refused(client.record.name(), refusal);
+    tell_ended(session, request.handle(), refusal);
+    return pb::REASON_UNSPECIFIED;
+  }
+
+  if (!subscription && searched_since_tick_[client.record.name()] > kSearchedPerTick) return pb::REASON_BUSY;
+  if (!subscription) subscription = create(session.client, request);
+  detach(*subscription, pb::REASON_DISPLACED);
+  const auto limit = static_cast<std::uint32_t>(context_.settings.in_flight_messages);
+  subscription->consumer = {
+      &session, request.handle(), request.window() == 0 ? limit : std::min(request.window(), limit), {}};
+  by_session_[&session][request.handle()] = subscription;
+  courier.acknowledge(*subscription, request.resume_id() == subscription->id ? request.resume_position() : 0,
+                      false);
+
+  pb::Subscribed& subscribed = *session.say().add_subscribed();
+  subscribed.set_handle(request.handle());
+  subscribed.set_id(subscription->id);
+  return pb::REASON_UNSPECIFIED;
+}
+
+pb::Reason Subscriptions::check(Client& client, const std::string& filter) {
+  if (filter.size() > context_.settings.topic_bytes) return pb::REASON_TOO_LARGE;
+  if (!valid_filter(filter)) return pb::REASON_BAD_TOPIC;
+  return client.grants(commons_.roles).may_subscribe(filter) ? pb::REASON_UNSPECIFIED : pb::REASON_FORBIDDEN;
+}
+
+SubscriptionPtr Subscriptions::find_existing(const Client& client, const pb::Subscribe& request) {
+  const auto owned = by_client_.find(&client);
+  if (owned == by_client_.end()) return nullptr;
+  for (const SubscriptionPtr& each : owned->second) {
+    if (each->durable == request.durable() && each->filter == request.filter() &&
+        (each->durable || each->id == request.resume_id()))
+      return each;
+  }
+  return nullptr;
+}
+
+bool Subscriptions::make_room(const Client& client) {
+  const auto owned = by_client_.find(&client);
+  if (owned == by_client_.end() || owned->second.size() < context_.settings.subscriptions) return true;
+  const auto lingering =
+      std::find_if(owned->second.begin(), owned->second.end(), [](const SubscriptionPtr& each) {
+        return !each->durable && (!each->consumer || !each->consumer->session->live());
+      });
+  if (lingering == owned->second.end()) return false;
+  remove(SubscriptionPtr(*lingering), pb::REASON_UNSPECIFIED);
+  return true;
+}
+
+SubscriptionPtr Subscriptions::create(const ClientPtr& client, const pb::Subscribe& request) {
+  SubscriptionPtr subscription =
+      add(crypto::random_bytes(Parcels::kIdBytes), client, request.filter(), request.durable());
+  if (request.durable()) {
+    pb::Subscription stored;
+    stored.set_client_id(client->record.id());
+    stored.set_client(client->record.name());
+    stored.set_filter(request.filter());
+    transaction_.put(transaction_.keys().subscriptions, subscription->id, stored);
+    created_durable_ = true;
+  }
+  const std::array recipients{subscription.get()};
+  const auto post = [&](const RetainedMessages::Latest& latest) {
+    // One that has yet to be routed here will arrive that way.
+    if (latest.logged <= routed_[latest.partition]) courier.post(latest.record, recipients, true);
+  };
+  searched_since_tick_[client->record.name()] += commons_.retained.for_each_matching(request.filter(), post);
+  return subscription;
+}
+
+SubscriptionPtr Subscriptions::add(std::string id, const ClientPtr& client, const std::string& filter,
+                                   bool durable) {
+  auto subscription = std::make_shared<Subscription>(std::move(id), client, filter, durable,
+                                                     transaction_.keys().partition, parcels);
+  by_client_[client.get()].push_back(subscription);
+  commons_.index.add(*subscription);
+  return subscription;
+}
+
+void Subscriptions::unsubscribe(Session& session, const pb::Unsubscribe& request) {
+  if (const SubscriptionPtr subscription = attached(session, request.handle())) {
+    if (request.keep() && subscription->durable) {
+      detach(*subscription, pb::REASON_UNSPECIFIED);
+    } else {
+      remove(subscription, pb::REASON_UNSPECIFIED);
+    }
+  }
+  tell_ended(session, request.handle(), pb::REASON_UNSUBSCRIBED);
+}
+
+void Subscriptions::acknowledge(Session& session, const pb::Ack& ack) {
+  if (const SubscriptionPtr subscription = attached(session, ack.handle()))
+    courier.acknowledge(*subscription, ack.position(), ack.loss());
+}
+
+void Subscriptions::session_ended(Session& session) {
+  const auto handles = by_session_.extract(&session);
+  if (!handles) return;
+  for (const auto& [handle, subscription] : handles.mapped()) {
+    detach(*subscription, pb::REASON_UNSPECIFIED);
+    if (subscription->durable) continue;
+    if (session.said_bye) {
+      remove(subscription, pb::REASON_UNSPECIFIED);
+    } else {
+      lingering_.push_back(subscription);
+    }
+  }
+}
+
+SubscriptionPtr Subscriptions::attached(const Session& session, std::uint32_t handle) {
+  const auto handles = by_session_.find(&session);
+  if (handles == by_session_.end()) return nullptr;
+  const auto found = handles->second.find(handle);
+  return found == handles->second.end() ? nullptr : found->second;
+}
+
+void Subscriptions::detach(Subscription& subscription, pb::Reason told) {
+  const auto consumer = std::exchange(subscription.consumer, std::nullopt);
+  if (!consumer) return;
+  if (told != pb::REASON_UNSPECIFIED && consumer->session->live())
+    tell_ended(*consumer->session, consumer->handle, told);
+  subscription.inbox.rewind();
+  subscription.detached_at_ms = context_.now.steady_ms;
+  if (const auto handles = by_session_.find(consumer->session); handles != by_session_.end())
+    handles->second.erase(consumer->handle);
+}
+
+// `subscription` must not be a reference into one of the tables that it leaves.
+void Subscriptions::remove(const SubscriptionPtr& subscription, pb::Reason told) {
+  detach(*subscription, told);
+  const std::uint64_t dropped = subscription->inbox.clear();
+  const Client* client = subscription->client.get();
+  if (told == pb::REASON_FORBIDDEN) {
+    events_.refused(client->record.name(), told);
+    if (dropped > 0) events_.overflowed(client->record.name(), subscription->filter, dropped);
+  }
+  commons_.index.remove(*subscription);
+  subscription->cursor_changed = false;
+  subscription->detached_at_ms = 0;
+  if (subscription->durable) erase_stored(subscription->id);
+  std::vector<SubscriptionPtr>& owned = by_client_.at(client);
+  std::erase(owned, subscription);
+  if (owned.empty()) by_client_.erase(client);
+}
+
+void Subscriptions::erase_stored(std::string_view id) {
+  transaction_.erase(transaction_.keys().subscriptions, id);
+  transaction_.erase(transaction_.keys().cursors, id);
+}
+
+void Subscriptions::review(Client& client) {
+  const auto owned = by_client_.find(&client);
+  if (owned == by_client_.end()) return;
+  for (const SubscriptionPtr& subscription : std::vector(owned->second)) {
+    if (client.revoked()) {
+      remove(subscription, pb::REASON_REVOKED);
+    } else if (!client.grants(commons_.roles).may_subscribe(subscription->filter)) {
+      remove(subscription, pb::REASON_FORBIDDEN);
+    }
+  }
+}
+
+void Subscriptions::review_all() {
+  std::vector<ClientPtr> clients;
+  clients.reserve(by_client_.size());
+  for (const auto& [client, subscriptions] : by_client_) clients.push_back(subscriptions.front()->client);
+  for (const ClientPtr& client : clients) review(*client);
+}
+
+void Subscriptions::set_routed(std::uint32_t log, redis::StreamId id) {
+  routed_[log] = id;
+  routed_moved_ = true;
+}
+
+void Subscriptions::tick() {
+  searched_since_tick_.clear();
+  std::erase_if(lingering_, [&](const std::weak_ptr<Subscription>& entry) {
+    const SubscriptionPtr subscription = entry.lock();
+    if (!subscription || subscription->consumer || subscription->detached_at_ms == 0) return true;
+    if (context_.now.steady_ms - subscription->detached_at_ms < kLingerMs) return false;
+    remove(subscription, pb::REASON_UNSPECIFIED);
+    return true;
+  });
+
+  if (context_.now.wall_ms < courier.next_expiry_ms) return;
+  courier.next_expiry_ms = std::numeric_limits<std::uint64_t>::max();
+  for (const auto& [client, subscriptions] : by_client_) {
+    for (const SubscriptionPtr& subscription : subscriptions) {
+      if (subscription->inbox.next_expiry_ms() <= context_.now.wall_ms) courier.expire(*subscription);
+      courier.next_expiry_ms = std::min(courier.next_expiry_ms, subscription->inbox.next_expiry_ms());
+    }
+  }
+}
+
+void Subscriptions::flush(bool everything) {
+  const bool inboxes_changed = courier.flush();
+  const bool due = std::exchange(created_durable_, false) || inboxes_changed || everything;
+  if (!due || !std::exchange(routed_moved_, false)) return;
+  pb::Routed routed;
+  for (const redis::StreamId id : routed_) *routed.add_logs() = log_position(id);
+  routed.set_last_position(parcels.last_position());
+  transaction_.put(transaction_.keys().state, kRoutedField, routed);
+}
+
+}  // namespace edgeseal

@@ -1,0 +1,22 @@
+# cmake -DKERNELS=DIR -DOUTPUT=FILE -P embed_kernels.cmake
+# Writes each DIR/NAME.cl as the C++ string NAME_source, with its includes pasted in.
+function(read_with_includes path result)
+  file(READ ${path} text)
+  get_filename_component(folder ${path} DIRECTORY)
+  string(REGEX MATCHALL "#include \"[^\"]+\"" directives "${text}")
+  foreach(directive IN LISTS directives)
+    string(REGEX REPLACE "#include \"(.+)\"" "\\1" name "${directive}")
+    read_with_includes(${folder}/${name} included)
+    string(REPLACE "${directive}" "${included}" text "${text}")
+  endforeach()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+file(GLOB programs ${KERNELS}/*.cl)
+set(output "")
+foreach(program IN LISTS programs)
+  get_filename_component(name ${program} NAME_WE)
+  read_with_includes(${program} source)
+  string(APPEND output "constexpr std::string_view ${name}_source = R\"opencl(${source})opencl\";\n")
+endforeach()
+file(WRITE ${OUTPUT} "${output}")

@@ -1,0 +1,64 @@
+// What the pipeline knows of engines: one call that seals or opens a batch.
+#pragma once
+
+#include <edgeseal/cipher.h>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace CLI {
+class App;
+}
+
+namespace edgeseal::engine {
+
+enum class Direction { seal, open };
+
+// One launch on one engine. `auto` may split a batch into several.
+struct Launch {
+  std::string_view engine;  // "opencl", "cpu" or "portable"
+  Direction direction;
+  std::size_t messages;
+  double copy_seconds;
+  double kernel_seconds;
+};
+
+struct Description {
+  std::string engine;    // as chosen: "auto", "opencl", "cpu" or "portable"
+  std::string device;    // what does the work, for people to read
+  std::string fallback;  // why the CPU stands in for OpenCL; empty when it does not
+};
+
+class Engine {
+ public:
+  virtual ~Engine() = default;
+  // Sets every job's status. A forged job's output is all zeros.
+  virtual void run(Direction direction, std::span<es_job> jobs) = 0;
+  [[nodiscard]] virtual Description describe() const = 0;
+};
+
+struct Options {
+  std::string engine = "auto";
+  std::function<void(const Launch&)> on_launch;  // called on the thread that called `run`
+  std::string cpu_path = "auto";
+  std::string opencl_kernel = "auto";
+  std::string opencl_device;  // part of a device's name; empty: every GPU, else the first device
+  std::string kernel_cache;   // empty: the user's cache folder
+  // Whether the CPU takes what `opencl` cannot do, and messages so long that they would hold up the
+  // rest. Without it, a suite that has no kernel is ES_UNKNOWN_SUITE and a device's failure makes
+  // `run` throw.
+  bool cpu_stands_in = true;
+  double device_timeout_seconds = 5;  // for a small launch; a large one gets longer
+};
+
+// Registers the engines' flags and their EDGESEAL_* variables.
+void add_options(CLI::App& app, Options& options);
+
+// Throws std::runtime_error, naming the cause, if the chosen engine cannot start.
+std::unique_ptr<Engine> make_engine(const Options& options);
+
+}  // namespace edgeseal::engine

@@ -1,0 +1,21 @@
+#include <CLI/CLI.hpp>
+
+#include "engine/engine.hpp"
+
+namespace edgeseal::engine {
+
+// `make_engine` checks the values: CLI11 silently ignores a variable that fails a validator.
+void add_options(CLI::App& app, Options& options) {
+  app.add_option("--engine", options.engine, "What seals and opens: auto, opencl, cpu or portable")
+      ->envname("EDGESEAL_ENGINE");
+  app.add_option("--cpu-path", options.cpu_path, "Forces one of the processor's instruction sets")
+      ->envname("EDGESEAL_CPU_PATH");
+  app.add_option("--opencl-device", options.opencl_device, "Uses the OpenCL devices whose names contain this")
+      ->envname("EDGESEAL_OPENCL_DEVICE");
+  app.add_option("--opencl-kernel", options.opencl_kernel, "Forces an OpenCL kernel")
+      ->envname("EDGESEAL_OPENCL_KERNEL");
+  app.add_option("--kernel-cache", options.kernel_cache, "Folder for compiled OpenCL kernels")
+      ->envname("EDGESEAL_KERNEL_CACHE");
+}
+
+}  // namespace edgeseal::engine

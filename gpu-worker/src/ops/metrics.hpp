@@ -1,0 +1,89 @@
+// The figures of docs/metrics.md.
+#pragma once
+
+#include <prometheus/counter.h>
+#include <prometheus/family.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include <map>
+#include <string>
+
+#include "contract/messages.hpp"
+#include "engine/engine.hpp"
+
+namespace edgeseal {
+
+class Metrics {
+  template <class Metric>
+  using Family = prometheus::Family<Metric>;
+  using Counter = prometheus::Counter;
+  using Gauge = prometheus::Gauge;
+
+  // First, since the members below are made in it.
+  prometheus::Registry registry_;
+  Family<Counter>& counters(const char* name, const char* help);
+  Family<Gauge>& gauges(const char* name, const char* help);
+
+  Family<Counter>& messages_ = counters("edgeseal_messages_total", "Messages logged and deliveries sent");
+  Family<Counter>& payloads_ = counters("edgeseal_payload_bytes_total", "Payloads logged and delivered");
+  Family<Counter>& refusals_ = counters("edgeseal_refusals_total", "Messages, frames and handshakes refused");
+  Family<Counter>& losses_ = counters("edgeseal_losses_total", "Deliveries and messages that went missing");
+  Family<Counter>& launch_seconds_ = counters("edgeseal_launch_seconds_total", "Time in launches");
+  Family<Gauge>& info_ = gauges("edgeseal_worker_info", "The engine and its device");
+  Family<Gauge>& largest_launch_ = gauges("edgeseal_launch_messages_max", "The largest batch so far");
+  Family<Gauge>& partitions_ = gauges("edgeseal_partitions", "Partitions leased, and those that are full");
+  Family<Gauge>& backlog_ = gauges("edgeseal_backlog_messages", "Messages waiting at each stage");
+  Family<Gauge>& redis_memory_ = gauges("edgeseal_redis_memory_bytes", "Redis's memory");
+  Family<prometheus::Histogram>& launch_messages_;
+  prometheus::Histogram& receipt_seconds_;
+
+ public:
+  Metrics();
+
+  void refused(pb::Reason reason);
+  void receipted(std::uint64_t waited_ms, std::size_t messages);
+  void launched(const engine::Launch& launch);
+  void describe(const engine::Description& description);
+
+  // Safe from any thread.
+  [[nodiscard]] std::string page() const;
+  // An encoded ServiceStatus.
+  [[nodiscard]] std::string status(const std::string& id, std::uint64_t time_ms) const;
+
+  Counter& messages_in = messages_.Add({{"direction", "in"}});
+  Counter& messages_out = messages_.Add({{"direction", "out"}});
+  Counter& payload_bytes_in = payloads_.Add({{"direction", "in"}});
+  Counter& payload_bytes_out = payloads_.Add({{"direction", "out"}});
+  Counter& expired = losses_.Add({{"reason", "expired"}});
+  Counter& overflowed = losses_.Add({{"reason", "overflowed"}});
+  Counter& gaps = losses_.Add({{"reason", "gap"}});
+  Counter& duplicates = counters("edgeseal_duplicates_total", "Resends that got their receipt again").Add({});
+  Counter& handshakes = counters("edgeseal_handshakes_total", "Sessions confirmed").Add({});
+  Counter& damaged = counters("edgeseal_damaged_values_total", "Values in Redis that did not open").Add({});
+  Gauge& sessions = gauges("edgeseal_sessions", "Live sessions").Add({});
+  Gauge& clients_online = gauges("edgeseal_clients_online", "Clients with a session").Add({});
+  Gauge& log_bytes = gauges("edgeseal_log_bytes", "Size of the logs").Add({});
+  Gauge& partitions_owned = partitions_.Add({{"state", "owned"}});
+  Gauge& partitions_full = partitions_.Add({{"state", "full"}});
+  Gauge& backlog_open = backlog_.Add({{"stage", "open"}});
+  Gauge& backlog_deliver = backlog_.Add({{"stage", "deliver"}});
+  Gauge& redis_used = redis_memory_.Add({{"kind", "used"}});
+  Gauge& redis_limit = redis_memory_.Add({{"kind", "limit"}});
+
+ private:
+  struct LaunchSeries {
+    prometheus::Histogram& messages;
+    Gauge& largest;
+    Counter& copy_seconds;
+    Counter& kernel_seconds;
+  };
+
+  std::map<std::pair<std::string, engine::Direction>, LaunchSeries> launch_series_;
+  std::map<pb::Reason, Counter*> refusal_series_;
+  Gauge* current_info_ = nullptr;
+  std::vector<double> receipt_counts_;
+};
+
+}  // namespace edgeseal

@@ -1,0 +1,46 @@
+// What the worker says about a partition's clients under $events. Counts are summed between flushes.
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "store/log_writer.hpp"
+
+namespace edgeseal {
+
+class Events {
+ public:
+  Events(Context& context, LogWriter& log) : context_(context), log_(log) {}
+
+  void presence(const std::string& client, bool online);
+  void refused(const std::string& client, pb::Reason reason);
+  void expired(const std::string& client, const std::string& filter, std::uint64_t count);
+  void overflowed(const std::string& client, const std::string& filter, std::uint64_t count);
+  void skipped(const std::string& client, std::string_view stream, std::uint64_t first, std::uint64_t last);
+
+  // While the log is full neither is called, and what waits here stays bounded.
+  void flush_changes();
+  void flush_counts();
+
+ private:
+  void publish(const std::string& client, std::string_view event, std::string json);
+
+  struct Subject {
+    std::string client;
+    std::string_view event;
+    std::string_view detail_name;
+    std::string detail;
+    auto operator<=>(const Subject&) const = default;
+  };
+
+  Context& context_;
+  LogWriter& log_;
+  const std::string stream_ = crypto::random_bytes(contract::kStreamBytes);
+  std::uint64_t number_ = 0;
+  std::map<std::string, bool> presence_;
+  std::map<Subject, std::uint64_t> counts_;
+  std::vector<std::pair<std::string, std::string>> skips_;
+};
+
+}  // namespace edgeseal

@@ -1,0 +1,51 @@
+# A project of its own, since libFuzzer needs clang. fuzz.test.ts builds it, beside a finished main build.
+cmake_minimum_required(VERSION 3.22)
+project(edgeseal_fuzz LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+get_filename_component(root ../../.. ABSOLUTE)
+set(sources ${root}/gpu-worker/src)
+set(generated ${root}/build/generated/worker)
+
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(prometheus-cpp REQUIRED)
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+find_library(HIREDIS hiredis REQUIRED)
+
+set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+add_compile_options(${sanitizers} -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+# At a fixed address, since older sanitizers collide with what newer kernels choose.
+add_link_options(${sanitizers} -no-pie -Wl,--wrap=nanosleep,--wrap=RAND_bytes,--wrap=RAND_priv_bytes)
+
+add_library(worker STATIC)
+function(add_group_of group)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  list(FILTER files EXCLUDE REGEX "/(redis/connection|pipeline/pipeline)\\.cpp$")
+  target_sources(worker PRIVATE ${files})
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+file(GLOB messages ${generated}/edgeseal/v1/*.pb.cc)
+target_sources(worker PRIVATE ${messages})
+add_group_of(base ${sources}/contract/*.cpp ${sources}/crypto/*.cpp ${sources}/redis/*.cpp)
+add_group_of(store ${sources}/store/*.cpp ${sources}/ops/metrics.cpp)
+add_group_of(clients ${sources}/sessions/*.cpp ${sources}/intake/*.cpp)
+add_group_of(flow ${sources}/delivery/*.cpp ${sources}/pipeline/*.cpp)
+set_target_properties(worker PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_include_directories(worker PUBLIC ${sources} ${root}/native/include)
+target_include_directories(worker SYSTEM PUBLIC ${generated})
+target_link_libraries(worker PUBLIC ${root}/build/native/libedgeseal_cipher.a ${HIREDIS}
+  nlohmann_json::nlohmann_json OpenSSL::Crypto prometheus-cpp::core protobuf::libprotobuf-lite)
+
+add_library(stand_ins OBJECT stand_ins.cpp)
+target_link_libraries(stand_ins PUBLIC worker)
+
+foreach(target frames partition replies topics vault)
+  add_executable(${target} ${target}.cpp)
+  target_link_libraries(${target} PRIVATE stand_ins)
+endforeach()

@@ -1,0 +1,6 @@
+add_executable(edgeseal-pipeline-test crypto_test.cpp marks_test.cpp redis_test.cpp topics_test.cpp)
+target_link_libraries(edgeseal-pipeline-test PRIVATE edgeseal_pipeline GTest::gtest_main nlohmann_json::nlohmann_json)
+target_compile_options(edgeseal-pipeline-test PRIVATE -O0)
+target_compile_definitions(edgeseal-pipeline-test PRIVATE VECTORS_DIR="${PROTO_DIR}/vectors")
+set_target_properties(edgeseal-pipeline-test PROPERTIES UNITY_BUILD ON)
+add_test(NAME pipeline COMMAND edgeseal-pipeline-test)
