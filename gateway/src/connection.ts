@@ -1,0 +1,241 @@
+// One client's socket: what it may send before and after admission, and backpressure both ways.
+import type { Duplex } from "node:stream";
+import type { WebSocket } from "ws";
+import constants from "../../proto/constants.json" with { type: "json" };
+import {
+  FRAME_HEADER_BYTES,
+  helloName,
+  helloSession,
+  noticeFrame,
+  readU32,
+  SEALED_HEADER_BYTES,
+  splitFrames,
+} from "../../proto/ts/frames.ts";
+import { partitionOf } from "../../proto/ts/redis.ts";
+import { pb } from "../../proto/ts/server.ts";
+import { wire } from "../../proto/ts/wire.ts";
+import type { Ingress, Sender } from "./ingress.ts";
+import type { Metrics, Refusal } from "./metrics.ts";
+
+const { FRAME_KIND_HELLO, FRAME_KIND_CONTROL, FRAME_KIND_DATA } = wire.FrameKind;
+const MiB = 1024 * 1024;
+
+/** Room for a few dozen hellos, since a client may have several secrets to try. */
+const STRANGER_BYTES = 8 * 1024;
+/** A client that keeps to its window never has this much waiting here. */
+const QUEUED_BYTES = constants.inFlightBytes + MiB;
+const BACKLOG_BYTES = 256 * MiB;
+const CONGESTED_BYTES = MiB;
+const SLOW_READER_BYTES = 16 * MiB;
+
+// The worker holds data back by its window, but answers all control. So control has a rate here, in bytes.
+const CONTROL_BYTES_PER_SECOND = MiB;
+const CONTROL_FRAME_COST = 128;
+const HELLO_COST = 32 * 1024;
+
+const RETRY_AFTER_MS = 1000;
+const CLOSING_MS = 1000;
+
+export interface Host {
+  readonly metrics: Metrics;
+  /** Missing while Redis is out of reach. */
+  readonly ingress: Ingress | undefined;
+  admissionChanged(connection: Connection): void;
+  closed(connection: Connection): void;
+}
+
+export class Connection implements Sender {
+  partition = -1;
+  admitted = false;
+  /** It has never been admitted. */
+  stranger = true;
+  waitingSinceMs = performance.now();
+  sentData = false;
+
+  readonly #host: Host;
+  readonly #socket: WebSocket;
+  readonly #stream: Duplex;
+  #name = "";
+  /** The session whose confirmation may pass, until it has. */
+  #confirming = 0;
+  #strangerBytes = 0;
+  #droppedBytes = 0;
+  #queuedBytes = 0;
+  #controlBudget = CONTROL_BYTES_PER_SECOND;
+  #budgetAtMs = 0;
+  #overRate = false;
+  #congested = false;
+  #refused = false;
+
+  constructor(
+    readonly id: number,
+    socket: WebSocket,
+    stream: Duplex,
+    host: Host,
+  ) {
+    this.#host = host;
+    this.#socket = socket;
+    this.#stream = stream;
+    socket.on("message", (message: Buffer, binary) => this.#take(message, binary));
+    socket.on("error", ({ code }: NodeJS.ErrnoException) =>
+      this.refuse(code === "WS_ERR_UNSUPPORTED_MESSAGE_LENGTH" ? "too_large" : "malformed"),
+    );
+    socket.on("close", () => {
+      this.#tell(pb.ConnectionEvent.CONNECTION_EVENT_CLOSED);
+      host.closed(this);
+    });
+    // Counted below ws, which would gather a whole frame of up to 1 MiB first.
+    stream.on("data", this.#countStrangerBytes);
+  }
+
+  send(frames: Uint8Array): void {
+    const socket = this.#socket;
+    if (socket.readyState !== socket.OPEN) return;
+    this.#host.metrics.frames.out++;
+    this.#host.metrics.bytes.out += frames.length;
+    // A view would keep its whole batch alive for as long as a slow socket holds it.
+    socket.send(socket.bufferedAmount > 0 ? Buffer.from(frames) : frames);
+    if (socket.bufferedAmount > SLOW_READER_BYTES) {
+      this.refuse("slow_reader");
+    } else if (socket.bufferedAmount > CONGESTED_BYTES && !this.#congested) {
+      this.#congested = true;
+      this.#tell(pb.ConnectionEvent.CONNECTION_EVENT_CONGESTED);
+      this.#stream.once("drain", () => {
+        this.#congested = false;
+        this.#tell(pb.ConnectionEvent.CONNECTION_EVENT_DRAINED);
+      });
+    }
+  }
+
+  notify(reason: wire.Reason, retryAfterMs = RETRY_AFTER_MS): void {
+    this.send(noticeFrame({ reason, retryAfterMs }));
+  }
+
+  setAdmitted(admitted: boolean): void {
+    if (admitted === this.admitted) return;
+    this.admitted = admitted;
+    this.stranger = false;
+    this.waitingSinceMs = performance.now();
+    this.#droppedBytes = 0;
+    this.#stream.off("data", this.#countStrangerBytes);
+    this.#host.admissionChanged(this);
+  }
+
+  refuse(reason: Refusal): void {
+    if (this.#refused) return;
+    this.#refused = true;
+    this.#host.metrics.refusals[reason]++;
+    this.close(reason === "busy" ? 1013 : 1008, reason);
+    this.#socket.pause();
+  }
+
+  close(code: number, reason: string): void {
+    this.#socket.close(code, reason);
+    setTimeout(() => this.#socket.terminate(), CLOSING_MS).unref();
+  }
+
+  dequeued(bytes: number): void {
+    this.#queuedBytes -= bytes;
+    this.#resumeIfFree();
+  }
+
+  readonly #countStrangerBytes = (chunk: Buffer): void => {
+    this.#strangerBytes += chunk.length;
+    if (this.#strangerBytes > STRANGER_BYTES) this.refuse("not_admitted");
+  };
+
+  #take(message: Buffer, binary: boolean): void {
+    const frames = binary ? splitFrames(message) : undefined;
+    if (!frames?.length) {
+      this.refuse("malformed");
+      return;
+    }
+    this.#host.metrics.frames.in += frames.length;
+    this.#host.metrics.bytes.in += message.length;
+    for (const frame of frames) {
+      if (this.#refused) return;
+      const refusal = frame[0] === FRAME_KIND_HELLO ? this.#takeHello(frame) : this.#takeSealed(frame);
+      if (refusal) this.refuse(refusal);
+    }
+  }
+
+  #takeHello(frame: Uint8Array): Refusal | undefined {
+    const body = frame.subarray(FRAME_HEADER_BYTES);
+    if (body.length > 0 && body[0] !== constants.protocolVersion) {
+      this.notify(wire.Reason.REASON_UNSUPPORTED_VERSION);
+      return "unsupported_version";
+    }
+    if (body.length !== constants.helloBytes) return "malformed";
+    const name = Buffer.from(helloName(body));
+    this.#name ||= name.toString("latin1");
+    if (name.length === 0 || this.#name !== name.toString("latin1")) return "malformed";
+    if (!this.#spend(HELLO_COST)) return "malformed";
+
+    const ingress = this.#host.ingress;
+    if (!ingress) {
+      this.notify(wire.Reason.REASON_BUSY);
+      return undefined;
+    }
+    this.partition = partitionOf(name, ingress.partitions);
+    this.#confirming = helloSession(body);
+    this.#relay(frame, false);
+    return undefined;
+  }
+
+  #takeSealed(frame: Uint8Array): Refusal | undefined {
+    const data = frame[0] === FRAME_KIND_DATA;
+    if ((!data && frame[0] !== FRAME_KIND_CONTROL) || frame.length <= SEALED_HEADER_BYTES) return "malformed";
+    if (!data && frame.length > constants.controlFrameBytes) return "too_large";
+    if (!data && !this.#spend(CONTROL_FRAME_COST + frame.length)) return "malformed";
+
+    const confirms =
+      !data &&
+      this.#confirming !== 0 &&
+      readU32(frame, FRAME_HEADER_BYTES) === this.#confirming &&
+      frame.length <= constants.confirmFrameBytes;
+    if (confirms) this.#confirming = 0;
+    if (this.admitted || confirms) {
+      this.sentData ||= data;
+      this.#relay(frame, data);
+      return undefined;
+    }
+    // A client whose session has just been lost may still have a window of frames on their way.
+    this.#droppedBytes += frame.length;
+    return this.stranger || this.#droppedBytes > QUEUED_BYTES ? "not_admitted" : undefined;
+  }
+
+  #relay(frame: Uint8Array, data: boolean): void {
+    const { ingress, metrics } = this.#host;
+    if (!ingress) return;
+    ingress.pushFrame(this.partition, data, this, frame);
+    this.#queuedBytes += frame.length;
+    if (this.#queuedBytes > QUEUED_BYTES || (data && metrics.backlogBytes > BACKLOG_BYTES))
+      this.#socket.pause();
+  }
+
+  /** Pauses a client that is over its rate. False if one message took it far beyond. */
+  #spend(cost: number): boolean {
+    const nowMs = performance.now();
+    const earned = ((nowMs - this.#budgetAtMs) * CONTROL_BYTES_PER_SECOND) / 1000;
+    this.#controlBudget = Math.min(CONTROL_BYTES_PER_SECOND, this.#controlBudget + earned) - cost;
+    this.#budgetAtMs = nowMs;
+    if (this.#controlBudget < 0 && !this.#overRate) {
+      this.#overRate = true;
+      this.#socket.pause();
+      setTimeout(() => {
+        this.#overRate = false;
+        this.#resumeIfFree();
+      }, RETRY_AFTER_MS);
+    }
+    return this.#controlBudget > -2 * CONTROL_BYTES_PER_SECOND;
+  }
+
+  #resumeIfFree(): void {
+    if (this.#socket.isPaused && this.#queuedBytes === 0 && !this.#overRate && !this.#refused)
+      this.#socket.resume();
+  }
+
+  #tell(event: pb.ConnectionEvent): void {
+    if (this.partition >= 0) this.#host.ingress?.pushEvent(this.partition, this, event);
+  }
+}

@@ -1,0 +1,179 @@
+// Queues frames for the worker: many to a stream entry, and never more than a window ahead of it.
+import { keyOf, keys } from "../../proto/ts/redis.ts";
+import { pb } from "../../proto/ts/server.ts";
+import type { Metrics } from "./metrics.ts";
+
+const ENTRY_BYTES = 512 * 1024;
+const WINDOW_BYTES = 2 * 1024 * 1024;
+const ASK_EVERY_BYTES = WINDOW_BYTES / 8;
+/** What an item costs beside its frame, so that events count against the window too. */
+const ITEM_BYTES = 16;
+
+// As in the worker: lingering pays only when there are many senders, each with little to say.
+const LINGER_MS = 5;
+const BUSY_SENDERS = 1000;
+const BUSY_FRAMES_PER_SECOND = 4000;
+
+export interface Sender {
+  readonly id: number;
+  /** Its frames have left the gateway's memory. */
+  dequeued(bytes: number): void;
+}
+
+interface Item extends pb.Relayed.$Properties {
+  sender: Sender;
+  bytes: number;
+}
+
+/** One ingress stream. */
+class Lane {
+  items: Item[] = [];
+  echoes: pb.ReplyEcho.$Properties[] = [];
+  sentBytes = 0;
+  askedBytes = 0;
+  echoedBytes = 0;
+
+  constructor(
+    readonly partition: number,
+    readonly key: string,
+  ) {}
+
+  get hasRoom(): boolean {
+    return this.sentBytes - this.echoedBytes < WINDOW_BYTES;
+  }
+}
+
+export interface IngressOptions {
+  gateway: string;
+  partitions: number;
+  metrics: Metrics;
+  append(key: string, entry: Uint8Array): Promise<unknown>;
+  /** Frames of this partition may have been lost, so its sessions cannot go on. */
+  failed(partition: number, error: Error): void;
+}
+
+export class Ingress {
+  readonly #options: IngressOptions;
+  readonly #control: Lane[];
+  readonly #data: Lane[];
+  readonly #due = new Set<Lane>();
+  #scheduled = false;
+  #lingerMs = 0;
+
+  constructor(options: IngressOptions) {
+    this.#options = options;
+    const lanes = (key: string): Lane[] =>
+      Array.from(
+        { length: options.partitions },
+        (_, partition) => new Lane(partition, keyOf(key, partition)),
+      );
+    this.#control = lanes(keys.ingressControl);
+    this.#data = lanes(keys.ingressData);
+  }
+
+  get partitions(): number {
+    return this.#options.partitions;
+  }
+
+  pushFrame(partition: number, dataLane: boolean, sender: Sender, frame: Uint8Array): void {
+    this.#push(this.#lane(partition, dataLane), {
+      connection: sender.id,
+      frame,
+      sender,
+      bytes: frame.length,
+    });
+  }
+
+  pushEvent(partition: number, sender: Sender, event: pb.ConnectionEvent): void {
+    this.#push(this.#lane(partition, false), { connection: sender.id, event, sender, bytes: 0 });
+  }
+
+  /** Tells a worker how much of its replies has been read. */
+  pushEcho(partition: number, echo: pb.ReplyEcho.$Properties): void {
+    const lane = this.#lane(partition, false);
+    lane?.echoes.push(echo);
+    this.#schedule(lane);
+  }
+
+  /** The worker has read this far. */
+  echoed({ partition, dataLane, sentBytes }: pb.IngressEcho.$Properties): void {
+    const lane = this.#lane(partition ?? 0, dataLane ?? false);
+    if (!lane) return;
+    lane.echoedBytes = Math.max(lane.echoedBytes, sentBytes ?? 0);
+    if (lane.items.length > 0) this.#schedule(lane);
+  }
+
+  /** Forgets what is queued for a partition whose sessions are gone, and opens its windows again. */
+  restart(partition: number): void {
+    for (const lane of [this.#control[partition], this.#data[partition]]) {
+      if (!lane) continue;
+      this.#release(lane.items.splice(0));
+      lane.echoedBytes = lane.askedBytes = lane.sentBytes;
+    }
+  }
+
+  /** Takes the load of the last second. */
+  pace(senders: number, frames: number): void {
+    this.#lingerMs = Math.floor(
+      LINGER_MS * Math.min(1, senders / BUSY_SENDERS, frames / BUSY_FRAMES_PER_SECOND),
+    );
+  }
+
+  #lane(partition: number, dataLane: boolean): Lane | undefined {
+    return (dataLane ? this.#data : this.#control)[partition];
+  }
+
+  #push(lane: Lane | undefined, item: Item): void {
+    if (!lane) return;
+    lane.items.push(item);
+    this.#options.metrics.backlogBytes += item.bytes;
+    this.#schedule(lane);
+  }
+
+  #schedule(lane: Lane | undefined): void {
+    if (lane) this.#due.add(lane);
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    if (this.#lingerMs > 0) setTimeout(this.flush, this.#lingerMs);
+    else setImmediate(this.flush);
+  }
+
+  readonly flush = (): void => {
+    this.#scheduled = false;
+    for (const lane of this.#due) {
+      while (lane.hasRoom && lane.items.length + lane.echoes.length > 0) this.#append(lane);
+    }
+    this.#due.clear();
+  };
+
+  #append(lane: Lane): void {
+    let count = 0;
+    let bytes = ITEM_BYTES;
+    for (const item of lane.items) {
+      if (bytes >= ENTRY_BYTES) break;
+      bytes += ITEM_BYTES + item.bytes;
+      count++;
+    }
+    const relayed = lane.items.splice(0, count);
+    lane.sentBytes += bytes;
+    const asking = lane.sentBytes - lane.askedBytes >= ASK_EVERY_BYTES;
+    if (asking) lane.askedBytes = lane.sentBytes;
+    const entry = pb.IngressEntry.encode({
+      gateway: this.#options.gateway,
+      relayed,
+      sentBytes: asking ? lane.sentBytes : undefined,
+      echoes: lane.echoes.splice(0),
+    }).finish();
+    this.#release(relayed);
+    this.#options
+      .append(lane.key, entry)
+      .catch((error: Error) => this.#options.failed(lane.partition, error));
+  }
+
+  #release(items: Item[]): void {
+    for (const { sender, bytes } of items) {
+      this.#options.metrics.backlogBytes -= bytes;
+      sender.dequeued(bytes);
+    }
+  }
+}

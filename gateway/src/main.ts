@@ -1,0 +1,42 @@
+import { createLogger } from "../../service/log.ts";
+import { buildOps } from "../../service/ops.ts";
+import { runService } from "../../service/run.ts";
+import { readSecretFile } from "../../service/settings.ts";
+import { buildApp } from "./app.ts";
+import { Metrics } from "./metrics.ts";
+import { Relay } from "./relay.ts";
+import { parseSettings } from "./settings.ts";
+import { Switchboard } from "./switchboard.ts";
+
+const settings = parseSettings(process.argv);
+const log = createLogger(settings.logLevel);
+
+await runService(log, async () => {
+  const { tlsCertFile, tlsKeyFile } = settings;
+  const tls =
+    tlsCertFile && tlsKeyFile
+      ? {
+          cert: readSecretFile(tlsCertFile, "the certificate"),
+          key: readSecretFile(tlsKeyFile, "the TLS key"),
+        }
+      : undefined;
+  const switchboard = new Switchboard(new Metrics(), settings.maxHandshakes);
+  const relay = new Relay(settings, switchboard, log);
+  const app = buildApp(switchboard, tls);
+  const ops = buildOps(switchboard.metrics.registry, () => relay.problem);
+  await app.listen({ host: settings.host, port: settings.port, backlog: settings.maxHandshakes });
+  await ops.listen({ host: settings.opsHost, port: settings.opsPort });
+
+  const timers = [
+    setInterval(() => relay.start(), 100),
+    setInterval(() => {
+      switchboard.tick();
+      void relay.report();
+    }, 1000),
+  ];
+  return async () => {
+    for (const timer of timers) clearInterval(timer);
+    await Promise.all([app.close(), switchboard.closeAll()]);
+    await Promise.all([relay.close(), ops.close()]);
+  };
+});

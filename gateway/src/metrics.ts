@@ -1,0 +1,68 @@
+import { Counter, Gauge, Registry } from "prom-client";
+import type { pb } from "../../proto/ts/server.ts";
+
+const REFUSALS = [
+  "malformed",
+  "not_admitted",
+  "too_large",
+  "busy",
+  "slow_handshake",
+  "slow_reader",
+  "unsupported_version",
+] as const;
+export type Refusal = (typeof REFUSALS)[number];
+
+/** The figures of docs/metrics.md. The hot path adds to plain numbers, which are read at each scrape. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly frames = { in: 0, out: 0 };
+  readonly bytes = { in: 0, out: 0 };
+  readonly connections = { handshaking: 0, admitted: 0 };
+  readonly refusals = Object.fromEntries(REFUSALS.map((reason) => [reason, 0])) as Record<Refusal, number>;
+  backlogBytes = 0;
+
+  constructor() {
+    this.#expose(
+      Counter,
+      "frames_total",
+      "Frames from clients, and messages to them",
+      "direction",
+      this.frames,
+    );
+    this.#expose(Counter, "bytes_total", "Their bytes", "direction", this.bytes);
+    this.#expose(Counter, "refusals_total", "Connections closed by the gateway", "reason", this.refusals);
+    this.#expose(Gauge, "connections", "Open sockets", "state", this.connections);
+    const backlog: Gauge = new Gauge({
+      name: "edgeseal_gateway_backlog_bytes",
+      help: "Frames that wait for room in the ingress streams",
+      registers: [this.registry],
+      collect: () => backlog.set(this.backlogBytes),
+    });
+  }
+
+  async samples(): Promise<pb.Sample.$Properties[]> {
+    const families = await this.registry.getMetricsAsJSON();
+    return families.flatMap(({ name, values }) =>
+      values.map(({ labels, value }) => ({ name, labels: labels as Record<string, string>, value })),
+    );
+  }
+
+  #expose(
+    kind: typeof Counter | typeof Gauge,
+    name: string,
+    help: string,
+    label: string,
+    values: Record<string, number>,
+  ): void {
+    const metric: Counter | Gauge = new kind({
+      name: `edgeseal_gateway_${name}`,
+      help,
+      labelNames: [label],
+      registers: [this.registry],
+      collect: () => {
+        metric.reset();
+        for (const [labelValue, value] of Object.entries(values)) metric.inc({ [label]: labelValue }, value);
+      },
+    });
+  }
+}

@@ -1,0 +1,37 @@
+import { Command } from "commander";
+import {
+  portNumber,
+  type ServiceSettings,
+  serviceSettings,
+  setting,
+  wholeNumber,
+} from "../../service/settings.ts";
+
+export interface Settings extends ServiceSettings {
+  host: string;
+  port: number;
+  tlsCertFile?: string;
+  tlsKeyFile?: string;
+  maxHandshakes: number;
+}
+
+export function parseSettings(argv: string[]): Settings {
+  const command = new Command("edgeseal-gateway").description(
+    "Relays sealed frames between WebSockets and Redis. It holds no key.",
+  );
+  const options = [
+    setting("--host <host>", "address for clients").default("127.0.0.1"),
+    setting("--port <port>", "port for clients").argParser(portNumber).default(7071),
+    setting("--tls-cert-file <path>", "serve wss: with this certificate chain"),
+    setting("--tls-key-file <path>", "and this private key"),
+    setting("--max-handshakes <count>", "new connections that may await admission at once")
+      .argParser(wholeNumber(1))
+      .default(4096),
+    ...serviceSettings(7073),
+  ];
+  for (const option of options) command.addOption(option);
+  const settings = command.parse(argv).opts<Settings>();
+  if (!settings.tlsCertFile !== !settings.tlsKeyFile)
+    command.error("give both --tls-cert-file and --tls-key-file, or neither");
+  return settings;
+}

@@ -1,0 +1,113 @@
+// All of the gateway's connections: lets new ones in, and hands each its replies.
+import type { Duplex } from "node:stream";
+import type { WebSocket } from "ws";
+import constants from "../../proto/constants.json" with { type: "json" };
+import { pb } from "../../proto/ts/server.ts";
+import { wire } from "../../proto/ts/wire.ts";
+import { Connection, type Host } from "./connection.ts";
+import type { Ingress } from "./ingress.ts";
+import type { Metrics } from "./metrics.ts";
+
+/** When handshakes are at their cap, one that has taken this long gives way to a newcomer. */
+const PATIENCE_MS = 3000;
+/** Spreads a crowd's new handshakes over about the time that a worker needs for them. */
+const SPREAD_MS_PER_CONNECTION = 0.3;
+const SPREAD_MS = 5000;
+
+export class Switchboard implements Host {
+  ingress: Ingress | undefined;
+  readonly #connections = new Map<number, Connection>();
+  /** Those not admitted at present, longest waiting first. */
+  readonly #waiting = new Set<Connection>();
+  readonly #strangers = new Set<Connection>();
+  #lastId = 0;
+  #framesAtLastTick = 0;
+
+  constructor(
+    readonly metrics: Metrics,
+    readonly maxHandshakes: number,
+  ) {}
+
+  accept(socket: WebSocket, stream: Duplex): void {
+    do this.#lastId = (this.#lastId % 0x3fff_ffff) + 1;
+    while (this.#connections.has(this.#lastId));
+    const connection = new Connection(this.#lastId, socket, stream, this);
+    this.#connections.set(connection.id, connection);
+
+    const [oldest] = this.#strangers;
+    this.#strangers.add(connection);
+    this.admissionChanged(connection);
+    if (!oldest || this.#strangers.size <= this.maxHandshakes) return;
+    const turnedAway = performance.now() - oldest.waitingSinceMs > PATIENCE_MS ? oldest : connection;
+    this.#strangers.delete(turnedAway);
+    turnedAway.notify(wire.Reason.REASON_BUSY, PATIENCE_MS);
+    turnedAway.refuse("busy");
+  }
+
+  admissionChanged(connection: Connection): void {
+    if (!this.#connections.has(connection.id)) return;
+    if (connection.admitted) this.#stopWaitingFor(connection);
+    else this.#waiting.add(connection);
+    this.#count();
+  }
+
+  closed(connection: Connection): void {
+    this.#connections.delete(connection.id);
+    this.#stopWaitingFor(connection);
+    this.#count();
+  }
+
+  deliver(batch: pb.ReplyBatch): void {
+    for (const { connection: id, frames, admission } of batch.replies) {
+      const connection = this.#connections.get(id ?? 0);
+      if (admission) connection?.setAdmitted(admission === pb.Admission.ADMISSION_ADMITTED);
+      if (frames?.length) connection?.send(frames);
+    }
+    for (const echo of batch.echoes) this.ingress?.echoed(echo);
+    if (batch.sentBytes)
+      this.ingress?.pushEcho(batch.echoPartition, { worker: batch.worker, sentBytes: batch.sentBytes });
+    if (batch.restartedPartitions.length > 0) this.loseSessions(batch.restartedPartitions);
+  }
+
+  /** Has the clients of these partitions shake hands again. */
+  loseSessions(partitions: readonly number[], leastSpreadMs = 0): void {
+    for (const partition of partitions) this.ingress?.restart(partition);
+    const lost = [...this.#connections.values()].filter(({ partition }) => partitions.includes(partition));
+    const spreadMs = Math.min(SPREAD_MS, Math.ceil(leastSpreadMs + lost.length * SPREAD_MS_PER_CONNECTION));
+    for (const connection of lost) {
+      connection.setAdmitted(false);
+      connection.notify(wire.Reason.REASON_SESSION_LOST, spreadMs);
+    }
+  }
+
+  /** To be called every second. */
+  tick(): void {
+    for (const connection of this.#waiting) {
+      if (performance.now() - connection.waitingSinceMs < constants.handshakeMs) break;
+      connection.refuse("slow_handshake");
+    }
+    const frames = this.metrics.frames.in - this.#framesAtLastTick;
+    this.#framesAtLastTick = this.metrics.frames.in;
+    let senders = 0;
+    for (const connection of frames > 0 ? this.#connections.values() : []) {
+      if (connection.sentData) senders++;
+      connection.sentData = false;
+    }
+    this.ingress?.pace(senders, frames);
+  }
+
+  async closeAll(): Promise<void> {
+    for (const connection of this.#connections.values()) connection.close(1001, "stopping");
+    while (this.#connections.size > 0) await new Promise((resolve) => setTimeout(resolve, 10));
+  }
+
+  #stopWaitingFor(connection: Connection): void {
+    this.#waiting.delete(connection);
+    this.#strangers.delete(connection);
+  }
+
+  #count(): void {
+    this.metrics.connections.handshaking = this.#waiting.size;
+    this.metrics.connections.admitted = this.#connections.size - this.#waiting.size;
+  }
+}
