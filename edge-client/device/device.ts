@@ -1,0 +1,186 @@
+// All that the page knows and does, apart from how it looks.
+import { parseAccess } from "../../proto/ts/access.ts";
+import { type Client, connect, EdgesealError, type Message } from "../src/browser.ts";
+import { describe } from "../src/errors.ts";
+import { type InternalConnectOptions, ON_SEALED } from "../src/internal.ts";
+import { openIndexedDb } from "../src/storage/indexeddb.ts";
+import { ignore } from "../src/waiting.ts";
+import { Replay } from "./replay.ts";
+import { Sampler } from "./sampler.ts";
+
+const COMMANDS_SHOWN = 50;
+
+export interface Invite {
+  link: string;
+  name: string;
+  gateway: string;
+  /** Set if this browser knows the name at another gateway, whose unsent messages would go to this one. */
+  formerGateway?: string;
+}
+
+export interface Running {
+  client: Client;
+  sampler: Sampler;
+  replay: Replay;
+}
+
+async function otherGateway(name: string, gateway: string): Promise<string | undefined> {
+  const secrets = await openIndexedDb("default").then(
+    (storage) => storage.secrets(),
+    () => [],
+  );
+  return secrets.find((stored) => stored.name === name && stored.gateway !== gateway)?.gateway;
+}
+
+export class Device {
+  busy = true;
+  invite: Invite | undefined;
+  /** Why it is not enrolled. */
+  problem: string | undefined;
+  running: Running | undefined;
+  /** Why the link is down. It stays through each new try, or the switches below it would jump under a finger. */
+  linkProblem: string | undefined;
+  /** Newest first. */
+  commands: Message[] = [];
+  commandCount = 0;
+  lastSealed: { plaintext: Uint8Array; sealed: Uint8Array } | undefined;
+  /** The latest of each kind. */
+  readonly notices = new Map<string, string>();
+  /** Filters whose commands go to another tab for now. */
+  readonly displaced = new Set<string>();
+  readonly #changed: () => void;
+
+  constructor(changed: () => void) {
+    this.#changed = changed;
+  }
+
+  /** Takes what follows the # of the page's address, or a pasted link. With neither, it resumes from storage. */
+  async open(link: string): Promise<void> {
+    this.invite = this.problem = undefined;
+    await this.#leave(false);
+    if (!link) return this.#connect(undefined);
+    try {
+      const { name, gateway } = parseAccess(link);
+      this.invite = { link, name, gateway, formerGateway: await otherGateway(name, gateway) };
+    } catch (cause) {
+      this.problem = describe(cause);
+    }
+    this.busy = false;
+    this.#changed();
+  }
+
+  enrol(): Promise<void> {
+    return this.#connect(this.invite?.link);
+  }
+
+  async forget(): Promise<void> {
+    // It must not look forgotten until it is: the user may close the page at that moment.
+    this.busy = true;
+    await this.#leave(true).catch((cause) => {
+      this.problem = describe(cause);
+    });
+    this.busy = false;
+    this.#changed();
+  }
+
+  dismiss(kind: string): void {
+    this.notices.delete(kind);
+    this.#changed();
+  }
+
+  /** The tab that the user is looking at is the one to show commands. */
+  onVisible(): void {
+    this.running?.sampler.keepScreenOn();
+    for (const filter of this.displaced) this.#listen(filter);
+    this.displaced.clear();
+    this.#changed();
+  }
+
+  async #connect(link: string | undefined): Promise<void> {
+    this.busy = true;
+    this.problem = undefined;
+    this.#changed();
+    const options: InternalConnectOptions = {
+      outbox: { whenFull: "wait" },
+      [ON_SEALED]: (plaintext, sealed) => {
+        this.lastSealed = { plaintext, sealed };
+        this.#changed();
+      },
+    };
+    try {
+      this.#run(await connect(link, options));
+      this.invite = undefined;
+      history.replaceState(null, "", location.pathname + location.search);
+    } catch (cause) {
+      if (!(cause instanceof EdgesealError && cause.code === "not_enrolled")) this.problem = describe(cause);
+    }
+    this.busy = false;
+    this.#changed();
+  }
+
+  #run(client: Client): void {
+    this.running = {
+      client,
+      sampler: new Sampler(client, this.#changed),
+      replay: new Replay(client, this.#changed),
+    };
+    client.on("pending", this.#changed);
+    client.on("status", (status) => {
+      const { state } = status;
+      if (state === "online" || state === "stopped") this.linkProblem = undefined;
+      if (state === "waiting" && status.error.code !== "disconnected")
+        this.linkProblem = status.error.message;
+      if (state === "stopped" && this.running?.client === client) this.running.sampler.stop(false);
+      this.#changed();
+    });
+    client.on("refused", ({ error }) => this.#notify("refused", error.message));
+    client.on("error", (error) => this.#notify(error.code, error.message));
+    client.on("ended", ({ filter, error }) => {
+      if (error.code === "displaced") this.displaced.add(filter);
+      else this.#notify(filter, error.message);
+      this.#changed();
+    });
+    client.on("loss", ({ expired, overflowed, interrupted }) => {
+      const missed = interrupted
+        ? "some commands may have been missed"
+        : `commands missed: ${expired + overflowed}`;
+      this.#notify(
+        "loss",
+        expired > 0 ? `${missed} (${expired} expired while this device was away)` : missed,
+      );
+    });
+    for (const audience of [client.name, "all"]) this.#listen(`commands/${audience}/#`);
+  }
+
+  #listen(filter: string): void {
+    const show = (command: Message): void => {
+      this.commands = [command, ...this.commands].slice(0, COMMANDS_SHOWN);
+      this.commandCount++;
+      this.#changed();
+      // Its sender may have stopped waiting, which is no concern of this page's.
+      if (command.expectsReply) command.reply({ shown: true }).catch(ignore);
+    };
+    const client = this.running?.client;
+    client?.subscribe(filter, show, { durable: true }).catch((cause) => {
+      if (client.status.state !== "stopped") this.#notify(filter, describe(cause));
+    });
+  }
+
+  #notify(kind: string, text: string): void {
+    this.notices.set(kind, text);
+    this.#changed();
+  }
+
+  async #leave(forget: boolean): Promise<void> {
+    const { running } = this;
+    if (!running) return;
+    running.sampler.stop(forget);
+    running.replay.stop();
+    this.running = this.lastSealed = undefined;
+    this.commands = [];
+    this.commandCount = 0;
+    this.notices.clear();
+    this.displaced.clear();
+    await (forget ? running.client.forget() : running.client.close());
+  }
+}

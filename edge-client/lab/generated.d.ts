@@ -1,0 +1,5 @@
+// What bundle.ts supplies.
+declare module "#generated/lab/*.wasm" {
+  const bytes: Uint8Array<ArrayBuffer>;
+  export default bytes;
+}

@@ -1,0 +1,132 @@
+// One subscription: hands its deliveries to the handler in order, and knows what may be acknowledged.
+import type { wire } from "../../proto/ts/wire.ts";
+import { EdgesealError, type Handler, type Message } from "./api.ts";
+import { describe } from "./errors.ts";
+import { backoffMs } from "./link/backoff.ts";
+import { Queue } from "./queue.ts";
+import { type Deferred, deferred, ignore, within } from "./waiting.ts";
+
+interface Item {
+  message: Message;
+  position: number;
+  /** The worker's id for the subscription, and the count of its sessions, when this arrived. */
+  id: Uint8Array | undefined;
+  round: number;
+  /** The handler has it already, from an earlier session. */
+  repeat: boolean;
+}
+
+export interface ConsumerOptions {
+  filter: string;
+  durable: boolean;
+  attempts: number;
+  handler: Handler;
+  onHandled(payloadBytes: number): void;
+  onError(error: EdgesealError): void;
+}
+
+export class Consumer {
+  readonly handle: number;
+  readonly options: ConsumerOptions;
+  /** Set while a `subscribe` call waits. */
+  confirmation: Deferred | undefined = deferred();
+  /** Set once `unsubscribe` is called. */
+  leaving: { keep: boolean; done: Deferred } | undefined;
+  active = false;
+  lossSeen = false;
+  /** Settles when no handler is running. */
+  idle: Promise<void> = Promise.resolve();
+  readonly #queue = new Queue<Item>();
+  readonly #halted = deferred();
+  #isHalted = false;
+  #running = false;
+  #id: Uint8Array | undefined;
+  #round = 0;
+  #carriedOver = new Set<string>();
+  #handled = 0;
+  #unacknowledged = 0;
+
+  constructor(handle: number, options: ConsumerOptions) {
+    this.handle = handle;
+    this.options = options;
+  }
+
+  /** For a new session. What still waits for the handler will be delivered again there, and is handled once. */
+  request(): wire.Subscribe.$Properties {
+    this.#round++;
+    this.#unacknowledged = 0;
+    this.lossSeen = false;
+    this.#carriedOver = new Set(this.#queue.from(0).map(({ message }) => message.id));
+    const { filter, durable } = this.options;
+    return { handle: this.handle, filter, durable, resumeId: this.#id, resumePosition: this.#handled };
+  }
+
+  /** Tells whether the subscription is a new one in place of an earlier one. */
+  confirm(id: Uint8Array): boolean {
+    this.active = true;
+    if (this.#id?.join() === id.join()) return false;
+    const replaced = this.#id !== undefined;
+    this.#id = Uint8Array.from(id);
+    this.#handled = 0;
+    return replaced;
+  }
+
+  deliver(message: Message, position: number): void {
+    if (this.#isHalted) return;
+    const repeat = this.#carriedOver.delete(message.id);
+    this.#queue.push({ message, position, id: this.#id, round: this.#round, repeat });
+    if (this.#running) return;
+    this.#running = true;
+    // Not at once: the caller of `subscribe` gets its answer first.
+    this.idle = this.idle.then(() => this.#drain());
+  }
+
+  takeAck(): wire.Ack.$Properties | undefined {
+    if (!this.active || (this.#unacknowledged === 0 && !this.lossSeen)) return undefined;
+    const ack = { handle: this.handle, position: this.#unacknowledged, loss: this.lossSeen };
+    this.#unacknowledged = 0;
+    this.lossSeen = false;
+    return ack;
+  }
+
+  /** Calls the handler no more. */
+  halt(): void {
+    this.#isHalted = true;
+    this.#halted.resolve();
+  }
+
+  async #drain(): Promise<void> {
+    let failures = 0;
+    for (let item = this.#queue.at(0); item && !this.#isHalted; item = this.#queue.at(0)) {
+      try {
+        const result = item.repeat ? undefined : this.options.handler(item.message);
+        if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") await result;
+      } catch (cause) {
+        if (this.#isHalted) break;
+        if (this.#reportFailure(item.message, cause, ++failures)) {
+          await within(backoffMs(failures - 1, 0), this.#halted.promise, ignore);
+          continue;
+        }
+      }
+      failures = 0;
+      this.#queue.shift();
+      if (item.id === this.#id) this.#handled = Math.max(this.#handled, item.position);
+      if (item.round === this.#round) this.#unacknowledged = item.position;
+      this.options.onHandled(item.message.payload.length);
+    }
+    this.#running = false;
+  }
+
+  /** Tells whether to try again. */
+  #reportFailure(message: Message, cause: unknown, failures: number): boolean {
+    // No retry cures these, and one such message must not block the rest for ever.
+    const permanent = ["malformed", "already_replied", "expired"].includes(
+      cause instanceof EdgesealError ? cause.code : "",
+    );
+    const again = !permanent && failures < this.options.attempts;
+    const outcome = again ? "it will be tried again" : "it is skipped";
+    const text = `the handler for ${this.options.filter} threw on ${message.id} (${describe(cause)}); ${outcome}`;
+    this.options.onError(new EdgesealError("handler_failed", text, { cause }));
+    return again;
+  }
+}

@@ -1,0 +1,11 @@
+// Options for edgeseal's own programs. The package does not export them.
+import type { ConnectOptions, PublishOptions } from "./api.ts";
+
+/** A key of publish options: the API token that asked for the message. Only the console's are kept. */
+export const API_TOKEN = Symbol("api token");
+export type InternalPublishOptions = PublishOptions & { [API_TOKEN]?: string };
+
+/** A key of connect options: sees the last encoded `Publish` of each frame, and its ciphertext and tag. */
+export const ON_SEALED = Symbol("on sealed");
+export type OnSealed = (plaintext: Uint8Array, sealed: Uint8Array) => void;
+export type InternalConnectOptions = ConnectOptions & { [ON_SEALED]?: OnSealed };

@@ -1,0 +1,213 @@
+// Keeps a session going: picks a secret, holds a conversation, backs off, and tries again.
+import constants from "../../../proto/constants.json" with { type: "json" };
+import { wire } from "../../../proto/ts/wire.ts";
+import { EdgesealError, type ErrorCode, type Status } from "../api.ts";
+import { cipherError, describe, explained, storageError } from "../errors.ts";
+import type { Emitter } from "../events.ts";
+import type { Platform, Socket } from "../platform.ts";
+import { deferred, ignore, within } from "../waiting.ts";
+import { backoffMs } from "./backoff.ts";
+import { Conversation, type ConversationContext, type Ending } from "./conversation.ts";
+import type { Key } from "./keyring.ts";
+
+const { Reason } = wire;
+const SOCKET_OPEN = 1;
+const CLOSE_WAIT_MS = 1000;
+// A shorter session does not end an outage, so a link that flaps still backs off.
+const STEADY_MS = 3000;
+// A notice may be forged.
+const LONGEST_RETRY_AFTER_MS = 60_000;
+const SECRET_REFUSALS: ErrorCode[] = [
+  "revoked",
+  "invite_used",
+  "invite_expired",
+  "secret_replaced",
+  "wrong_suite",
+];
+// A caller that waits for the first session hears of these at once. The others may pass.
+const HOPELESS: ErrorCode[] = [
+  ...SECRET_REFUSALS,
+  "unknown_client",
+  "unreachable",
+  "unsupported_version",
+  "storage",
+  "no_cipher",
+];
+
+export interface LinkOptions extends Omit<ConversationContext, "onReady" | "ciphers"> {
+  platform: Platform;
+  events: Emitter;
+  gateway: string | undefined;
+  /** Stop at the first hopeless failure, unless a session came before it. */
+  failFast: boolean;
+  /** The link is down, or has stopped for good. */
+  onOutage(status: Status): void;
+  onWake(): void;
+}
+
+function discard(socket: Socket): void {
+  socket.onopen = socket.onmessage = socket.onclose = null;
+  // `ws` throws an error that has no listener.
+  socket.onerror = ignore;
+  if (socket.terminate) socket.terminate();
+  else socket.close();
+}
+
+export class Link {
+  status: Status = { state: "connecting" };
+  lastError: EdgesealError | undefined;
+  /** Resolves when the first session is ready and its secret is stored, or with the error that stopped the link. */
+  readonly first = deferred<EdgesealError | undefined>();
+  readonly #options: LinkOptions;
+  readonly #stopWaking: (() => void) | undefined;
+  #socket: Socket | undefined;
+  #conversation: Conversation | undefined;
+  #endPause = ignore;
+  #saving: Promise<unknown> = Promise.resolve();
+  #failFast: boolean;
+  #hurry = false;
+  #failures = 0;
+  #outageSinceMs = performance.now();
+
+  constructor(options: LinkOptions) {
+    this.#options = options;
+    this.#failFast = options.failFast;
+    this.#stopWaking = options.platform.onWake?.(() => this.#wake());
+    this.#run().catch((cause) => this.#stop(new EdgesealError("disconnected", describe(cause), { cause })));
+  }
+
+  async close(error: EdgesealError): Promise<void> {
+    const socket = this.#socket;
+    const polite = socket && this.status.state === "online";
+    this.#conversation?.sendControl({ bye: true });
+    if (polite) this.#socket = undefined;
+    this.#stop(error);
+    if (polite) {
+      // The closing handshake shows that the last acknowledgements have reached the gateway.
+      const closed = deferred();
+      socket.onclose = () => closed.resolve();
+      socket.close(1000);
+      await within(CLOSE_WAIT_MS, closed.promise, ignore);
+      discard(socket);
+    }
+    await this.#saving;
+  }
+
+  get #stopped(): boolean {
+    return this.status.state === "stopped";
+  }
+
+  async #run(): Promise<void> {
+    const { keyring } = this.#options;
+    while (!this.#stopped) {
+      await this.#saving;
+      const key = await keyring.next();
+      if (this.#stopped) return;
+      if (key) {
+        const ending = await this.#converse(key);
+        if (ending) await this.#pause(ending);
+        continue;
+      }
+      const error = keyring.refusal ?? this.lastError ?? explained("unknown_client", "cannot connect");
+      if (keyring.newRound()) await this.#pause({ source: "client", error });
+      else this.#stop(error);
+    }
+  }
+
+  /** Gives `undefined` if the next secret is to be tried at once. */
+  async #converse(key: Key): Promise<Ending | undefined> {
+    const { platform, keyring, gateway: url = key.gateway } = this.#options;
+    this.#setStatus({ state: "connecting" });
+    const ciphers = await platform.ciphers(key.suite).catch((cause) => cipherError(key.suite, cause));
+    if (this.#stopped) return undefined;
+    if (ciphers instanceof EdgesealError) return { source: "client", error: ciphers };
+    if (this.#socket?.readyState !== SOCKET_OPEN) {
+      this.#dropSocket();
+      try {
+        this.#socket = platform.socket(url, constants.subprotocol);
+      } catch (cause) {
+        // As when an https page is given a ws: URL.
+        const error = new EdgesealError("unreachable", `cannot open ${url}: ${describe(cause)}`, { cause });
+        return { source: "client", error };
+      }
+    }
+    const context = { ...this.#options, ciphers, onReady: (saved: Promise<void>) => this.#onReady(saved) };
+    const conversation = new Conversation(
+      this.#socket,
+      url,
+      key,
+      this.#conversation?.lastSession ?? 0,
+      context,
+    );
+    this.#conversation = conversation;
+    const ending = await conversation.ended.promise;
+    const { source, reason, error } = ending;
+    this.lastError = error;
+
+    const steady = performance.now() - (conversation.readyAtMs ?? Number.POSITIVE_INFINITY) > STEADY_MS;
+    if (reason === Reason.REASON_RENEW || (steady && reason !== Reason.REASON_TOO_MANY_SESSIONS)) {
+      this.#failures = 0;
+      this.#outageSinceMs = performance.now();
+    }
+    if (reason !== Reason.REASON_RENEW && reason !== Reason.REASON_SESSION_LOST) this.#dropSocket();
+    if (source === "worker" && SECRET_REFUSALS.includes(error.code))
+      keyring.markRefused(conversation.key, error);
+    else if (reason === Reason.REASON_UNKNOWN_CLIENT) keyring.markUnknown(key);
+    else if (reason !== Reason.REASON_RENEW || conversation.readyAtMs === undefined) return ending;
+    return undefined;
+  }
+
+  #onReady(saved: Promise<void>): void {
+    this.#failFast = false;
+    this.#setStatus({ state: "online" });
+    this.#saving = saved
+      .catch((cause) =>
+        this.#options.events.emit("error", storageError("cannot update the stored identity", cause)),
+      )
+      .then(() => this.first.resolve(undefined));
+  }
+
+  async #pause({ error, reason, retryAfterMs = 0 }: Ending): Promise<void> {
+    if (this.#failFast && HOPELESS.includes(error.code)) this.#stop(error);
+    const hurry = this.#hurry;
+    this.#hurry = false;
+    if (this.#stopped || hurry) return;
+    const askedMs = Math.min(retryAfterMs, LONGEST_RETRY_AFTER_MS);
+    const ownMs = backoffMs(this.#failures++, performance.now() - this.#outageSinceMs);
+    const spreadMs = Math.max(ownMs, askedMs * Math.random());
+    const retryInMs = Math.round(reason === Reason.REASON_BUSY ? askedMs + spreadMs : spreadMs);
+    const woken = deferred();
+    this.#endPause = woken.resolve;
+    this.#setStatus({ state: "waiting", retryInMs, error });
+    await within(retryInMs, woken.promise, ignore);
+  }
+
+  #wake(): void {
+    if (this.status.state === "waiting" && this.status.error.code !== "busy") this.#endPause();
+    // A socket that is found dead on waking is replaced with no pause.
+    this.#hurry = this.#conversation?.checkSilence(true) ?? false;
+    this.#options.onWake();
+  }
+
+  #stop(error: EdgesealError): void {
+    if (this.#stopped) return;
+    this.#setStatus({ state: "stopped", error });
+    this.#conversation?.end({ source: "client", error });
+    this.#dropSocket();
+    this.#endPause();
+    this.#stopWaking?.();
+    this.first.resolve(error);
+  }
+
+  #dropSocket(): void {
+    if (this.#socket) discard(this.#socket);
+    this.#socket = undefined;
+  }
+
+  #setStatus(status: Status): void {
+    if (status.state === this.status.state && status.state === "connecting") return;
+    this.status = status;
+    this.#options.events.emit("status", status);
+    if ("error" in status) this.#options.onOutage(status);
+  }
+}
