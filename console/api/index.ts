@@ -1,0 +1,106 @@
+// What a user of the REST API imports. Only types come from the schemas, so TypeBox stays out of its bundle.
+import type { Problem } from "./common.ts";
+import type { Message, StreamQuery } from "./messages.ts";
+import type { RouteInput, RouteName, RouteOutput } from "./routes.ts";
+
+export type * from "./clients.ts";
+export type * from "./messages.ts";
+export type * from "./sinks.ts";
+export type * from "./stats.ts";
+export type * from "./tokens.ts";
+export type { Problem, RouteInput, RouteName, RouteOutput };
+
+export class ApiError extends Error {
+  constructor(readonly problem: Problem) {
+    super(problem.detail);
+  }
+}
+
+interface AnyInput {
+  name?: string;
+  query?: object;
+  body?: unknown;
+  signal?: AbortSignal;
+}
+
+type Input<Name extends RouteName> = RouteInput<Name> & { signal?: AbortSignal };
+type InputArgument<Name extends RouteName> =
+  unknown extends RouteInput<Name> ? [Input<Name>?] : [Input<Name>];
+
+async function problemOf(response: Response): Promise<Problem> {
+  if (response.headers.get("content-type")?.startsWith("application/problem+json")) return response.json();
+  const { status, statusText: title } = response;
+  const detail = `${new URL(response.url).host} answered ${status} ${title}, and not as an edgeseal console does`;
+  return { type: "about:blank", title, status, code: "bad_answer", detail };
+}
+
+export class Api {
+  readonly #base: string;
+  readonly #token: string | undefined;
+
+  /** Without a token, a browser's session cookie is used. */
+  constructor(consoleUrl: string, token?: string) {
+    this.#base = `${consoleUrl.replace(/\/+$/, "")}/api/v1`;
+    this.#token = token;
+  }
+
+  url<Name extends RouteName>(route: Name, ...[input]: InputArgument<Name>): string {
+    const { name = "", query = {} } = (input ?? {}) as AnyInput;
+    const path = route.slice(route.indexOf("/")).replace(":name", encodeURIComponent(name));
+    const given = Object.entries(query).filter(([, value]) => value !== undefined);
+    return `${this.#base}${path}${given.length > 0 ? "?" : ""}${new URLSearchParams(given)}`;
+  }
+
+  /** Throws an ApiError unless the answer is a success. */
+  async fetch<Name extends RouteName>(route: Name, ...input: InputArgument<Name>): Promise<Response> {
+    const { body, signal } = (input[0] ?? {}) as AnyInput;
+    const headers = new Headers(
+      this.#token ? { authorization: `Bearer ${this.#token}` } : { "x-edgeseal": "1" },
+    );
+    const isFile = body instanceof Uint8Array;
+    if (body !== undefined) headers.set("content-type", isFile ? "text/csv" : "application/json");
+    const response = await fetch(this.url(route, ...input), {
+      method: route.slice(0, route.indexOf(" ")),
+      headers,
+      body: isFile ? (body as Uint8Array<ArrayBuffer>) : JSON.stringify(body),
+      signal,
+    });
+    if (!response.ok) throw new ApiError(await problemOf(response));
+    return response;
+  }
+
+  async call<Name extends RouteName>(route: Name, ...input: InputArgument<Name>): Promise<RouteOutput<Name>> {
+    const response = await this.fetch(route, ...input);
+    return response.status === 204 ? (undefined as RouteOutput<Name>) : response.json();
+  }
+
+  /** Follows the log until the connection ends. Pass the last `cursor` to go on from there. */
+  async *follow(
+    query: StreamQuery,
+    signal?: AbortSignal,
+  ): AsyncGenerator<{ items: Message[]; cursor: string }> {
+    const { body } = await this.fetch("GET /messages/stream", { query, signal });
+    const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+    if (!reader) return;
+    let [rest, event] = ["", ""];
+    let items: Message[] = [];
+    try {
+      for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+        const lines = (rest + chunk.value).split("\n");
+        rest = lines.pop() ?? "";
+        for (const line of lines) {
+          if (line.startsWith("event: ")) event = line.slice(7);
+          else if (line.startsWith("data: ")) {
+            if (event === "problem") throw new ApiError(JSON.parse(line.slice(6)));
+            items.push(JSON.parse(line.slice(6)));
+          } else if (line.startsWith("id: ")) {
+            yield { items, cursor: line.slice(4) };
+            items = [];
+          }
+        }
+      }
+    } finally {
+      reader.cancel().catch(() => {});
+    }
+  }
+}

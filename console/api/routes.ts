@@ -1,0 +1,180 @@
+// Every route under /api/v1. The server, its OpenAPI document and the typed client all follow from this table.
+import type { Static, TObject, TSchema } from "typebox";
+import * as clients from "./clients.ts";
+import { List } from "./common.ts";
+import * as messages from "./messages.ts";
+import * as sinks from "./sinks.ts";
+import * as stats from "./stats.ts";
+import * as tokens from "./tokens.ts";
+
+export interface RouteSpec {
+  summary: string;
+  /** `any` takes every valid token, and `none` needs no token. */
+  scope: tokens.Scope | "any" | "none";
+  query?: TObject;
+  body?: TSchema;
+  /** The body is a file of this media type. */
+  consumes?: string;
+  /** With neither `response` nor `produces`, the answer is 204. */
+  response?: TSchema;
+  produces?: readonly string[];
+  status?: 201;
+}
+
+export const routes = {
+  "POST /session": {
+    summary: "Log a browser in, with a cookie",
+    scope: "none",
+    body: tokens.Login,
+    response: tokens.Token,
+  },
+  "GET /session": { summary: "Describe the token in use", scope: "any", response: tokens.Token },
+  "DELETE /session": { summary: "Log a browser out", scope: "none" },
+
+  "GET /clients": {
+    summary: "List or search clients",
+    scope: "clients",
+    query: clients.ClientQuery,
+    response: clients.ClientPage,
+  },
+  "POST /clients": {
+    summary: "Add a client",
+    scope: "clients",
+    body: clients.NewClient,
+    response: clients.Grant,
+    status: 201,
+  },
+  "POST /clients/import": {
+    summary: "Add all the clients of a CSV file, or none",
+    scope: "clients",
+    query: clients.ClientDefaults,
+    consumes: "text/csv",
+    response: List(clients.Grant),
+    status: 201,
+  },
+  "GET /clients/:name": { summary: "Describe a client", scope: "clients", response: clients.Client },
+  "PATCH /clients/:name": {
+    summary: "Change a client's role or attributes",
+    scope: "clients",
+    body: clients.ClientChange,
+    response: clients.Client,
+  },
+  "POST /clients/:name/invite": {
+    summary: "Invite a client again, ending its older secrets",
+    scope: "clients",
+    body: clients.InviteOptions,
+    response: clients.Grant,
+  },
+  "POST /clients/:name/rotate": {
+    summary: "Replace a client's secret; a credential is issued anew",
+    scope: "clients",
+    response: clients.Grant,
+  },
+  "POST /clients/:name/revoke": {
+    summary: "End a client's access and empty its inboxes",
+    scope: "clients",
+    response: clients.Client,
+  },
+  "DELETE /clients/:name": { summary: "Forget a revoked client", scope: "clients" },
+
+  "GET /roles": { summary: "List roles", scope: "clients", response: List(clients.Role) },
+  "PUT /roles/:name": {
+    summary: "Add or change a role",
+    scope: "admin",
+    body: clients.RoleFilters,
+    response: clients.Role,
+  },
+  "DELETE /roles/:name": { summary: "Remove a role that no client has", scope: "admin" },
+
+  "GET /tokens": { summary: "List API tokens", scope: "admin", response: List(tokens.Token) },
+  "POST /tokens": {
+    summary: "Make an API token",
+    scope: "admin",
+    body: tokens.NewToken,
+    response: tokens.IssuedToken,
+    status: 201,
+  },
+  "DELETE /tokens/:name": { summary: "Revoke an API token", scope: "admin" },
+
+  "POST /messages": {
+    summary: "Publish a message, and wait for its receipt",
+    scope: "publish",
+    body: messages.NewMessage,
+    response: messages.Published,
+    status: 201,
+  },
+  "GET /deliveries": {
+    summary: "Count the deliveries of a message published here",
+    scope: "publish",
+    query: messages.DeliveryQuery,
+    response: messages.Deliveries,
+  },
+  "GET /messages": {
+    summary: "Read a page of the log",
+    scope: "read",
+    query: messages.MessageQuery,
+    response: messages.MessagePage,
+  },
+  "GET /messages/stream": {
+    summary: "Follow the log as server-sent events",
+    scope: "read",
+    query: messages.StreamQuery,
+    produces: ["text/event-stream"],
+  },
+  "GET /messages/export": {
+    summary: "Download the log as a file",
+    scope: "read",
+    query: messages.ExportQuery,
+    produces: ["text/csv", "application/jsonl"],
+  },
+
+  "GET /consumers": { summary: "List named consumers", scope: "read", response: List(messages.Consumer) },
+  "PUT /consumers/:name": {
+    summary: "Make a consumer, unless it exists",
+    scope: "read",
+    body: messages.ConsumerSettings,
+    response: messages.Consumer,
+  },
+  "GET /consumers/:name/messages": {
+    summary: "Read what a consumer has not acknowledged",
+    scope: "read",
+    query: messages.ConsumerQuery,
+    response: messages.MessagePage,
+  },
+  "POST /consumers/:name/ack": {
+    summary: "Move a consumer's cursor forward",
+    scope: "read",
+    body: messages.Acknowledgement,
+  },
+  "DELETE /consumers/:name": { summary: "Remove a consumer", scope: "read" },
+
+  "GET /sinks": { summary: "List sinks", scope: "admin", response: List(sinks.Sink) },
+  "PUT /sinks/:name": {
+    summary: "Add a sink, or change one and keep its cursor",
+    scope: "admin",
+    body: sinks.SinkSettings,
+    response: sinks.Sink,
+  },
+  "DELETE /sinks/:name": { summary: "Remove a sink", scope: "admin" },
+
+  "GET /stats": { summary: "Describe the system now", scope: "stats", response: stats.Stats },
+  "GET /stats/history": {
+    summary: "Read the system's recent figures",
+    scope: "stats",
+    query: stats.HistoryQuery,
+    response: List(stats.Point),
+  },
+} as const satisfies Record<string, RouteSpec>;
+
+export type RouteName = keyof typeof routes;
+type Spec<Name extends RouteName> = (typeof routes)[Name];
+
+export type RouteInput<Name extends RouteName> = (Name extends `${string}:name${string}`
+  ? { name: string }
+  : unknown) &
+  (Spec<Name> extends { query: infer Query extends TSchema } ? { query: Static<Query> } : unknown) &
+  (Spec<Name> extends { body: infer Body extends TSchema } ? { body: Static<Body> } : unknown) &
+  (Spec<Name> extends { consumes: string } ? { body: Uint8Array } : unknown);
+
+export type RouteOutput<Name extends RouteName> =
+  Spec<Name> extends { response: infer Response extends TSchema } ? Static<Response> : undefined;

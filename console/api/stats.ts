@@ -1,0 +1,77 @@
+import Type, { type Static } from "typebox";
+import { Choice, Count, Exact, Text } from "./common.ts";
+
+/** One moment of the whole system. Rates are per second, and summed over gateways and workers. */
+export const Point = Type.Object({
+  timeMs: Count("Unix time"),
+  messagesIn: Count("Messages logged"),
+  messagesOut: Count("Deliveries sent"),
+  bytesIn: Count("Their payloads"),
+  bytesOut: Count("Their payloads"),
+  framesIn: Count("Frames from clients, at the gateways"),
+  refusals: Count("Messages, frames and connections refused"),
+  receiptP50Ms: Type.Optional(Count("From a frame's entry into Redis to its receipt")),
+  receiptP99Ms: Type.Optional(Type.Number()),
+  connections: Count("Admitted sockets, apart from the console's own"),
+  clientsOnline: Count("Clients with a session, likewise"),
+  launches: Count("Batches opened or sealed"),
+  copyMs: Count("Time spent copying batches"),
+  kernelMs: Count("Time spent in their kernels"),
+  gatewayBacklogBytes: Count("Frames that wait for room in Redis"),
+  openBacklog: Count("Messages read from Redis and not yet opened"),
+  deliverBacklog: Count("Deliveries in inboxes"),
+  logBytes: Count("The log's size"),
+  redisBytes: Count("Redis's memory in use"),
+  sinkLagMs: Count("Of the sink that is furthest behind"),
+});
+export type Point = Static<typeof Point>;
+
+export const Stats = Type.Object({
+  now: Point,
+  faults: Type.Array(
+    Type.Object({
+      code: Type.String(),
+      severity: Choice(["warning", "error"], "With an `error`, messages are held up"),
+      problem: Type.String(),
+      remedy: Type.String(),
+    }),
+  ),
+  workers: Type.Array(
+    Type.Object({
+      id: Type.String(),
+      host: Type.String(),
+      engine: Type.String(),
+      device: Type.String(),
+      fallback: Text("Why the CPU stands in for OpenCL, or empty"),
+      partitions: Type.Number(),
+      messagesIn: Type.Number(),
+    }),
+  ),
+  gateways: Type.Array(
+    Type.Object({
+      id: Type.String(),
+      host: Type.String(),
+      connections: Count("Admitted sockets, with the console's own"),
+    }),
+  ),
+  batches: Type.Array(
+    Type.Object({
+      upTo: Type.Optional(Count("Absent on the last")),
+      open: Type.Number(),
+      seal: Type.Number(),
+    }),
+    { description: "Launches in the last minute, by how many messages they held" },
+  ),
+  largestBatch: Count("Since the workers started"),
+  refusals: Type.Array(Type.Object({ reason: Type.String(), count: Type.Number() }), {
+    description: "Since the workers and gateways started",
+  }),
+  redisLimitBytes: Count("Zero is no limit"),
+  sinks: Type.Array(Type.Object({ name: Type.String(), lagMs: Type.Number() })),
+});
+export type Stats = Static<typeof Stats>;
+
+export const HistoryQuery = Exact({
+  range: Choice(["5m", "1h", "24h"], "With a point every 1 second, 10 seconds or 4 minutes"),
+});
+export type HistoryRange = Static<typeof HistoryQuery>["range"];

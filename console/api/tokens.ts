@@ -1,0 +1,41 @@
+import Type, { type Static } from "typebox";
+import { Choice, Exact, Filters, Text, Time } from "./common.ts";
+
+export const Scope = Choice(
+  ["admin", "clients", "publish", "read", "stats"],
+  "`admin`: everything. `clients`: manage the clients of `roles`. `publish`, `read`: messages within those filters. `stats`: the figures",
+);
+export type Scope = Static<typeof Scope>;
+
+const scopes = Type.Array(Scope, { minItems: 1, uniqueItems: true });
+const roles = Type.Array(Type.String(), { maxItems: 64, description: "With `clients`: `device` unless set" });
+const publish = Filters("With `publish`: `#` unless set");
+const read = Filters("With `read`: `#` and `$events/#` unless set");
+
+export const NewToken = Exact({
+  name: Type.String(),
+  scopes,
+  roles: Type.Optional(roles),
+  publish: Type.Optional(publish),
+  read: Type.Optional(read),
+  ttlMs: Type.Optional(
+    Type.Integer({ minimum: 1000, maximum: 1e13, description: "Unless set, it never expires" }),
+  ),
+});
+export type NewToken = Static<typeof NewToken>;
+
+export const Token = Type.Object({
+  name: Type.String(),
+  scopes,
+  roles,
+  publish,
+  read,
+  createdAt: Type.Optional(Time("Absent for the admin token, which lives in a file")),
+  expiresAt: Type.Optional(Time("When it stops working")),
+});
+export type Token = Static<typeof Token>;
+
+export const IssuedToken = Type.Object({ ...Token.properties, token: Text("The secret, shown only now") });
+export type IssuedToken = Static<typeof IssuedToken>;
+
+export const Login = Exact({ token: Type.String({ maxLength: 1024 }) });

@@ -1,0 +1,97 @@
+import { useContext, useState } from "preact/hooks";
+import { DEFAULT_SUITE, suiteByName, suites } from "../../../../proto/ts/suites.ts";
+import type { Client } from "../../../api/index.ts";
+import { api, Session } from "../../api.ts";
+import { useLoad } from "../../hooks.ts";
+import { Check, DAY_MS, Field, HOUR_MS, type Options } from "../../ui/form.tsx";
+import { Badge } from "../../ui/parts.tsx";
+
+const INVITE_LIVES: Options = [
+  [HOUR_MS, "1 hour"],
+  [DAY_MS, "1 day"],
+  [7 * DAY_MS, "7 days"],
+  [30 * DAY_MS, "30 days"],
+  [180 * DAY_MS, "180 days"],
+];
+
+export function useRoleOptions(): Options | undefined {
+  const token = useContext(Session);
+  const { data } = useLoad((signal) => api.call("GET /roles", { signal }), [token]);
+  return data?.items.map(({ name }) => [name, name]);
+}
+
+export function RoleField({ initial = "device", hint }: { initial?: string; hint?: string }) {
+  return (
+    <Field
+      label="Role"
+      name="role"
+      options={useRoleOptions() ?? [[initial, initial]]}
+      initial={initial}
+      hint={hint}
+    />
+  );
+}
+
+export function AllowResearchCheck({ required }: { required?: boolean }) {
+  return (
+    <Check
+      label="Allow research suites"
+      name="allowResearchSuite"
+      hint="They are for comparing ciphers, not for protecting data."
+      required={required}
+    />
+  );
+}
+
+export function SuiteField() {
+  const [chosen, setChosen] = useState(DEFAULT_SUITE);
+  const options: Options = suites.map(({ name, standing }) => [
+    name,
+    standing === "estate" ? name : `${name} (${standing})`,
+  ]);
+  return (
+    <>
+      <Field
+        label="Cipher suite"
+        name="suite"
+        options={options}
+        initial={DEFAULT_SUITE}
+        onChange={setChosen}
+      />
+      {suiteByName(chosen)?.standing === "research" && <AllowResearchCheck required />}
+    </>
+  );
+}
+
+export function InviteLifeField() {
+  return <Field label="Invite is good for" name="inviteTtlMs" options={INVITE_LIVES} initial={7 * DAY_MS} />;
+}
+
+export function attributeTexts({ attributes }: Pick<Client, "attributes">): string[] {
+  return Object.entries(attributes).map((pair) => pair.join("="));
+}
+
+export function AttributesField({ initial }: { initial?: string }) {
+  const hint = "Optional. name=value, one on each line. A role can use them in its filters, as {site}.";
+  return (
+    <Field
+      label="Attributes"
+      name="attributes"
+      rows={2}
+      initial={initial}
+      placeholder="site=north"
+      hint={hint}
+      mono
+    />
+  );
+}
+
+export function StateBadge({ client: { state, online, inviteExpiresAt = "" } }: { client: Client }) {
+  if (state === "revoked") return <Badge tone="error">Revoked</Badge>;
+  if (state === "active") return online ? <Badge tone="good">Online</Badge> : <Badge>Offline</Badge>;
+  return Date.parse(inviteExpiresAt) < Date.now() ? (
+    <Badge tone="warning">Invite expired</Badge>
+  ) : (
+    <Badge tone="info">Invited</Badge>
+  );
+}

@@ -1,0 +1,78 @@
+import { useState } from "preact/hooks";
+import { ApiError, type Grant, type Problem } from "../../../api/index.ts";
+import { api } from "../../api.ts";
+import { href } from "../../router.ts";
+import { Form, type FormProps } from "../../ui/form.tsx";
+import { Card, PageHead, Table } from "../../ui/parts.tsx";
+import { AllowResearchCheck, InviteLifeField, RoleField } from "./fields.tsx";
+import { Sheet } from "./sheet.tsx";
+
+const EXAMPLE = "name,role,site\ntablet-001,device,north\ntablet-002,device,south";
+
+export function ImportPage() {
+  const [grants, setGrants] = useState<Grant[]>();
+  const [errors, setErrors] = useState<Problem["errors"]>();
+  const leave = () => location.assign(href("clients"));
+  if (grants) return <Sheet grants={grants} onDone={leave} />;
+
+  const send: FormProps["onSubmit"] = async ({ word, number, checked }, form) => {
+    const body = new Uint8Array(await (new FormData(form).get("file") as File).arrayBuffer());
+    const query = {
+      role: word("role"),
+      inviteTtlMs: number("inviteTtlMs"),
+      allowResearchSuite: checked("allowResearchSuite"),
+    };
+    try {
+      setGrants((await api.call("POST /clients/import", { query, body })).items);
+    } catch (error) {
+      setErrors(error instanceof ApiError ? error.problem.errors : undefined);
+      throw error;
+    }
+  };
+  return (
+    <>
+      <PageHead
+        title="Import clients"
+        about="Every row becomes a client with an invite. If one row has a fault, none is added."
+      />
+      <div class="columns even">
+        <Card title="Your file">
+          <Form submit="Import" onSubmit={send} onCancel={leave}>
+            <div class="field">
+              <label for="file">CSV file</label>
+              <input id="file" name="file" type="file" accept=".csv,.tsv,.txt,text/csv" required />
+            </div>
+            <RoleField hint="For rows that name none." />
+            <InviteLifeField />
+            <AllowResearchCheck />
+          </Form>
+        </Card>
+        <Card title="What goes in it">
+          <div class="stack">
+            <pre>{EXAMPLE}</pre>
+            <p>
+              Only <code>name</code> is needed. <code>role</code> and <code>suite</code> are optional, and any
+              other column becomes an attribute.
+            </p>
+            <p class="muted">
+              Save it from any spreadsheet: commas, semicolons or tabs, and a title above the header, are all
+              fine.
+            </p>
+          </div>
+        </Card>
+      </div>
+      {errors && errors.length > 1 && (
+        <Card title="Lines to mend" id="faults">
+          <Table
+            rows={errors}
+            keyOf={({ line }) => String(line)}
+            columns={[
+              { title: "Line", cell: ({ line }) => line },
+              { title: "Fault", cell: ({ detail }) => <span class="wrap">{detail}</span> },
+            ]}
+          />
+        </Card>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,87 @@
+import type { Message } from "../../../api/index.ts";
+import { useScope } from "../../api.ts";
+import { bytes, dateTime, moment } from "../../format.ts";
+import { href } from "../../router.ts";
+import { Dialog, useDialogs } from "../../ui/dialog.tsx";
+import { Chips, type Column, Facts, Table } from "../../ui/parts.tsx";
+import { Copyable } from "../../ui/secret.tsx";
+import { DeliveryCounts } from "./publish.tsx";
+
+const PREVIEW_CHARACTERS = 240;
+/** Browsers show these as pictures and never run them, which is not so of SVG. */
+const PICTURE = /^image\/(jpeg|png|webp|gif)$/;
+
+function preview({ text, base64 = "", contentType = "binary" }: Message): string {
+  if (text === undefined) return `${contentType}, ${bytes((base64.replace(/=+$/, "").length * 3) >> 2)}`;
+  return text === "" ? "empty" : text.slice(0, PREVIEW_CHARACTERS);
+}
+
+function Details({ message, onClose }: { message: Message; onClose(): void }) {
+  const { id, from, text, base64, contentType = "", headers, expiresAt } = message;
+  const mayCount = useScope("publish");
+  return (
+    <Dialog title="Message" onClose={onClose}>
+      <Facts
+        facts={[
+          ["Topic", <code key="topic">{message.topic}</code>],
+          ["From", from],
+          ["Token", message.token],
+          ["Captured", dateTime(message.time)],
+          ["Received", dateTime(message.receivedAt)],
+          ["Expires", expiresAt && dateTime(expiresAt)],
+          ["Retained", message.retain && "yes"],
+          ["Content type", message.contentType],
+          ["Headers", headers && <Chips items={Object.entries(headers).map((pair) => pair.join(": "))} />],
+          ["Id", <code key="id">{id}</code>],
+        ]}
+      />
+      {base64 && PICTURE.test(contentType) ? (
+        <img class="picture" src={`data:${contentType};base64,${base64}`} alt="The payload" />
+      ) : (
+        <Copyable text={text ?? base64 ?? ""} label="payload" />
+      )}
+      {message.token && mayCount && <DeliveryCounts id={id} />}
+    </Dialog>
+  );
+}
+
+export function MessageTable({ messages, oneSender }: { messages: Message[]; oneSender?: boolean }) {
+  const { shown, show, close } = useDialogs();
+  const linked = useScope("clients");
+  const sender: Column<Message> = {
+    title: "From",
+    kind: "extra",
+    cell: ({ from }) =>
+      linked && !from.startsWith("$") ? <a href={href(`clients/${from}`)}>{from}</a> : from,
+  };
+  return (
+    <div class="messages">
+      <Table
+        rows={messages}
+        keyOf={({ id }) => id}
+        columns={[
+          {
+            title: "Received",
+            cell: ({ receivedAt }) => <time dateTime={receivedAt}>{moment(receivedAt)}</time>,
+          },
+          ...(oneSender ? [] : [sender]),
+          { title: "Topic", cell: ({ topic }) => <span class="topic">{topic}</span> },
+          {
+            title: "Payload",
+            kind: "fill",
+            cell: (message) => (
+              <button
+                type="button"
+                class={message.text ? "payload" : "payload muted"}
+                onClick={() => show(<Details message={message} onClose={close} />)}
+              >
+                {preview(message)}
+              </button>
+            ),
+          },
+        ]}
+      />
+      {shown}
+    </div>
+  );
+}

@@ -1,0 +1,215 @@
+import { ArrowLeftRight, Database, Plus, Webhook } from "lucide-preact";
+import type { Sink } from "../../api/index.ts";
+import { api } from "../api.ts";
+import { count, duration, lines, plural } from "../format.ts";
+import { useLoad } from "../hooks.ts";
+import { type Dialogs, FormDialog, useDialogs } from "../ui/dialog.tsx";
+import { Field, type Options, type Values } from "../ui/form.tsx";
+import { Badge, Card, Chips, Notice, PageHead, Table } from "../ui/parts.tsx";
+import { RowActions } from "../ui/row-actions.tsx";
+import { SecretDialog } from "../ui/secret.tsx";
+
+const KINDS = {
+  postgres: {
+    title: "PostgreSQL",
+    Icon: Database,
+    about: "One row for each message, never two, in the table edgeseal_messages.",
+    example: "postgres://user:password@host/database",
+  },
+  webhook: {
+    title: "Webhook",
+    Icon: Webhook,
+    about: "Signed batches of JSON, posted to your URL until it accepts them.",
+    example: "https://example.com/edgeseal",
+  },
+  mqtt: {
+    title: "MQTT bridge",
+    Icon: ArrowLeftRight,
+    about: "To and from a broker, for Node-RED, Telegraf or Home Assistant.",
+    example: "mqtt://user:password@host:1883",
+  },
+};
+const WHEN_BEHIND: Options = [
+  ["skip", "Skip what was trimmed, and count the gap"],
+  ["block", "Hold senders back, and lose nothing"],
+];
+const STARTS: Options = [
+  ["oldest", "The oldest stored message"],
+  ["now", "Now"],
+];
+const STATES = {
+  starting: ["info", "Starting"],
+  running: ["good", "Running"],
+  retrying: ["error", "Retrying"],
+} as const;
+
+interface SinkDialogProps {
+  type: Sink["type"];
+  sink?: Sink;
+  taken: string[];
+  dialogs: Dialogs;
+}
+
+function SinkDialog({ type, sink, taken, dialogs: { show, close } }: SinkDialogProps) {
+  const save = async ({ word, text }: Values) => {
+    const name = word("name");
+    if (!sink && taken.includes(name)) throw new Error(`a sink named "${name}" exists`);
+    const body = {
+      type,
+      url: word("url"),
+      filter: word("filter"),
+      inbound: lines(text("inbound")),
+      whenBehind: word("whenBehind") as Sink["whenBehind"],
+      start: word("start") === "now" ? ("now" as const) : undefined,
+    };
+    const { secret } = await api.call("PUT /sinks/:name", { name, body });
+    if (!secret) return close();
+    show(
+      <SecretDialog title={`Signing secret of ${name}`} secret={secret} onClose={close}>
+        <p class="muted">Any Standard Webhooks library checks the signatures with it.</p>
+      </SecretDialog>,
+    );
+  };
+  const urlHint = sink
+    ? "Leave it as it is to keep the stored password."
+    : "Messages are opened on the way: use TLS unless the network is yours.";
+  return (
+    <FormDialog
+      title={sink ? `Edit ${sink.name}` : `Add a ${KINDS[type].title}${type === "mqtt" ? "" : " sink"}`}
+      submit="Save"
+      onSubmit={save}
+      onClose={close}
+    >
+      <Field label="Name" name="name" initial={sink?.name} readOnly={Boolean(sink)} required />
+      <Field
+        label="URL"
+        name="url"
+        initial={sink?.url}
+        placeholder={KINDS[type].example}
+        hint={urlHint}
+        required
+        mono
+      />
+      <Field label="Topics to send" name="filter" initial={sink?.filter ?? "sensors/#"} required mono />
+      {type === "mqtt" && (
+        <Field
+          label="Topics to bring in"
+          name="inbound"
+          rows={2}
+          initial={sink?.inbound.join("\n")}
+          placeholder="commands/#"
+          hint="Optional. Whoever can publish these on the broker can publish them here."
+          mono
+        />
+      )}
+      {!sink && <Field label="Begin at" name="start" options={STARTS} />}
+      <Field
+        label="If it falls a whole log behind"
+        name="whenBehind"
+        options={WHEN_BEHIND}
+        initial={sink?.whenBehind}
+      />
+    </FormDialog>
+  );
+}
+
+export function SinksPage() {
+  const { data, error, reload } = useLoad((signal) => api.call("GET /sinks", { signal }), [], 2000);
+  const dialogs = useDialogs(reload);
+  const sinks = data?.items ?? [];
+  const edit = (type: Sink["type"], sink?: Sink) =>
+    dialogs.show(
+      <SinkDialog type={type} sink={sink} taken={sinks.map(({ name }) => name)} dialogs={dialogs} />,
+    );
+  const remove = ({ name }: Sink) =>
+    dialogs.confirm(
+      `Remove the sink ${name}?`,
+      "It stops, and its place in the log is forgotten.",
+      "Remove",
+      () => api.call("DELETE /sinks/:name", { name }),
+    );
+  return (
+    <>
+      <PageHead
+        title="Sinks"
+        about="Copy messages into your own systems. A sink keeps its place in the log, and resumes from there."
+      />
+      <Notice text={error} />
+      {sinks.map(({ name, error }) => (
+        <Notice key={name} tone="warning" text={error && `${name} is failing: ${error}.`}>
+          It keeps its place and retries.
+        </Notice>
+      ))}
+      {sinks.length > 0 && (
+        <Card id="sinks">
+          <Table
+            rows={sinks}
+            keyOf={({ name }) => name}
+            columns={[
+              { title: "Name", cell: ({ name }) => <b>{name}</b> },
+              {
+                title: "State",
+                cell: ({ state }) => <Badge tone={STATES[state][0]}>{STATES[state][1]}</Badge>,
+              },
+              { title: "Destination", cell: ({ url }) => <span class="topic">{url}</span> },
+              {
+                title: "Topics",
+                cell: ({ filter, inbound }) => (
+                  <Chips
+                    items={
+                      inbound.length > 0
+                        ? [`out ${filter}`, ...inbound.map((text) => `in ${text}`)]
+                        : [filter]
+                    }
+                  />
+                ),
+              },
+              {
+                title: "If behind",
+                cell: ({ whenBehind, gaps }) =>
+                  gaps > 0 ? (
+                    <Badge tone="warning">
+                      {whenBehind}, {plural(gaps, "gap")}
+                    </Badge>
+                  ) : (
+                    whenBehind
+                  ),
+              },
+              { title: "Sent", kind: "number", cell: ({ sent }) => count(sent) },
+              { title: "Lag", kind: "number", cell: ({ lagMs }) => duration(lagMs) },
+              {
+                title: "Actions",
+                kind: "actions",
+                cell: (sink) => (
+                  <RowActions
+                    name={sink.name}
+                    onEdit={() => edit(sink.type, sink)}
+                    onRemove={() => remove(sink)}
+                  />
+                ),
+              },
+            ]}
+          />
+        </Card>
+      )}
+      <div class="grid">
+        {(Object.keys(KINDS) as Sink["type"][]).map((type) => {
+          const { title, Icon, about } = KINDS[type];
+          return (
+            <div key={type} class="card kind">
+              <span class="emblem">
+                <Icon />
+              </span>
+              <h2>{title}</h2>
+              <p class="muted">{about}</p>
+              <button type="button" onClick={() => edit(type)}>
+                <Plus /> Add {title}
+              </button>
+            </div>
+          );
+        })}
+      </div>
+      {dialogs.shown}
+    </>
+  );
+}

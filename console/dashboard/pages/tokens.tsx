@@ -1,0 +1,188 @@
+import { BookOpen, Plus } from "lucide-preact";
+import { useState } from "preact/hooks";
+import type { Consumer, Scope, Token } from "../../api/index.ts";
+import { api, consoleUrl } from "../api.ts";
+import { duration, lines } from "../format.ts";
+import { useLoad } from "../hooks.ts";
+import { type Dialogs, FormDialog, useDialogs } from "../ui/dialog.tsx";
+import { Check, DAY_MS, Field, type Options, type Values } from "../ui/form.tsx";
+import { Card, Chips, Notice, PageHead, Table, When } from "../ui/parts.tsx";
+import { RowActions } from "../ui/row-actions.tsx";
+import { SecretDialog } from "../ui/secret.tsx";
+
+const SCOPES: {
+  scope: Scope;
+  label: string;
+  limit?: { name: "roles" | "publish" | "read"; label: string; initial: string };
+}[] = [
+  {
+    scope: "read",
+    label: "Read messages",
+    limit: { name: "read", label: "Topics that it may read", initial: "#\n$events/#" },
+  },
+  {
+    scope: "publish",
+    label: "Publish messages",
+    limit: { name: "publish", label: "Topics that it may publish to", initial: "#" },
+  },
+  {
+    scope: "clients",
+    label: "Manage clients",
+    limit: { name: "roles", label: "Roles whose clients it manages", initial: "device" },
+  },
+  { scope: "stats", label: "See the overview" },
+  { scope: "admin", label: "Everything, as an admin" },
+];
+const LIFETIMES: Options = [
+  ["", "Never"],
+  [DAY_MS, "In 1 day"],
+  [30 * DAY_MS, "In 30 days"],
+  [365 * DAY_MS, "In 1 year"],
+];
+
+function NewTokenDialog({ dialogs: { show, close } }: { dialogs: Dialogs }) {
+  const [chosen, setChosen] = useState<Partial<Record<Scope, boolean>>>({});
+  const create = async ({ word, text, number }: Values) => {
+    const granted = SCOPES.filter(({ scope }) => (chosen.admin ? scope === "admin" : chosen[scope]));
+    if (granted.length === 0) throw new Error("choose what the token may do");
+    const limits = Object.fromEntries(
+      granted.flatMap(({ limit }) => (limit ? [[limit.name, lines(text(limit.name))]] : [])),
+    );
+    const body = {
+      name: word("name"),
+      scopes: granted.map(({ scope }) => scope),
+      ttlMs: number("ttlMs"),
+      ...limits,
+    };
+    const { name, token } = await api.call("POST /tokens", { body });
+    show(
+      <SecretDialog title={`Token ${name}`} secret={token} onClose={close}>
+        <p class="muted">It logs in to this dashboard too. To try it:</p>
+        <pre>{`curl -H "Authorization: Bearer $TOKEN" \\\n  ${api.url("GET /session")}`}</pre>
+      </SecretDialog>,
+    );
+  };
+  return (
+    <FormDialog title="Add a token" submit="Add" onSubmit={create} onClose={close}>
+      <Field
+        label="Name"
+        name="name"
+        required
+        placeholder="back-end"
+        hint="Messages that it publishes record this name."
+      />
+      {SCOPES.map(({ scope, label, limit }) => (
+        <div key={scope} class="stack tight">
+          <Check
+            label={label}
+            name="scopes"
+            value={scope}
+            onChange={(checked) => setChosen({ ...chosen, [scope]: checked })}
+          />
+          {limit && chosen[scope] && !chosen.admin && <Field {...limit} rows={2} required mono />}
+        </div>
+      ))}
+      <Field label="Expires" name="ttlMs" options={LIFETIMES} />
+    </FormDialog>
+  );
+}
+
+function rightsOf(token: Token): string[] {
+  if (token.scopes.includes("admin")) return ["admin"];
+  return SCOPES.filter(({ scope }) => token.scopes.includes(scope)).map(({ scope, limit }) =>
+    limit ? `${scope}: ${token[limit.name].join(", ")}` : scope,
+  );
+}
+
+function Consumers() {
+  const { data, error, reload } = useLoad((signal) => api.call("GET /consumers", { signal }), [], 5000);
+  const { shown, confirm } = useDialogs(reload);
+  const remove = ({ name }: Consumer) =>
+    confirm(`Remove the consumer ${name}?`, "Its place in the log is forgotten.", "Remove", () =>
+      api.call("DELETE /consumers/:name", { name }),
+    );
+  return (
+    <Card title="Named consumers" id="consumers">
+      <Notice text={error} />
+      {data?.items.length === 0 && (
+        <p class="muted">
+          None yet. A back end makes one with <code>PUT /api/v1/consumers/NAME</code>, and the console then
+          keeps its place in the log.
+        </p>
+      )}
+      {data && data.items.length > 0 && (
+        <Table
+          rows={data.items}
+          keyOf={({ name }) => name}
+          columns={[
+            { title: "Name", cell: ({ name }) => <b>{name}</b> },
+            { title: "Reads", cell: ({ filter }) => <Chips items={[filter]} /> },
+            { title: "Token", cell: ({ token }) => token },
+            { title: "Lag", kind: "number", cell: ({ lagMs }) => duration(lagMs) },
+            {
+              title: "Actions",
+              kind: "actions",
+              cell: (consumer) => <RowActions name={consumer.name} onRemove={() => remove(consumer)} />,
+            },
+          ]}
+        />
+      )}
+      {shown}
+    </Card>
+  );
+}
+
+export function TokensPage() {
+  const { data, error, reload } = useLoad((signal) => api.call("GET /tokens", { signal }), []);
+  const dialogs = useDialogs(reload);
+  const revoke = ({ name }: Token) =>
+    dialogs.confirm(`Revoke the token ${name}?`, "Whatever uses it is refused from now on.", "Revoke", () =>
+      api.call("DELETE /tokens/:name", { name }),
+    );
+  return (
+    <>
+      <PageHead
+        title="API tokens"
+        about="For your back ends and your colleagues. Only a hash of each is stored."
+      >
+        <a class="button" href={`${consoleUrl}api/v1/openapi.json`}>
+          <BookOpen /> OpenAPI
+        </a>
+        <button
+          type="button"
+          class="primary"
+          onClick={() => dialogs.show(<NewTokenDialog dialogs={dialogs} />)}
+        >
+          <Plus /> Add token
+        </button>
+      </PageHead>
+      <Notice text={error} />
+      {data && (
+        <Card id="tokens">
+          <Table
+            rows={data.items}
+            keyOf={({ name }) => name}
+            columns={[
+              { title: "Name", cell: ({ name }) => <b>{name}</b> },
+              { title: "May", cell: (token) => <Chips items={rightsOf(token)} /> },
+              { title: "Added", kind: "extra", cell: ({ createdAt }) => <When time={createdAt} none="–" /> },
+              { title: "Expires", cell: ({ expiresAt }) => <When time={expiresAt} /> },
+              {
+                title: "Actions",
+                kind: "actions",
+                cell: (token) =>
+                  token.createdAt ? (
+                    <RowActions name={token.name} onRemove={() => revoke(token)} />
+                  ) : (
+                    <span class="muted">from a file</span>
+                  ),
+              },
+            ]}
+          />
+        </Card>
+      )}
+      <Consumers />
+      {dialogs.shown}
+    </>
+  );
+}

@@ -1,0 +1,106 @@
+import {
+  Activity,
+  Cable,
+  KeyRound,
+  LogOut,
+  MessagesSquare,
+  ShieldCheck,
+  SunMoon,
+  TabletSmartphone,
+} from "lucide-preact";
+import { useEffect, useRef } from "preact/hooks";
+import type { Token } from "../api/index.ts";
+import { api, hasScope, LOGGED_OUT } from "./api.ts";
+import { useAction } from "./hooks.ts";
+import { ClientPage } from "./pages/clients/client.tsx";
+import { ImportPage } from "./pages/clients/import.tsx";
+import { ClientsPage } from "./pages/clients/list.tsx";
+import { MessagesPage } from "./pages/messages/messages.tsx";
+import { OverviewPage } from "./pages/overview/overview.tsx";
+import { RolesPage } from "./pages/roles.tsx";
+import { SinksPage } from "./pages/sinks.tsx";
+import { TokensPage } from "./pages/tokens.tsx";
+import { href, type Route, useRoute } from "./router.ts";
+import { switchTheme } from "./theme.ts";
+import { Notice } from "./ui/parts.tsx";
+
+function Clients({ path: [, name], query }: Route) {
+  if (name) return <ClientPage key={name} name={name} />;
+  return query.has("import") ? <ImportPage /> : <ClientsPage query={query} />;
+}
+
+const SECTIONS = [
+  { path: "overview", title: "Overview", Icon: Activity, scopes: ["stats"], Page: OverviewPage },
+  { path: "clients", title: "Clients", Icon: TabletSmartphone, scopes: ["clients"], Page: Clients },
+  {
+    path: "messages",
+    title: "Messages",
+    Icon: MessagesSquare,
+    scopes: ["read", "publish"],
+    Page: MessagesPage,
+  },
+  { path: "roles", title: "Roles", Icon: ShieldCheck, scopes: ["admin"], Page: RolesPage },
+  { path: "tokens", title: "Tokens", Icon: KeyRound, scopes: ["admin"], Page: TokensPage },
+  { path: "sinks", title: "Sinks", Icon: Cable, scopes: ["admin"], Page: SinksPage },
+] as const;
+
+export function Shell({ token }: { token: Token }) {
+  const route = useRoute();
+  const sections = SECTIONS.filter(({ scopes }) => scopes.some((scope) => hasScope(token, scope)));
+  const section = sections.find(({ path }) => path === route.path[0]) ?? sections[0] ?? SECTIONS[0];
+  const main = useRef<HTMLElement>(null);
+  const logOut = useAction();
+  useEffect(() => {
+    document.title = `${route.path[1] ?? section.title} · edgeseal`;
+    // The keyboard goes on in the new page, not in the menu.
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [section, route.path[1]]);
+  const leave = async () => {
+    await api.call("DELETE /session");
+    dispatchEvent(new Event(LOGGED_OUT));
+  };
+  return (
+    <div class="shell">
+      <header class="side">
+        <a class="brand" href={href("")}>
+          <img src="icon.svg" alt="" />
+          edgeseal
+        </a>
+        <nav aria-label="Sections">
+          {sections.map(({ path, title, Icon }) => (
+            <a key={path} href={href(path)} aria-current={path === section.path ? "page" : undefined}>
+              <Icon />
+              {title}
+            </a>
+          ))}
+        </nav>
+        <div class="account">
+          <span title="The token that you are logged in with">{token.name}</span>
+          <button
+            type="button"
+            class="quiet"
+            aria-label="Switch between light and dark"
+            title="Light or dark"
+            onClick={switchTheme}
+          >
+            <SunMoon />
+          </button>
+          <button
+            type="button"
+            class="quiet"
+            aria-label="Log out"
+            title="Log out"
+            onClick={() => logOut.run(leave)}
+          >
+            <LogOut />
+          </button>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        <Notice text={logOut.error} />
+        <section.Page {...route} />
+      </main>
+    </div>
+  );
+}

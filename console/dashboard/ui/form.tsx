@@ -1,0 +1,156 @@
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect } from "preact/hooks";
+import { useAction } from "../hooks.ts";
+import { Notice } from "./parts.tsx";
+
+export interface Values {
+  text(name: string): string;
+  /** Without the spaces around it. */
+  word(name: string): string;
+  checked(name: string): boolean;
+  number(name: string): number | undefined;
+}
+
+function valuesOf(form: HTMLFormElement): Values {
+  const data = new FormData(form);
+  const text = (name: string): string => String(data.get(name) ?? "");
+  return {
+    text,
+    word: (name) => text(name).trim(),
+    checked: (name) => data.has(name),
+    number: (name) => Number(text(name)) || undefined,
+  };
+}
+
+export interface FormProps {
+  submit: string;
+  danger?: boolean;
+  onSubmit(values: Values, form: HTMLFormElement): Promise<unknown>;
+  onCancel?(): void;
+  children?: ComponentChildren;
+}
+
+export function Form({ submit, danger, onSubmit, onCancel, children }: FormProps) {
+  const { busy, error, run } = useAction();
+  return (
+    <form
+      class="stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        const form = event.currentTarget;
+        if (!busy) run(() => onSubmit(valuesOf(form), form));
+      }}
+    >
+      {children}
+      <Notice text={error} />
+      <div class="row end">
+        {onCancel && (
+          <button type="button" onClick={onCancel}>
+            Cancel
+          </button>
+        )}
+        <button type="submit" class={danger ? "danger" : "primary"} aria-busy={busy}>
+          {submit}
+        </button>
+      </div>
+    </form>
+  );
+}
+
+export type Options = readonly (readonly [value: string | number, label: string])[];
+
+interface FieldProps {
+  label: string;
+  name: string;
+  hint?: ComponentChildren;
+  initial?: string | number;
+  placeholder?: string;
+  required?: boolean;
+  readOnly?: boolean;
+  /** Makes it a textarea. */
+  rows?: number;
+  /** Makes it a select. */
+  options?: Options;
+  type?: "password" | "datetime-local";
+  mono?: boolean;
+  onChange?(value: string): void;
+}
+
+export function Field({
+  label,
+  hint,
+  initial = "",
+  rows,
+  options,
+  type,
+  mono,
+  onChange,
+  ...rest
+}: FieldProps) {
+  const id = useId();
+  // A default reaches only a field that nobody has touched, and a filter must follow the address.
+  useLayoutEffect(() => {
+    const control = document.getElementById(id) as HTMLInputElement | null;
+    const offered = options?.some(([value]) => String(value) === String(initial)) ?? true;
+    if (control && offered && control.value !== String(initial)) control.value = String(initial);
+  }, [initial]);
+  const common = {
+    ...rest,
+    id,
+    class: mono ? "mono" : undefined,
+    "aria-describedby": hint ? `${id}-hint` : undefined,
+    onChange: ({ currentTarget }: { currentTarget: { value: string } }) => onChange?.(currentTarget.value),
+  };
+  const typed = {
+    ...common,
+    defaultValue: String(initial),
+    spellcheck: false,
+    autocapitalize: "off",
+    autocomplete: "off",
+  } as const;
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      {options ? (
+        <select {...common}>
+          {options.map(([value, text]) => (
+            <option
+              key={value}
+              value={value}
+              ref={(option) => void option?.toggleAttribute("selected", String(value) === String(initial))}
+            >
+              {text}
+            </option>
+          ))}
+        </select>
+      ) : rows ? (
+        <textarea {...typed} rows={rows} />
+      ) : (
+        <input {...typed} type={(type ?? "text") as "text"} />
+      )}
+      {hint && <small id={`${id}-hint`}>{hint}</small>}
+    </div>
+  );
+}
+
+interface CheckProps {
+  label: string;
+  name: string;
+  value?: string;
+  hint?: string;
+  required?: boolean;
+  onChange?(checked: boolean): void;
+}
+
+export function Check({ label, hint, onChange, ...rest }: CheckProps) {
+  return (
+    <label class="check">
+      <input type="checkbox" {...rest} onChange={(event) => onChange?.(event.currentTarget.checked)} />
+      <span>
+        {label} {hint && <small>{hint}</small>}
+      </span>
+    </label>
+  );
+}
+
+export const [MINUTE_MS, HOUR_MS, DAY_MS] = [60_000, 3_600_000, 86_400_000];

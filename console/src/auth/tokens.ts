@@ -1,0 +1,106 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
+import { pb } from "../../../proto/ts/server.ts";
+import type { IssuedToken, NewToken, Scope, Token } from "../../api/index.ts";
+import { isoTime } from "../../api/message-json.ts";
+import { checkFilter, checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
+import { SealedHash } from "../store/sealed-hash.ts";
+import type { Store } from "../store/store.ts";
+
+const ADMIN = "admin";
+const SHORTEST_ADMIN_TOKEN = 32;
+const TOKEN_SHAPE = /^es1_(.{1,64})_[0-9a-f]{64}$/;
+const EVERY_TOPIC = { publish: ["#"], read: ["#", "$events/#"] };
+
+/** A token that has been checked. */
+export interface Holder {
+  token: Token;
+  hash: Buffer;
+}
+
+export function hashOf(secret: string): Buffer {
+  return createHash("sha256").update(secret).digest();
+}
+
+function toToken(name: string, stored: pb.ApiToken): Token {
+  const { scopes, roles, publish, read, createdAtMs, expiresAtMs } = stored;
+  return {
+    name,
+    scopes: scopes as Scope[],
+    roles,
+    publish,
+    read,
+    createdAt: createdAtMs ? isoTime(createdAtMs) : undefined,
+    expiresAt: expiresAtMs ? isoTime(expiresAtMs) : undefined,
+  };
+}
+
+export class Tokens {
+  readonly #stored;
+  // Kept out of Redis, so that the operator can log in to see why Redis is down.
+  readonly #admin: pb.ApiToken;
+
+  constructor(store: Store, adminToken: string) {
+    if (adminToken.length < SHORTEST_ADMIN_TOKEN) {
+      throw new Error(`the admin token must be at least ${SHORTEST_ADMIN_TOKEN} random characters`);
+    }
+    this.#stored = new SealedHash(store, consoleKeys.tokens, pb.ApiToken);
+    this.#admin = new pb.ApiToken({ hash: hashOf(adminToken), scopes: [ADMIN], ...EVERY_TOPIC });
+  }
+
+  async bySecret(secret: string): Promise<Holder | undefined> {
+    const hash = hashOf(secret);
+    const name = TOKEN_SHAPE.exec(secret)?.[1];
+    return (await this.byHash(ADMIN, hash)) ?? (name ? this.byHash(name, hash) : undefined);
+  }
+
+  async byHash(name: string, hash: Uint8Array): Promise<Holder | undefined> {
+    const stored = name === ADMIN ? this.#admin : await this.#stored.get(name);
+    if (!stored || !timingSafeEqual(stored.hash, hash)) return undefined;
+    if (stored.expiresAtMs && stored.expiresAtMs <= Date.now()) return undefined;
+    return { token: toToken(name, stored), hash: Buffer.from(hash) };
+  }
+
+  async list(): Promise<Token[]> {
+    return [toToken(ADMIN, this.#admin), ...(await this.#stored.all()).map((entry) => toToken(...entry))];
+  }
+
+  async create(wanted: NewToken): Promise<IssuedToken> {
+    const { name, scopes, ttlMs } = wanted;
+    checkName("a token's name", name);
+    const isAdmin = scopes.includes(ADMIN);
+    const limit = (field: "roles" | "publish" | "read", scope: Scope, usual: string[]): string[] => {
+      const given = wanted[field] ?? [];
+      if (given.length === 0) return isAdmin || scopes.includes(scope) ? (wanted[field] ?? usual) : [];
+      if (isAdmin) throw invalid(`an admin token cannot be limited by "${field}"; give it narrower scopes`);
+      if (!scopes.includes(scope)) throw invalid(`"${field}" needs the scope "${scope}"`);
+      return given;
+    };
+    const token = `es1_${name}_${randomBytes(32).toString("hex")}`;
+    const stored = new pb.ApiToken({
+      hash: hashOf(token),
+      scopes,
+      roles: limit("roles", "clients", isAdmin ? [] : ["device"]),
+      publish: limit("publish", "publish", EVERY_TOPIC.publish),
+      read: limit("read", "read", EVERY_TOPIC.read),
+      createdAtMs: Date.now(),
+      expiresAtMs: ttlMs && Date.now() + ttlMs,
+    });
+    for (const role of stored.roles) checkName("a role's name", role);
+    for (const filter of [...stored.publish, ...stored.read]) checkFilter(filter);
+    if (name === ADMIN || !(await this.#stored.add(name, stored))) {
+      throw new Refusal(
+        409,
+        "exists",
+        `a token named ${quote(name)} exists; revoke it or choose another name`,
+      );
+    }
+    return { ...toToken(name, stored), token };
+  }
+
+  async revoke(name: string): Promise<void> {
+    if (name === ADMIN)
+      throw invalid("the admin token lives in a file: replace that, and restart the console");
+    if (!(await this.#stored.delete(name))) throw notFound("token", name);
+  }
+}

@@ -1,0 +1,188 @@
+// Records are sealed, so Redis cannot search them. This is the index that can, kept in memory.
+// It catches up when it is asked something, and so costs nothing while nobody is looking.
+import constants from "../../../proto/constants.json" with { type: "json" };
+import { keyOf, keys } from "../../../proto/ts/redis.ts";
+import { pb } from "../../../proto/ts/server.ts";
+import { createSerial } from "../serial.ts";
+import type { Store } from "../store/store.ts";
+import { REVOKED, type Records } from "./records.ts";
+
+const STALEST_PRESENCE_MS = 10_000;
+const MOST_HINTS = 5000;
+const TAG_BYTES = 6;
+
+export interface Entry {
+  name: string;
+  role: string;
+  state: pb.ClientState;
+  /** What a search looks in, in lower case. */
+  words: string;
+  tag: number;
+  /** It has been replaced or removed, and has yet to leave the sorted list. */
+  gone: boolean;
+}
+
+interface Seen {
+  /** How many entries the `changes` stream has ever had, and the last one's id. */
+  added: number;
+  lastId: string;
+}
+
+interface Shard {
+  entries: Map<string, Entry>;
+  seen?: Seen;
+  presence: Map<string, { tag: number; online: boolean }>;
+}
+
+export class Directory {
+  readonly #shards: Shard[] = [];
+  readonly #serial = createSerial();
+  #sorted: Entry[] = [];
+  #added: Entry[] = [];
+  #changed = false;
+  #online = new Set<string>();
+  #onlineUntilMs = 0;
+
+  constructor(
+    private readonly store: Store,
+    private readonly records: Records,
+  ) {}
+
+  /** Every client as of now, in order of name. */
+  entries(): Promise<readonly Entry[]> {
+    return this.#serial(async () => {
+      const results = await Promise.allSettled(
+        this.store.partitions.map((partition) => this.#catchUp(partition)),
+      );
+      for (const result of results) if (result.status === "rejected") throw result.reason;
+      if (this.#changed) {
+        // Sorting what is nearly in order takes one pass.
+        this.#sorted = this.#sorted.concat(this.#added).filter(({ gone }) => !gone);
+        this.#sorted.sort((a, b) => (a.name < b.name ? -1 : 1));
+        [this.#added, this.#changed] = [[], false];
+      }
+      return this.#sorted;
+    });
+  }
+
+  online(): Promise<ReadonlySet<string>> {
+    return this.#serial(async () => {
+      if (Date.now() < this.#onlineUntilMs) return this.#online;
+      const startMs = Date.now();
+      const online = new Set<string>();
+      await Promise.all(this.store.partitions.map((partition) => this.#readPresence(partition, online)));
+      this.#online = online;
+      // In a large fleet, a page that keeps asking must not keep the console busy.
+      this.#onlineUntilMs = Date.now() + Math.min(10 * (Date.now() - startMs), STALEST_PRESENCE_MS);
+      return online;
+    });
+  }
+
+  async countByRole(): Promise<Map<string, number>> {
+    const counts = new Map<string, number>();
+    for (const { role, state } of await this.entries()) {
+      if (state !== REVOKED) counts.set(role, (counts.get(role) ?? 0) + 1);
+    }
+    return counts;
+  }
+
+  #shard(partition: number): Shard {
+    this.#shards[partition] ??= { entries: new Map(), presence: new Map() };
+    return this.#shards[partition];
+  }
+
+  async #catchUp(partition: number): Promise<void> {
+    const shard = this.#shard(partition);
+    const now = await this.#streamState(partition);
+    if (shard.seen?.added === now.added && shard.seen.lastId === now.lastId) return;
+    const hash = this.records.of(partition);
+    const names = shard.seen && (await this.#hintsBetween(partition, shard.seen, now));
+    const index = (name: string, sealed: Buffer | null): void => {
+      const tag = tagOf(sealed);
+      if (shard.entries.get(name)?.tag !== tag)
+        this.#replace(shard, name, toEntry(hash.open(name, sealed), tag));
+    };
+    shard.seen = undefined;
+    if (names) {
+      await Promise.all(
+        names.map(async (name) => index(name, await this.store.redis.hgetBuffer(hash.key, name))),
+      );
+    } else {
+      const missing = new Set(shard.entries.keys());
+      for await (const pairs of this.store.scan(hash.key)) {
+        for (const [name, sealed] of pairs) {
+          missing.delete(name);
+          index(name, sealed);
+        }
+      }
+      for (const name of missing) this.#replace(shard, name, undefined);
+    }
+    shard.seen = now;
+  }
+
+  #replace({ entries }: Shard, name: string, entry: Entry | undefined): void {
+    const old = entries.get(name);
+    if (old) old.gone = true;
+    if (entry) {
+      entries.set(name, entry);
+      this.#added.push(entry);
+    } else entries.delete(name);
+    this.#changed = true;
+  }
+
+  async #streamState(partition: number): Promise<Seen> {
+    try {
+      const info = (await this.store.redis.xinfo("STREAM", keyOf(keys.changes, partition))) as unknown[];
+      const field = (name: string): unknown => info[info.indexOf(name) + 1];
+      return { added: Number(field("entries-added")), lastId: String(field("last-generated-id")) };
+    } catch (error) {
+      if (error instanceof Error && error.message.includes("no such key")) return { added: 0, lastId: "0-0" };
+      throw error;
+    }
+  }
+
+  /** Gives `undefined` if the worker has trimmed some of them, or Redis was restored. */
+  async #hintsBetween(partition: number, from: Seen, to: Seen): Promise<string[] | undefined> {
+    const expected = to.added - from.added;
+    if (expected <= 0 || expected > MOST_HINTS) return undefined;
+    // Finding the last one seen proves that this is still the same history.
+    const found = await this.store.redis.xrangeBuffer(keyOf(keys.changes, partition), from.lastId, to.lastId);
+    const hints =
+      from.added > 0 && String(found[0]?.[0]) === from.lastId ? found.slice(1) : from.added === 0 && found;
+    if (!hints || hints.length !== expected) return undefined;
+    try {
+      const names = new Set(hints.flatMap(([, [, value]]) => pb.Change.decode(value as Buffer).clients));
+      return names.size > MOST_HINTS ? undefined : [...names];
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #readPresence(partition: number, online: Set<string>): Promise<void> {
+    const { presence } = this.#shard(partition);
+    const hash = this.records.presenceOf(partition);
+    for await (const pairs of this.store.scan(hash.key)) {
+      for (const [name, sealed] of pairs) {
+        const tag = tagOf(sealed);
+        let known = presence.get(name);
+        if (known?.tag !== tag) {
+          known = { tag, online: hash.open(name, sealed)?.online ?? false };
+          presence.set(name, known);
+        }
+        if (known.online) online.add(name);
+      }
+    }
+  }
+}
+
+/** The end of a sealed value tells whether it has changed, which is far cheaper than opening it. */
+function tagOf(sealed: Buffer | null): number {
+  return sealed && sealed.length >= TAG_BYTES ? sealed.readUIntLE(sealed.length - TAG_BYTES, TAG_BYTES) : -1;
+}
+
+function toEntry(record: pb.ClientRecord | undefined, tag: number): Entry | undefined {
+  if (!record || record.name === constants.consoleClient) return undefined;
+  const { name, role, state, attributes } = record;
+  const words = [name, role, ...attributes.map(({ value }) => value)].join(" ").toLowerCase();
+  return { name, role, state, words, tag, gone: false };
+}

@@ -1,0 +1,138 @@
+// No script may span partitions, so a journal makes an import all or nothing: until it is removed, the import is
+// undone after any failure or crash. No secret is handed out before then.
+import { randomUUID } from "node:crypto";
+import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
+import { pb } from "../../../proto/ts/server.ts";
+import type { Grant, NewClient, Token } from "../../api/index.ts";
+import { describe, quote, Refusal } from "../problem.ts";
+import { createSerial } from "../serial.ts";
+import { SealedHash } from "../store/sealed-hash.ts";
+import type { Store } from "../store/store.ts";
+import { type Addresses, newClient, toGrant } from "./issue.ts";
+import type { Records, Swap } from "./records.ts";
+import type { Roles } from "./roles.ts";
+
+const CHUNK = 1000;
+const ERRORS_SHOWN = 20;
+
+export interface ImportRow {
+  line: number;
+  client: NewClient;
+}
+
+interface Planned extends Swap {
+  record: pb.ClientRecord;
+}
+
+function* chunks<Item>(items: readonly Item[]): Generator<Item[]> {
+  for (let start = 0; start < items.length; start += CHUNK) yield items.slice(start, start + CHUNK);
+}
+
+export class Importer {
+  readonly #journals;
+  readonly #serial = createSerial();
+  /** Imports that failed here. Their journals may be gone, if it was only the last answer that was lost. */
+  readonly #failed = new Map<string, pb.ImportJournal>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly records: Records,
+    private readonly roles: Roles,
+    private readonly addresses: Addresses,
+  ) {
+    this.#journals = new SealedHash(store, consoleKeys.imports, pb.ImportJournal);
+  }
+
+  /** `signal` is the caller's connection: invites that nobody would receive are not kept. */
+  run(token: Token, rows: ImportRow[], signal: AbortSignal): Promise<Grant[]> {
+    return this.#serial(async () => {
+      const plan = await this.#plan(token, rows);
+      const id = randomUUID();
+      const items = plan.map(({ name, record, from }) => ({ name, clientId: record.id, replaced: from }));
+      const journal = new pb.ImportJournal({ items });
+      await this.#journals.add(id, journal);
+      try {
+        await this.#write(plan, signal);
+        await this.#journals.delete(id);
+      } catch (error) {
+        this.#failed.set(id, journal);
+        await this.#undoAll().catch((cause) =>
+          this.store.log.warn(`an import is yet to be undone: ${describe(cause)}`),
+        );
+        throw error;
+      }
+      return plan.map(({ record }) => toGrant(record, this.addresses));
+    });
+  }
+
+  /** Undoes the imports that were cut short. */
+  recover(): Promise<void> {
+    return this.#serial(() => this.#undoAll());
+  }
+
+  async #plan(token: Token, rows: ImportRow[]): Promise<Planned[]> {
+    const roleNames = await this.roles.names();
+    const firstLines = new Map<string, number>();
+    const errors: { line: number; detail: string }[] = [];
+    const plan: Planned[] = [];
+    for (const chunk of chunks(rows)) {
+      const read = chunk.map(async (row) => ({ ...row, present: await this.records.read(row.client.name) }));
+      for (const { line, client, present } of await Promise.all(read)) {
+        const { name } = client;
+        try {
+          const fields = newClient(client, present.record, roleNames, token);
+          const first = firstLines.get(name);
+          if (first) throw new Refusal(409, "exists", `${quote(name)} is on line ${first} too`);
+          firstLines.set(name, line);
+          const record = new pb.ClientRecord({ ...fields, version: (present.record?.version ?? 0) + 1 });
+          const to = this.records.of(this.store.partitionOf(name)).seal(name, record);
+          plan.push({ name, record, from: present.sealed, to });
+        } catch (error) {
+          if (!(error instanceof Refusal)) throw error;
+          errors.push({ line, detail: error.message });
+        }
+      }
+    }
+    const [first] = errors;
+    if (!first) return plan;
+    const others = errors.length > 1 ? ` (${errors.length} lines have faults)` : "";
+    throw new Refusal(
+      400,
+      "bad_import",
+      `nothing was imported: line ${first.line}: ${first.detail}${others}`,
+      {
+        errors: errors.slice(0, ERRORS_SHOWN),
+      },
+    );
+  }
+
+  async #write(plan: Planned[], signal: AbortSignal): Promise<void> {
+    const byPartition = this.store.partitions.map((): Swap[] => []);
+    for (const swap of plan) byPartition[this.store.partitionOf(swap.name)]?.push(swap);
+    for (const [partition, swaps] of byPartition.entries()) {
+      for (const chunk of chunks(swaps)) {
+        const taken = await this.records.swap(partition, chunk);
+        if (taken)
+          throw new Refusal(409, "exists", `nothing was imported: ${quote(taken.name)} was added meanwhile`);
+        signal.throwIfAborted();
+      }
+    }
+  }
+
+  async #undoAll(): Promise<void> {
+    for (const [id, { items }] of new Map([...(await this.#journals.all()), ...this.#failed])) {
+      for (const chunk of chunks(items))
+        await Promise.all(chunk.map((item) => this.#undo(new pb.ImportJournal.Item(item))));
+      await this.#journals.delete(id);
+      this.#failed.delete(id);
+      this.store.log.warn(`an unfinished import of ${items.length} clients was undone`);
+    }
+  }
+
+  async #undo({ name, clientId, replaced }: pb.ImportJournal.Item): Promise<void> {
+    const { sealed, record } = await this.records.read(name);
+    if (!record || Buffer.compare(record.id, clientId) !== 0) return;
+    const to = replaced.length > 0 ? Buffer.from(replaced) : undefined;
+    await this.records.swap(this.store.partitionOf(name), [{ name, from: sealed, to }]);
+  }
+}

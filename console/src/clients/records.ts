@@ -1,0 +1,92 @@
+import { randomBytes } from "node:crypto";
+import constants from "../../../proto/constants.json" with { type: "json" };
+import { keyOf, keys, scripts } from "../../../proto/ts/redis.ts";
+import { pb } from "../../../proto/ts/server.ts";
+import { Refusal } from "../problem.ts";
+import { SealedHash } from "../store/sealed-hash.ts";
+import type { Store } from "../store/store.ts";
+
+const CLIENT_ID_BYTES = 16;
+const SWAP_ATTEMPTS = 20;
+
+export const {
+  CLIENT_STATE_INVITED: INVITED,
+  CLIENT_STATE_ACTIVE: ACTIVE,
+  CLIENT_STATE_REVOKED: REVOKED,
+} = pb.ClientState;
+
+export interface Swap {
+  name: string;
+  /** Sealed records; `undefined` stands for none. */
+  from: Buffer | undefined;
+  to: Buffer | undefined;
+}
+
+export function newClientId(): Buffer {
+  return randomBytes(CLIENT_ID_BYTES);
+}
+
+/** The record's dead secrets, once its present one has joined them. */
+export function buryingSecret(
+  record: pb.ClientRecord | undefined,
+  reason: pb.Reason,
+): pb.DeadSecret.$Properties[] {
+  if (!record) return [];
+  const now = Date.now();
+  const dead = record.deadSecrets.filter(({ diedAtMs }) => (diedAtMs ?? 0) > now - constants.deadSecretMs);
+  if (record.secret.length > 0) dead.push({ secret: record.secret, reason, diedAtMs: now });
+  return dead.slice(-constants.deadSecrets);
+}
+
+/** Clients' records in Redis. The worker writes them too, so every write is a compare-and-set. */
+export class Records {
+  constructor(private readonly store: Store) {}
+
+  of(partition: number) {
+    return new SealedHash(this.store, keyOf(keys.clients, partition), pb.ClientRecord);
+  }
+
+  presenceOf(partition: number) {
+    return new SealedHash(this.store, keyOf(keys.presence, partition), pb.Presence);
+  }
+
+  async read(name: string): Promise<{ sealed?: Buffer; record?: pb.ClientRecord }> {
+    const hash = this.of(this.store.partitionOf(name));
+    const sealed = (await this.store.redis.hgetBuffer(hash.key, name)) ?? undefined;
+    return { sealed, record: hash.open(name, sealed) };
+  }
+
+  /** All of one partition's swaps or none. Gives the first whose record had changed. */
+  async swap(partition: number, swaps: Swap[]): Promise<Swap | undefined> {
+    const change = Buffer.from(pb.Change.encode({ clients: swaps.map(({ name }) => name) }).finish());
+    const place = await this.store.redis.eval(
+      scripts.swap_clients,
+      2,
+      keyOf(keys.clients, partition),
+      keyOf(keys.changes, partition),
+      change,
+      ...swaps.flatMap(({ name, from, to }) => [name, from ?? "", to ?? ""]),
+    );
+    return swaps[Number(place) - 1];
+  }
+
+  /** `edit` gives the fields to change, and is called again if another writer came first. */
+  async update(
+    name: string,
+    edit: (record: pb.ClientRecord | undefined) => pb.ClientRecord.$Properties,
+  ): Promise<pb.ClientRecord> {
+    const partition = this.store.partitionOf(name);
+    for (let attempt = 0; attempt < SWAP_ATTEMPTS; attempt++) {
+      const { sealed, record } = await this.read(name);
+      const next = new pb.ClientRecord({
+        ...record,
+        ...edit(record),
+        name,
+        version: (record?.version ?? 0) + 1,
+      });
+      const to = this.of(partition).seal(name, next);
+      if (!(await this.swap(partition, [{ name, from: sealed, to }]))) return next;
+    }
+    throw new Refusal(409, "conflict", "this client is being changed by others; try again");
+  }
+}

@@ -1,0 +1,57 @@
+import type { Gate } from "../auth/gate.ts";
+import { mayManage, requireTopics } from "../auth/rights.ts";
+import { readClientList } from "../clients/client-list.ts";
+import type { Parts } from "../parts.ts";
+import { checkTopic, invalid } from "../problem.ts";
+import { messageHandlers } from "./message-handlers.ts";
+import type { Handlers } from "./route.ts";
+
+const RECEIPT_TIMEOUT_MS = 15_000;
+
+export function createHandlers(parts: Parts, gate: Gate): Handlers {
+  const { clients, importer, roles, tokens, publisher, sinks, monitor } = parts;
+  return {
+    "POST /session": ({ request, reply, body }) => gate.logIn(request, reply, body.token),
+    "GET /session": async ({ token }) => token,
+    "DELETE /session": async ({ request, reply }) => gate.logOut(request, reply),
+
+    "GET /clients": ({ token, query }) => clients.list(token, query),
+    "POST /clients": ({ token, body }) => clients.add(token, body),
+    async "POST /clients/import"({ token, query, body, signal }) {
+      if (!(body instanceof Uint8Array))
+        throw invalid("send the file's bytes as the body, with Content-Type: text/csv");
+      return { items: await importer.run(token, readClientList(body, query), signal) };
+    },
+    "GET /clients/:name": ({ token, name }) => clients.get(token, name),
+    "PATCH /clients/:name": ({ token, name, body }) => clients.change(token, name, body),
+    "POST /clients/:name/invite": ({ token, name, body }) => clients.invite(token, name, body.inviteTtlMs),
+    "POST /clients/:name/rotate": ({ token, name }) => clients.rotate(token, name),
+    "POST /clients/:name/revoke": ({ token, name }) => clients.revoke(token, name),
+    "DELETE /clients/:name": ({ token, name }) => clients.forget(token, name),
+
+    "GET /roles": async ({ token }) => ({
+      items: (await roles.list()).filter(({ name }) => mayManage(token, name)),
+    }),
+    "PUT /roles/:name": ({ name, body }) => roles.put(name, body),
+    "DELETE /roles/:name": ({ name }) => roles.remove(name),
+
+    "GET /tokens": async () => ({ items: await tokens.list() }),
+    "POST /tokens": ({ body }) => tokens.create(body),
+    "DELETE /tokens/:name": ({ name }) => tokens.revoke(name),
+
+    async "POST /messages"({ token, body }) {
+      checkTopic(body.topic);
+      requireTopics(token, "publish", body.topic);
+      return { id: await publisher.publish(token.name, body, AbortSignal.timeout(RECEIPT_TIMEOUT_MS)) };
+    },
+    "GET /deliveries": ({ query }) => publisher.deliveries(query.id),
+    ...messageHandlers(parts, gate),
+
+    "GET /sinks": async () => ({ items: await sinks.list() }),
+    "PUT /sinks/:name": ({ name, body }) => sinks.put(name, body),
+    "DELETE /sinks/:name": ({ name }) => sinks.remove(name),
+
+    "GET /stats": async () => monitor.stats(),
+    "GET /stats/history": async ({ query }) => ({ items: monitor.history.read(query.range) }),
+  };
+}

@@ -1,0 +1,115 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest, FastifySchema, HTTPMethods } from "fastify";
+import Type from "typebox";
+import type { Token } from "../../api/index.ts";
+import {
+  type RouteInput,
+  type RouteName,
+  type RouteOutput,
+  type RouteSpec,
+  routes,
+} from "../../api/routes.ts";
+import type { Gate } from "../auth/gate.ts";
+import { requireScope } from "../auth/rights.ts";
+import { Refusal } from "../problem.ts";
+import type { Store } from "../store/store.ts";
+
+export const API_PREFIX = "/api/v1";
+/** Room for a list of 100,000 clients, or for the largest payload even as JSON escapes. */
+const BODY_BYTES = 16 * 1024 * 1024;
+const STRANGER_BODY_BYTES = 8 * 1024;
+
+export interface Call {
+  token: Token;
+  request: FastifyRequest;
+  reply: FastifyReply;
+  /** Aborts when the caller hangs up. */
+  signal: AbortSignal;
+}
+
+export type Handlers = {
+  [Name in RouteName]: (
+    call: Call & RouteInput<Name>,
+  ) => Promise<RouteOutput<Name> extends undefined ? unknown : RouteOutput<Name>>;
+};
+
+function schemaOf(method: string, path: string, spec: RouteSpec): FastifySchema {
+  const { summary, scope, query, body, consumes, response, produces, status = 200 } = spec;
+  const text = { schema: { type: "string" } };
+  const success = produces
+    ? {
+        [status]: { description: summary, content: Object.fromEntries(produces.map((type) => [type, text])) },
+      }
+    : response
+      ? { [status]: { description: summary, ...response } }
+      : { 204: { description: "Done", type: "null" } };
+  const problem = {
+    description: "A problem",
+    content: { "application/problem+json": { schema: { $ref: "Problem#" } } },
+  };
+  return {
+    summary,
+    description:
+      scope === "none"
+        ? "Needs no token."
+        : scope === "any"
+          ? "Takes any token."
+          : `Needs the scope \`${scope}\`.`,
+    operationId: `${method.toLowerCase()}${path.replace(/\W+(\w)/g, (_, letter) => letter.toUpperCase())}`,
+    tags: [path.split("/")[1] ?? ""],
+    security: scope === "none" ? [] : [{ token: [] }],
+    ...(path.includes(":name") && { params: Type.Object({ name: Type.String() }) }),
+    ...(query && { querystring: query }),
+    ...(body && { body }),
+    ...(consumes && { consumes: [consumes], body: { description: "The file's bytes, as it was saved" } }),
+    response: { ...success, default: problem },
+  };
+}
+
+export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, store: Store): void {
+  const tokens = new WeakMap<FastifyRequest, Token>();
+  for (const [name, spec] of Object.entries(routes) as [RouteName, RouteSpec][]) {
+    const [method = "", path = ""] = name.split(" ");
+    const handler = handlers[name] as (call: unknown) => Promise<unknown>;
+    const { scope } = spec;
+    app.route({
+      method: method as HTTPMethods,
+      url: API_PREFIX + path,
+      schema: schemaOf(method, path, spec),
+      exposeHeadRoute: false,
+      bodyLimit: scope === "none" ? STRANGER_BODY_BYTES : BODY_BYTES,
+      // Before the body is read, so that a stranger's upload costs nothing.
+      async onRequest(request, reply) {
+        reply.header("cache-control", "no-store");
+        if (scope === "none") return;
+        const { token } = await gate.identify(request, reply);
+        tokens.set(request, token);
+        if (scope === "any") return;
+        requireScope(token, scope);
+        const problem = scope !== "stats" && store.problem();
+        if (problem) throw new Refusal(503, "unavailable", `${problem}; try again shortly`);
+      },
+      async preValidation(request) {
+        if (spec.body) request.body ??= {};
+      },
+      async onResponse(_request, reply) {
+        store.metrics.requests.inc({ status: reply.statusCode });
+      },
+      async handler(request, reply) {
+        const hangUp = new AbortController();
+        reply.raw.once("close", () => reply.raw.writableFinished || hangUp.abort());
+        const { params, query, body } = request;
+        const call = {
+          ...(params as object),
+          query,
+          body,
+          token: tokens.get(request),
+          request,
+          reply,
+          signal: hangUp.signal,
+        };
+        const result = await handler(call);
+        return spec.produces ? reply : reply.code(spec.response ? (spec.status ?? 200) : 204).send(result);
+      },
+    });
+  }
+}

@@ -1,0 +1,41 @@
+import type { ExportQuery, Message } from "../../api/index.ts";
+import type { Scan } from "./scan.ts";
+
+const COLUMNS = [
+  "id",
+  "from",
+  "topic",
+  "time",
+  "receivedAt",
+  "contentType",
+  "headers",
+  "text",
+  "base64",
+] as const;
+const BYTE_ORDER_MARK = "\ufeff";
+
+/** A spreadsheet would run a cell that begins like a formula, so such a one gets an apostrophe. Numbers do not. */
+export function csvCell(text: string): string {
+  const risky = /^\s*[=+\-@＝＋－＠]|^[\t\r\n']/.test(text) && !/^-\d+(\.\d+)?(e[+-]?\d+)?$/i.test(text);
+  return `"${risky ? "'" : ""}${text.replaceAll('"', '""')}"`;
+}
+
+function csvLine(message: Message): string {
+  const cells = { ...message, headers: JSON.stringify(message.headers) };
+  return `${COLUMNS.map((column) => csvCell(cells[column] ?? "")).join(",")}\r\n`;
+}
+
+export async function* exportLines(
+  scan: Scan,
+  format: ExportQuery["format"],
+  signal: AbortSignal,
+): AsyncGenerator<string> {
+  // Without the mark, Excel reads the file in the machine's legacy encoding.
+  if (format === "csv") yield `${BYTE_ORDER_MARK}${COLUMNS.join(",")}\r\n`;
+  const line = format === "csv" ? csvLine : (message: Message) => `${JSON.stringify(message)}\n`;
+  for (let more = true; more && !signal.aborted; ) {
+    const page = await scan.next(2000);
+    more = page.more;
+    if (page.items.length > 0) yield page.items.map(line).join("");
+  }
+}

@@ -1,0 +1,46 @@
+import type { AddressInfo } from "node:net";
+import { fileURLToPath } from "node:url";
+import type { FastifyInstance } from "fastify";
+import { parseMasterKey, Vault } from "../../proto/ts/vault.ts";
+import { createLogger } from "../../service/log.ts";
+import { buildOps } from "../../service/ops.ts";
+import { runService } from "../../service/run.ts";
+import { readSecretFile } from "../../service/settings.ts";
+import { buildApp } from "./http/app.ts";
+import { createParts } from "./parts.ts";
+import { describe } from "./problem.ts";
+import { publicUrl, readSettings } from "./settings.ts";
+
+const settings = readSettings();
+const log = createLogger(settings.logLevel);
+
+await runService(log, async () => {
+  const vault = new Vault(parseMasterKey(readSecretFile(settings.masterKeyFile, "the master key")));
+  const adminToken = readSecretFile(settings.adminTokenFile, "the admin token");
+  const addresses = {
+    gateway: settings.gatewayUrl,
+    // Port 0 is known only once the console listens.
+    get devicePage() {
+      const { port } = app.server.address() as AddressInfo;
+      return settings.devicePageUrl ?? `${publicUrl({ ...settings, port })}/device/`;
+    },
+  };
+  const parts = createParts(settings, addresses, vault, adminToken, log);
+  parts.failure.catch((error) => {
+    log.error(describe(error));
+    process.exit(1);
+  });
+  const app: FastifyInstance = await buildApp(parts, {
+    buildFolder: fileURLToPath(new URL("..", import.meta.url)),
+    https: publicUrl(settings).startsWith("https:"),
+    trustProxy: settings.trustProxy,
+  });
+  const ops = buildOps(parts.store.metrics.registry, parts.problem);
+  const address = await app.listen({ host: settings.host, port: settings.port });
+  const opsAddress = await ops.listen({ host: settings.opsHost, port: settings.opsPort });
+  log.info({ address, opsAddress }, "the console is listening");
+  return async () => {
+    await Promise.all([app.close(), ops.close()]);
+    await parts.close();
+  };
+});

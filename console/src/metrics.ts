@@ -1,0 +1,24 @@
+import { Counter, Gauge, Registry } from "prom-client";
+
+export function createMetrics() {
+  const registry = new Registry();
+  const named = (name: string, help: string, ...labelNames: string[]) => ({
+    name: `edgeseal_console_${name}`,
+    help,
+    labelNames,
+    registers: [registry],
+  });
+  return {
+    registry,
+    requests: new Counter(named("requests_total", "Answers of the REST API", "status")),
+    damagedValues: new Counter(named("damaged_values_total", "Values in Redis that did not open")),
+    sinkMessages: new Counter(named("sink_messages_total", "Messages through sinks", "sink", "result")),
+    sinkFailures: new Counter(named("sink_failures_total", "Attempts that are to be retried", "sink")),
+    sinkGaps: new Counter(named("sink_gaps_total", "Times that the log was trimmed ahead of a sink", "sink")),
+    sinkLag: new Gauge(
+      named("sink_lag_seconds", "Age of the oldest log entry that a sink has yet to pass", "sink"),
+    ),
+  };
+}
+
+export type Metrics = ReturnType<typeof createMetrics>;

@@ -1,0 +1,91 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Vault } from "../../proto/ts/vault.ts";
+import type { Logger } from "../../service/log.ts";
+import { RedisLink } from "../../service/redis.ts";
+import { Tokens } from "./auth/tokens.ts";
+import { Clients } from "./clients/clients.ts";
+import { Directory } from "./clients/directory.ts";
+import { Importer } from "./clients/importer.ts";
+import type { Addresses } from "./clients/issue.ts";
+import { Records } from "./clients/records.ts";
+import { Roles } from "./clients/roles.ts";
+import { Consumers } from "./log/consumers.ts";
+import { Log } from "./log/log.ts";
+import { Watch } from "./log/watch.ts";
+import { createMetrics } from "./metrics.ts";
+import { describe } from "./problem.ts";
+import { Publisher } from "./publisher.ts";
+import { createSerial } from "./serial.ts";
+import type { Settings } from "./settings.ts";
+import { Sinks } from "./sinks/sinks.ts";
+import { Monitor } from "./stats/monitor.ts";
+import { Store } from "./store/store.ts";
+
+const COMMAND_TIMEOUT_MS = 15_000;
+const RETRY_MS = 100;
+
+export function createParts(
+  settings: Settings,
+  addresses: Addresses,
+  vault: Vault,
+  adminToken: string,
+  logger: Logger,
+) {
+  const redis = new RedisLink(settings, logger, COMMAND_TIMEOUT_MS);
+  const store = new Store(redis, vault, logger, createMetrics());
+  const records = new Records(store);
+  const directory = new Directory(store, records);
+  const roles = new Roles(store, directory);
+  const importer = new Importer(store, records, roles, addresses);
+  const log = new Log(store);
+  const watch = new Watch(log, redis);
+  const publisher = new Publisher(store, records, settings.innerGatewayUrl ?? settings.gatewayUrl);
+  const sinks = new Sinks({ log, watch, publish: (...call) => publisher.publish(...call) });
+  const monitor = new Monitor(store, () => ({ sinks: sinks.current(), linked: !publisher.problem() }));
+  let started = false;
+
+  /** Finishes what a crash may have cut short. Redis may also have come back as an older copy, or empty. */
+  async function resume(): Promise<void> {
+    while (!(await store.readFormat())) await sleep(RETRY_MS);
+    try {
+      await importer.recover();
+      await roles.announce();
+      await publisher.start();
+      await sinks.load();
+      if (!started) await monitor.history.load();
+      started = true;
+      await directory.entries();
+    } catch (error) {
+      logger.warn(`the console could not take up its work, and will retry: ${describe(error)}`);
+      await sleep(10 * RETRY_MS);
+      await resume();
+    }
+  }
+
+  return {
+    ...{ store, roles, importer, log, watch, publisher, sinks, monitor },
+    tokens: new Tokens(store, adminToken),
+    clients: new Clients(store, records, directory, roles, addresses),
+    consumers: new Consumers(log, watch),
+
+    /** Rejects if the store turns out not to be ours to use. */
+    failure: new Promise<never>((_, reject) => {
+      const serial = createSerial();
+      redis.on("ready", () => serial(resume).catch(reject));
+    }),
+
+    problem(): string | undefined {
+      return store.problem() ?? (started ? publisher.problem() : "the console is starting");
+    },
+
+    async close(): Promise<void> {
+      monitor.close();
+      await sinks.close();
+      await publisher.close();
+      watch.close();
+      redis.close();
+    },
+  };
+}
+
+export type Parts = ReturnType<typeof createParts>;

@@ -1,0 +1,125 @@
+import { API_TOKEN, type InternalPublishOptions } from "../../edge-client/src/internal.ts";
+import { type Client, connect, EdgesealError, type ErrorCode } from "../../edge-client/src/node.ts";
+import constants from "../../proto/constants.json" with { type: "json" };
+import { formatCredential } from "../../proto/ts/access.ts";
+import { keyOf, keys } from "../../proto/ts/redis.ts";
+import { pb } from "../../proto/ts/server.ts";
+import { DEFAULT_SUITE, suiteByName } from "../../proto/ts/suites.ts";
+import type { Deliveries, NewMessage } from "../api/index.ts";
+import { ACTIVE, newClientId, type Records } from "./clients/records.ts";
+import { invalid, Refusal } from "./problem.ts";
+import { SealedHash } from "./store/sealed-hash.ts";
+import type { Store } from "./store/store.ts";
+
+const SECRET_LABEL = "edgeseal v1 console secret";
+const STATUSES: Partial<Record<ErrorCode, number>> = {
+  bad_topic: 400,
+  bad_argument: 400,
+  malformed: 400,
+  expired: 400,
+  forbidden: 403,
+  retained_full: 409,
+  too_large: 413,
+};
+
+function payloadOf({ text, json, base64 }: NewMessage): [payload: Uint8Array, contentType: string] {
+  if ([text, json, base64].filter((given) => given !== undefined).length !== 1) {
+    throw invalid('give exactly one of "text", "json" and "base64"');
+  }
+  if (text !== undefined) return [Buffer.from(text), "text/plain"];
+  if (base64 === undefined) return [Buffer.from(JSON.stringify(json)), "application/json"];
+  // Node's decoder skips what it does not know, which would alter the payload unnoticed.
+  if (!/^[\w+/-]*={0,2}$/.test(base64) || base64.replace(/=+$/, "").length % 4 === 1)
+    throw invalid('"base64" is not base64');
+  return [Buffer.from(base64, "base64"), "application/octet-stream"];
+}
+
+/** The console's own client. Its outbox is in memory: a caller hears of success only after the receipt. */
+export class Publisher {
+  #client: Client | undefined;
+
+  constructor(
+    private readonly store: Store,
+    private readonly records: Records,
+    private readonly gateway: string,
+  ) {}
+
+  async start(): Promise<void> {
+    const name = constants.consoleClient;
+    const secret = this.store.vault.derive(SECRET_LABEL, constants.secretBytes);
+    if (!(await this.records.read(name)).record) {
+      const fields = {
+        state: ACTIVE,
+        role: "app",
+        suite: suiteByName(DEFAULT_SUITE)?.id,
+        secret,
+        fixedSecret: true,
+      };
+      await this.records.update(name, () => ({ ...fields, id: newClientId(), createdAtMs: Date.now() }));
+    }
+    if (this.#client && this.#client.status.state !== "stopped") return;
+    const credential = formatCredential({ gateway: this.gateway, name, suite: DEFAULT_SUITE, secret });
+    this.#client = await connect(credential, { storage: "memory", wait: false });
+  }
+
+  problem(): string | undefined {
+    const status = this.#client?.status;
+    if (status?.state === "online") return undefined;
+    const cause = status && "error" in status ? ` (${status.error.message})` : "";
+    return `the console has no link to a worker through ${this.gateway}${cause}`;
+  }
+
+  /** Resolves with the message's id, once it is stored. */
+  async publish(token: string, message: NewMessage, signal: AbortSignal): Promise<string> {
+    const [payload, naturalType] = payloadOf(message);
+    const { topic, contentType = naturalType, headers, retain, ttlMs } = message;
+    // Refusing now tells the caller for certain that nothing was sent.
+    if (this.#client?.status.state !== "online") {
+      throw new Refusal(503, "unavailable", `${this.problem()}; nothing was published, so try again shortly`);
+    }
+    const options: InternalPublishOptions = {
+      contentType,
+      headers,
+      retain,
+      ttlMs,
+      signal,
+      [API_TOKEN]: token,
+    };
+    try {
+      return (await this.#client.publish(topic, payload, options)).id;
+    } catch (error) {
+      if (signal.aborted)
+        throw new Refusal(504, "no_receipt", "no receipt came in time; the message may yet be stored");
+      if (error instanceof EdgesealError)
+        throw new Refusal(STATUSES[error.code] ?? 503, error.code, error.message);
+      throw error;
+    }
+  }
+
+  async deliveries(id: string): Promise<Deliveries> {
+    const { store } = this;
+    if (!id.startsWith(`${constants.consoleClient}/`)) {
+      throw invalid(
+        "deliveries are counted only for messages published through the console; give the id that it returned",
+      );
+    }
+    const reports = await Promise.all(
+      store.partitions.map((partition) =>
+        new SealedHash(store, keyOf(keys.reports, partition), pb.DeliveryReport).get(id),
+      ),
+    );
+    const sum = (field: "matched" | "delivered" | "expired" | "dropped"): number =>
+      reports.reduce((total, report) => total + (report?.[field] ?? 0), 0);
+    const [matched, delivered, expired, dropped] = [
+      sum("matched"),
+      sum("delivered"),
+      sum("expired"),
+      sum("dropped"),
+    ];
+    return { matched, delivered, waiting: matched - delivered - expired - dropped, expired, dropped };
+  }
+
+  async close(): Promise<void> {
+    await this.#client?.close();
+  }
+}

@@ -1,0 +1,58 @@
+import { Command, InvalidArgumentError } from "commander";
+import { portNumber, type ServiceSettings, serviceSettings, setting } from "../../service/settings.ts";
+
+export interface Settings extends ServiceSettings {
+  host: string;
+  port: number;
+  masterKeyFile: string;
+  adminTokenFile: string;
+  gatewayUrl: string;
+  innerGatewayUrl?: string;
+  publicUrl?: string;
+  devicePageUrl?: string;
+  trustProxy?: string;
+}
+
+function urlOf(scheme: "ws" | "http"): (text: string) => string {
+  return (text) => {
+    const url = URL.canParse(text) ? new URL(text) : undefined;
+    if (url && [`${scheme}:`, `${scheme}s:`].includes(url.protocol) && !text.includes("#")) return text;
+    throw new InvalidArgumentError(
+      `Give a URL that begins with ${scheme}:// or ${scheme}s://, with no # part.`,
+    );
+  };
+}
+
+export function readSettings(): Settings {
+  const command = new Command("edgeseal-console").description("The REST API, the dashboard and the sinks");
+  for (const option of [
+    setting("--host <host>", "address of the REST API and the dashboard").default("127.0.0.1"),
+    setting("--port <port>", "their port").argParser(portNumber).default(7070),
+    setting("--master-key-file <path>", "the key that the workers use too").makeOptionMandatory(),
+    setting("--admin-token-file <path>", "the token that may do everything").makeOptionMandatory(),
+    setting("--gateway-url <url>", "the gateway as clients reach it; it goes into invites")
+      .argParser(urlOf("ws"))
+      .makeOptionMandatory(),
+    setting(
+      "--inner-gateway-url <url>",
+      "the gateway as the console reaches it (default: the same)",
+    ).argParser(urlOf("ws")),
+    setting("--public-url <url>", "the console as browsers reach it (default: its own address)").argParser(
+      urlOf("http"),
+    ),
+    setting("--device-page-url <url>", "the page that invites open (default: PUBLIC_URL/device/)").argParser(
+      urlOf("http"),
+    ),
+    setting("--trust-proxy <addresses>", "proxies whose X-Forwarded-For is believed, with commas between"),
+    ...serviceSettings(7073),
+  ]) {
+    command.addOption(option);
+  }
+  return command.parse().opts<Settings>();
+}
+
+/** Without a slash at the end. */
+export function publicUrl({ publicUrl, host, port }: Settings): string {
+  const reachable = ["0.0.0.0", "::"].includes(host) ? "localhost" : host.includes(":") ? `[${host}]` : host;
+  return (publicUrl ?? `http://${reachable}:${port}`).replace(/\/+$/, "");
+}

@@ -1,0 +1,92 @@
+import type { Stats } from "../../api/index.ts";
+import { latestOf, riseOf } from "./services.ts";
+import type { Moment } from "./summary.ts";
+
+const NEARLY_FULL = 0.7;
+const LATELY_MS = 60_000;
+
+export interface Health {
+  redisUp: boolean;
+  /** It has been listening for long enough to have heard from every service. */
+  settled: boolean;
+  partitions: number;
+  lastDamageMs: number;
+}
+
+export function findFaults(moment: Moment, stats: Omit<Stats, "faults">, health: Health): Stats["faults"] {
+  const faults: Stats["faults"] = [];
+  const report = (severity: "warning" | "error") => (code: string, problem: string, remedy: string) => {
+    faults.push({ code, severity, problem, remedy });
+  };
+  const [error, warning] = [report("error"), report("warning")];
+  if (!health.redisUp) {
+    error(
+      "no_redis",
+      "The console cannot reach Redis.",
+      "Start Redis, or check the console's --redis setting.",
+    );
+    return faults;
+  }
+
+  const worker = latestOf(moment.workers);
+  const unowned = health.partitions - worker.sum("partitions", { state: "owned" });
+  if (health.settled && stats.workers.length === 0) {
+    error(
+      "no_worker",
+      "No worker is running, so messages wait in their senders' outboxes.",
+      "Start a worker, or read its log to see why it stopped.",
+    );
+  } else if (health.settled && unowned > 0) {
+    warning(
+      "unowned_partitions",
+      `${unowned} of ${health.partitions} partitions have no worker, so their clients wait.`,
+      "The workers take them over within seconds. If this stays, read the workers' logs.",
+    );
+  }
+  if (health.settled && stats.gateways.length === 0) {
+    error(
+      "no_gateway",
+      "No gateway is running, so no client can connect.",
+      "Start a gateway, or read its log to see why it stopped.",
+    );
+  }
+  for (const { host, fallback } of stats.workers.filter(({ fallback }) => fallback)) {
+    warning(
+      "cpu_fallback",
+      `The worker on ${host} uses the CPU in place of OpenCL: ${fallback}.`,
+      "Nothing is lost. Install the GPU's OpenCL driver and restart the worker, or set --engine cpu.",
+    );
+  }
+
+  const share = stats.redisLimitBytes > 0 ? stats.now.redisBytes / stats.redisLimitBytes : 0;
+  if (share >= NEARLY_FULL) {
+    warning(
+      "memory_nearly_full",
+      `Redis has used ${Math.round(share * 100)}% of its memory, and senders are held back before it is full.`,
+      "Raise Redis's maxmemory, or have the workers keep a shorter log.",
+    );
+  }
+  if (worker.sum("partitions", { state: "full" }) > 0) {
+    error(
+      "holding_back",
+      "The store is full, so senders are being held back.",
+      "Mend or remove any blocking sink that is behind, or give Redis more memory.",
+    );
+  }
+  for (const { name, error: cause } of moment.sinks.filter((sink) => sink.error)) {
+    warning(
+      "sink_failing",
+      `The sink ${name} is failing: ${cause}.`,
+      "It keeps its place and retries. Check the destination and the sink's URL.",
+    );
+  }
+  const since = moment.nowMs - LATELY_MS;
+  if (health.lastDamageMs > since || riseOf(moment.workers, since).sum("damaged_values_total") > 0) {
+    warning(
+      "damaged_values",
+      "Values in Redis did not open under the master key, and were ignored.",
+      "Something else has written to Redis. The services' logs name the keys.",
+    );
+  }
+  return faults;
+}

@@ -1,0 +1,117 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { keys } from "../../../proto/ts/redis.ts";
+import { pb } from "../../../proto/ts/server.ts";
+import type { Listener } from "../../../service/redis.ts";
+import type { Stats } from "../../api/index.ts";
+import { describe } from "../problem.ts";
+import type { Store } from "../store/store.ts";
+import { findFaults } from "./faults.ts";
+import { History } from "./history.ts";
+import { Services } from "./services.ts";
+import { type Moment, toPoint, toStats } from "./summary.ts";
+
+const SETTLE_MS = 3000;
+const RETRY_MS = 200;
+const TICK_MS = 1000;
+const MOST_UNANSWERED = 3;
+const LARGEST_REPORT_BYTES = 64 * 1024;
+
+/** Listens to the workers' and gateways' reports, and adds them up. */
+export class Monitor {
+  readonly history: History;
+  readonly #workers = new Services();
+  readonly #gateways = new Services();
+  readonly #listeners = new Map<string, Listener>();
+  readonly #timer = setInterval(() => this.#tick(), TICK_MS);
+  #listeningSinceMs = Date.now();
+  #closed = false;
+  #tickedAtMs = Date.now();
+  #unanswered = 0;
+
+  constructor(
+    private readonly store: Store,
+    private readonly own: () => Pick<Moment, "sinks" | "linked">,
+  ) {
+    this.history = new History(store);
+    void this.#listen(keys.workerStatus, this.#workers, (sealed) =>
+      store.open([keys.workerStatus, ""], sealed),
+    );
+    void this.#listen(keys.gatewayStatus, this.#gateways, (plain) => plain);
+  }
+
+  stats(): Stats {
+    const moment = this.#moment();
+    const stats = toStats(moment);
+    const faults = findFaults(moment, stats, {
+      redisUp: this.store.link.ready && this.#unanswered <= MOST_UNANSWERED,
+      settled: this.#settled(),
+      partitions: this.store.partitions.length,
+      lastDamageMs: this.store.lastDamageMs,
+    });
+    return { ...stats, faults };
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+    this.#closed = true;
+    for (const listener of this.#listeners.values()) listener.close();
+  }
+
+  async #listen(
+    channel: string,
+    services: Services,
+    open: (bytes: Buffer) => Buffer | undefined,
+  ): Promise<void> {
+    const take = (bytes: Buffer): void => {
+      try {
+        const report = bytes.length <= LARGEST_REPORT_BYTES && open(bytes);
+        if (report) services.hear(pb.ServiceStatus.decode(report), Date.now());
+      } catch (error) {
+        this.store.log.debug(`a report on ${channel} is malformed: ${describe(error)}`);
+      }
+    };
+    for (; !this.#closed; await sleep(RETRY_MS)) {
+      if (!this.store.link.ready) continue;
+      try {
+        const listener = await this.store.link.listen(channel, take);
+        this.#listeners.set(channel, listener);
+        this.#listeningSinceMs = Date.now();
+        await listener.ended;
+      } catch (error) {
+        this.store.log.debug(`cannot listen to ${channel}: ${describe(error)}`);
+      }
+    }
+  }
+
+  #settled(): boolean {
+    return Date.now() > this.#listeningSinceMs + SETTLE_MS;
+  }
+
+  #moment(): Moment {
+    const nowMs = Date.now();
+    return {
+      nowMs,
+      workers: this.#workers.alive(nowMs),
+      gateways: this.#gateways.alive(nowMs),
+      ...this.own(),
+    };
+  }
+
+  #tick(): void {
+    // A Redis that hangs keeps its connections, and would otherwise look like the loss of every other service.
+    this.#unanswered++;
+    this.store.redis.exists(keys.format).then(
+      () => {
+        this.#unanswered = 0;
+      },
+      () => {},
+    );
+    const late = Date.now() - this.#tickedAtMs > 2 * TICK_MS;
+    this.#tickedAtMs = Date.now();
+    // The console was busy or has only begun to listen, and lacking reports would draw a dip that never was.
+    if (late || !this.#settled()) return;
+    this.history
+      .add(toPoint(this.#moment()))
+      .catch((error) => this.store.log.debug(`history not saved: ${describe(error)}`));
+  }
+}

@@ -1,0 +1,100 @@
+import type { Point, Stats } from "../../api/index.ts";
+import { latestOf, ratesOf, riseOf, type Service } from "./services.ts";
+
+const LATENCY_WINDOW_MS = 5000;
+const BATCH_WINDOW_MS = 60_000;
+
+export interface Moment {
+  nowMs: number;
+  workers: Service[];
+  gateways: Service[];
+  sinks: { name: string; lagMs: number; error?: string }[];
+  /** The console's own client is online. It is in no list of clients, and so is left out of the counts too. */
+  linked: boolean;
+}
+
+export function toPoint({ nowMs, workers, gateways, sinks, linked }: Moment): Point {
+  const others = (count: number): number => Math.max(0, count - Number(linked));
+  const [worker, workerRates] = [latestOf(workers), ratesOf(workers)];
+  const [gateway, gatewayRates] = [latestOf(gateways), ratesOf(gateways)];
+  const lately = riseOf(workers, nowMs - LATENCY_WINDOW_MS);
+  const receiptMs = (share: number): number | undefined => {
+    const seconds = lately.quantile("receipt_seconds", share);
+    return seconds === undefined ? undefined : seconds * 1000;
+  };
+  return {
+    timeMs: nowMs,
+    messagesIn: workerRates.sum("messages_total", { direction: "in" }),
+    messagesOut: workerRates.sum("messages_total", { direction: "out" }),
+    bytesIn: workerRates.sum("payload_bytes_total", { direction: "in" }),
+    bytesOut: workerRates.sum("payload_bytes_total", { direction: "out" }),
+    framesIn: gatewayRates.sum("gateway_frames_total", { direction: "in" }),
+    refusals: workerRates.sum("refusals_total") + gatewayRates.sum("gateway_refusals_total"),
+    receiptP50Ms: receiptMs(0.5),
+    receiptP99Ms: receiptMs(0.99),
+    connections: others(gateway.sum("gateway_connections", { state: "admitted" })),
+    clientsOnline: others(worker.sum("clients_online")),
+    launches: workerRates.sum("launch_messages_count"),
+    copyMs: workerRates.sum("launch_seconds_total", { phase: "copy" }) * 1000,
+    kernelMs: workerRates.sum("launch_seconds_total", { phase: "kernel" }) * 1000,
+    gatewayBacklogBytes: gateway.sum("gateway_backlog_bytes"),
+    openBacklog: worker.sum("backlog_messages", { stage: "open" }),
+    deliverBacklog: worker.sum("backlog_messages", { stage: "deliver" }),
+    logBytes: worker.sum("log_bytes"),
+    redisBytes: worker.max("redis_memory_bytes", { kind: "used" }),
+    sinkLagMs: Math.max(0, ...sinks.map(({ lagMs }) => lagMs)),
+  };
+}
+
+function batchSizes({ nowMs, workers }: Moment): Stats["batches"] {
+  const rise = riseOf(workers, nowMs - BATCH_WINDOW_MS);
+  const [open, seal] = ["open", "seal"].map((direction) => rise.buckets("launch_messages", { direction }));
+  return rise.buckets("launch_messages").map(({ upTo }) => ({
+    upTo: Number.isFinite(upTo) ? upTo : undefined,
+    open: open?.find((bucket) => bucket.upTo === upTo)?.count ?? 0,
+    seal: seal?.find((bucket) => bucket.upTo === upTo)?.count ?? 0,
+  }));
+}
+
+function refusals({ workers, gateways }: Moment): Stats["refusals"] {
+  const counts = latestOf(workers).sumBy("reason", "refusals_total");
+  for (const [reason, count] of latestOf(gateways).sumBy("reason", "gateway_refusals_total")) {
+    counts.set(reason, (counts.get(reason) ?? 0) + count);
+  }
+  const seen = [...counts].map(([reason, count]) => ({ reason, count })).filter(({ count }) => count > 0);
+  return seen.sort((a, b) => b.count - a.count).slice(0, 64);
+}
+
+export function toStats(moment: Moment): Omit<Stats, "faults"> {
+  const worker = latestOf(moment.workers);
+  return {
+    now: toPoint(moment),
+    workers: moment.workers.map(({ id, host, latest, rates }) => {
+      const {
+        engine = "",
+        device = "",
+        fallback = "",
+      } = latest.select("worker_info").find(({ value }) => value > 0)?.labels ?? {};
+      const partitions = latest.sum("partitions", { state: "owned" });
+      return {
+        id,
+        host,
+        engine,
+        device,
+        fallback,
+        partitions,
+        messagesIn: rates.sum("messages_total", { direction: "in" }),
+      };
+    }),
+    gateways: moment.gateways.map(({ id, host, latest }) => ({
+      id,
+      host,
+      connections: latest.sum("gateway_connections", { state: "admitted" }),
+    })),
+    batches: batchSizes(moment),
+    largestBatch: worker.max("launch_messages_max"),
+    refusals: refusals(moment),
+    redisLimitBytes: worker.max("redis_memory_bytes", { kind: "limit" }),
+    sinks: moment.sinks.map(({ name, lagMs }) => ({ name, lagMs })),
+  };
+}

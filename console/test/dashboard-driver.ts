@@ -1,0 +1,84 @@
+// Uses the dashboard as a person does: by the words on its buttons and labels.
+import type { Browser, ElementHandle, Page } from "puppeteer-core";
+import { collectErrors, waitForText } from "../../e2e/support/browser.ts";
+import { until } from "../../e2e/support/system.ts";
+
+export class Dashboard {
+  readonly page: Page;
+  readonly #errors: string[];
+
+  constructor(page: Page) {
+    this.page = page;
+    this.#errors = collectErrors(page);
+  }
+
+  static async open(browser: Browser, url: string): Promise<Dashboard> {
+    const dashboard = new Dashboard(await (await browser.createBrowserContext()).newPage());
+    await dashboard.page.setViewport({ width: 1280, height: 900 });
+    await dashboard.page.goto(url);
+    return dashboard;
+  }
+
+  /** Exceptions and CSP violations. A refused request is logged by the browser too, but the page handles it. */
+  get errors(): string[] {
+    return this.#errors.filter((error) => !error.startsWith("Failed to load resource"));
+  }
+
+  /** Looks within the open dialog, if there is one. */
+  async #find(selector: string, text: string): Promise<ElementHandle> {
+    const look = (selector: string, text: string) => {
+      const all = [
+        ...(document.querySelector("dialog[open]") ?? document).querySelectorAll<HTMLLabelElement>(selector),
+      ];
+      const found = all.find(
+        (element) => (element.getAttribute("aria-label") ?? element.textContent)?.trim() === text,
+      );
+      return found?.control ?? found;
+    };
+    return until(
+      async () => (await this.page.evaluateHandle(look, selector, text)).asElement() as ElementHandle,
+      `"${text}"`,
+    );
+  }
+
+  async click(text: string): Promise<void> {
+    await (await this.#find("a, button, summary, label", text)).click();
+  }
+
+  /** Types into a field, or picks the option with these words. */
+  async fill(label: string, text: string): Promise<void> {
+    const field = await this.#find("label", label);
+    if (await field.evaluate(({ tagName }) => tagName === "SELECT")) {
+      const valueFor = (select: HTMLSelectElement, text: string) =>
+        [...select.options].filter((option) => option.text === text).map(({ value }) => value)[0];
+      await field.select(await until(() => field.evaluate(valueFor, text), `the option "${text}"`));
+      return;
+    }
+    await field.evaluate((input: HTMLInputElement) => {
+      input.focus();
+      input.select();
+    });
+    await this.page.keyboard.press("Backspace");
+    await this.page.keyboard.type(text);
+    await this.page.keyboard.press("Tab");
+  }
+
+  async upload(label: string, path: string): Promise<void> {
+    await ((await this.#find("label", label)) as ElementHandle<HTMLInputElement>).uploadFile(path);
+  }
+
+  shows(text: string, selector = "body"): Promise<void> {
+    return waitForText(this.page, selector, text);
+  }
+
+  texts(selector: string): Promise<string[]> {
+    return this.page.$$eval(selector, (elements) => elements.map(({ textContent }) => textContent ?? ""));
+  }
+
+  /** Follows a link with the page's own login, and gives the file. */
+  async download(text: string): Promise<string> {
+    return (await this.#find("a[download]", text)).evaluate(async (link: HTMLAnchorElement) =>
+      (await fetch(link.href)).text(),
+    );
+  }
+}

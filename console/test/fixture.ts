@@ -1,0 +1,126 @@
+// A console in this process, on a real Redis, with no worker: the test writes the log as a worker would.
+import { randomBytes } from "node:crypto";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Redis } from "ioredis";
+import { freePort, startServer } from "../../e2e/support/servers.ts";
+import { until } from "../../e2e/support/system.ts";
+import { keyOf, keys, partitionOf, scripts } from "../../proto/ts/redis.ts";
+import { pb } from "../../proto/ts/server.ts";
+import { Vault } from "../../proto/ts/vault.ts";
+import { createLogger } from "../../service/log.ts";
+import { fromRoot } from "../../setup/esbuild.ts";
+import { Api, ApiError, type NewToken, type Problem } from "../api/index.ts";
+import { buildApp } from "../src/http/app.ts";
+import { createParts } from "../src/parts.ts";
+
+export const PARTITIONS = 16;
+
+export interface Sent {
+  from: string;
+  topic: string;
+  payload?: string | Uint8Array;
+  content?: pb.Content.$Properties;
+}
+
+export async function problemOf(call: Promise<unknown>): Promise<Problem> {
+  const outcome = await call.catch((error) => error);
+  if (outcome instanceof ApiError) return outcome.problem;
+  throw new Error(`expected a problem, and got ${JSON.stringify(outcome) ?? outcome}`);
+}
+
+export async function startStore() {
+  const dir = mkdtempSync(join(tmpdir(), "edgeseal-console-"));
+  const port = await freePort();
+  const args = ["--bind", "127.0.0.1", "--port", `${port}`, "--save", "", "--dir", dir];
+  const server = await startServer("redis-server", args, "Ready to accept");
+  const url = `redis://127.0.0.1:${port}`;
+  const redis = new Redis(url);
+  const masterKey = randomBytes(32);
+  const vault = new Vault(masterKey);
+  const heads = new Map<number, { timeMs: number; sequence: number }>();
+  let number = 0;
+  return {
+    ...{ dir, url, redis, masterKey, vault },
+    pid: server.child.pid as number,
+
+    async writeFormat(version = 1) {
+      const sealed = vault.seal(
+        [keys.format, "sealed"],
+        pb.Format.encode({ version, partitions: PARTITIONS }).finish(),
+      );
+      await redis.hset(keys.format, { version, partitions: PARTITIONS, sealed });
+    },
+
+    /** Appends one entry to each sender's partition. */
+    async append(messages: Sent[], timeMs = Date.now()) {
+      const commands = redis.multi();
+      for (const partition of new Set(messages.map(({ from }) => partitionOf(from, PARTITIONS)))) {
+        const own = messages.filter(({ from }) => partitionOf(from, PARTITIONS) === partition);
+        const records = own.map(({ from, topic, payload = "", content }) => ({
+          ...{ sender: from, stream: Buffer.alloc(8), number: ++number, receivedAtMs: timeMs },
+          content: { topic, payload: Buffer.from(payload), capturedAtMs: timeMs, ...content },
+        }));
+        const last = heads.get(partition) ?? { timeMs: 0, sequence: 0 };
+        const head = { timeMs: Math.max(timeMs, last.timeMs), sequence: last.sequence + 1 };
+        heads.set(partition, head);
+        const [log, state, id] = [
+          keyOf(keys.log, partition),
+          keyOf(keys.state, partition),
+          `${head.timeMs}-${head.sequence}`,
+        ];
+        const sealed = vault.seal([log, id], pb.LogBatch.encode({ records }).finish());
+        commands.xadd(log, id, keys.entryField, sealed).hincrby(state, "log_bytes", sealed.length);
+        commands.hset(state, "head", vault.seal([state, "head"], pb.LogPosition.encode(head).finish()));
+      }
+      await commands.exec();
+    },
+
+    /** Empties the logs with the worker's own script. */
+    async trim() {
+      for (const [partition, { sequence }] of heads) {
+        await redis.eval(
+          scripts.trim_log,
+          2,
+          keyOf(keys.log, partition),
+          keyOf(keys.state, partition),
+          sequence,
+          0,
+          0,
+        );
+      }
+    },
+
+    async close() {
+      redis.disconnect();
+      await server.stop();
+      rmSync(dir, { recursive: true });
+    },
+  };
+}
+
+export async function startConsole() {
+  const store = await startStore();
+  await store.writeFormat();
+  const adminToken = randomBytes(32).toString("hex");
+  const gateway = `ws://127.0.0.1:${await freePort()}`;
+  const settings = { redis: store.url, gatewayUrl: gateway } as Parameters<typeof createParts>[0];
+  const addresses = { gateway, devicePage: "https://example.com/device/" };
+  const parts = createParts(settings, addresses, store.vault, adminToken, createLogger("error"));
+  const app = await buildApp(parts, { buildFolder: fromRoot("build"), https: false });
+  const url = await app.listen({ host: "127.0.0.1", port: 0 });
+  await until(() => parts.problem()?.includes("no link"), "the console to start");
+  const api = new Api(url, adminToken);
+  return {
+    ...{ store, parts, url, adminToken, api },
+    apiFor: async (body: NewToken) => new Api(url, (await api.call("POST /tokens", { body })).token),
+    async close() {
+      await app.close();
+      await parts.close();
+      await store.close();
+    },
+  };
+}
+
+export type TestConsole = Awaited<ReturnType<typeof startConsole>>;
