@@ -1,0 +1,162 @@
+// Reads a running system's lasting state, and writes nothing.
+//
+// The hashes are read at one instant. The logs and the parcels are too large for that, but they never change
+// once written, so they follow in pieces, as far as that instant's state refers to them.
+import { Cluster } from "ioredis";
+import constants from "../../../proto/constants.json" with { type: "json" };
+import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
+import { keyOf, keys } from "../../../proto/ts/redis.ts";
+import { pb } from "../../../proto/ts/server.ts";
+import { VaultError } from "../../../proto/ts/vault.ts";
+import type { RedisCommands } from "../../../service/redis.ts";
+import type { Item } from "./file.ts";
+import type { MasterKey } from "./store.ts";
+
+type Pair = [name: Buffer, value: Buffer];
+
+const { tokens, consumers, sinks, imports } = consoleKeys;
+const SHARED_HASHES = [keys.roles, tokens, consumers, sinks, imports, keys.format];
+const { clients, presence, marks, permits, holds, retained, subscriptions, cursors, reports } = keys;
+const PLAIN_HASHES = [clients, presence, marks, permits, holds, retained, subscriptions, cursors, reports];
+
+const PART_BYTES = 1024 * 1024;
+const MOST_PER_READ = 256;
+const FEWEST_PER_READ = 8;
+
+function* parts(key: string, pairs: Pair[]): Generator<pb.BackupRecord.Part.$Properties> {
+  for (let next = 0; next < pairs.length; ) {
+    const first = next;
+    for (let bytes = 0; next < pairs.length && bytes < PART_BYTES; next++)
+      bytes += pairs[next]?.[1].length ?? 0;
+    const taken = pairs.slice(first, next);
+    yield { key, names: taken.map(([name]) => name), values: taken.map(([, value]) => value) };
+  }
+}
+
+function* hash(key: string, pairs: Pair[] = []): Generator<Item> {
+  for (const fields of parts(key, pairs)) yield { fields };
+}
+
+const bytesOf = (pairs: Pair[]): number => pairs.reduce((sum, [, value]) => sum + value.length, 0);
+
+/** How many to ask for next, so that a read neither stalls Redis nor brings next to nothing. */
+const countAfter = (pairs: Pair[]): number =>
+  bytesOf(pairs) < pairs.length * 16_384 ? MOST_PER_READ : FEWEST_PER_READ;
+
+export async function countPartitions(redis: RedisCommands, { vault, path }: MasterKey): Promise<number> {
+  const sealed = await redis.hgetBuffer(keys.format, "sealed");
+  if (!sealed) throw new Error("this Redis holds no edgeseal system; check --data or --redis");
+  const newer = new Error("the data in Redis is in a newer format than this version reads; upgrade edgeseal");
+  let format: pb.Format;
+  try {
+    format = pb.Format.decode(vault.open([keys.format, "sealed"], sealed));
+  } catch (error) {
+    if (!(error instanceof VaultError) || error.code === "forged") throw error;
+    if (error.code === "newer_format") throw newer;
+    throw new Error(
+      `the data in Redis was sealed under another master key than ${path}; give that one with --master-key-file`,
+    );
+  }
+  if (format.version > constants.formatVersion) throw newer;
+  return format.partitions;
+}
+
+/** A cluster's transaction cannot span slots, so there each group has an instant of its own. */
+async function snapshot(redis: RedisCommands, groups: string[][]): Promise<Map<string, Pair[]>> {
+  const hashes = new Map<string, Pair[]>();
+  const read = async (group: string[]): Promise<void> => {
+    const transaction = redis.multi();
+    // HGETALL's reply would be made into an object, which spoils binary fields.
+    for (const key of group) transaction.hkeysBuffer(key).hvalsBuffer(key);
+    const replies = ((await transaction.exec()) ?? []).map(([error, reply]) => {
+      if (error) throw error;
+      return reply as Buffer[];
+    });
+    for (const [index, key] of group.entries()) {
+      const [names = [], values = []] = replies.slice(2 * index);
+      hashes.set(
+        key,
+        names.map((name, at) => [name, values[at] as Buffer]),
+      );
+    }
+  };
+  await Promise.all((redis instanceof Cluster ? groups : [groups.flat()]).map(read));
+  return hashes;
+}
+
+/** A parcel that is gone by now has been delivered, so its label is left out too. */
+async function* inboxes(redis: RedisCommands, partition: number, labels: Pair[]): AsyncGenerator<Item> {
+  const key = keyOf(keys.parcels, partition);
+  for (let [next, count] = [0, FEWEST_PER_READ]; next < labels.length; ) {
+    const wanted = labels.slice(next, next + count);
+    const values = await redis.hmgetBuffer(key, ...wanted.map(([name]) => name));
+    const parcels = wanted.flatMap(([name], index): Pair[] => (values[index] ? [[name, values[index]]] : []));
+    yield* hash(key, parcels);
+    yield* hash(
+      keyOf(keys.labels, partition),
+      wanted.filter((_, index) => values[index]),
+    );
+    [next, count] = [next + count, countAfter(parcels)];
+  }
+}
+
+/** The log up to the state's head, and then the state, whose account of the log is made to fit the copy. */
+async function* log(
+  redis: RedisCommands,
+  partition: number,
+  stored: Pair[],
+  { vault }: MasterKey,
+): AsyncGenerator<Item> {
+  const [key, stateKey] = [keyOf(keys.log, partition), keyOf(keys.state, partition)];
+  const state = new Map(stored.map(([name, value]) => [name.toString(), value]));
+  const sealedHead = state.get("head");
+  const head = sealedHead
+    ? pb.LogPosition.decode(vault.open([stateKey, "head"], sealedHead))
+    : new pb.LogPosition();
+  const headId = `${head.timeMs}-${head.sequence}`;
+  const sequenceOf = (id: string): number => Number(id.split("-")[1]);
+  let trimmed = state.get("trimmed")?.toString() ?? "0-0";
+  let [after, bytes, count] = [trimmed, 0, FEWEST_PER_READ];
+
+  while (after !== headId) {
+    const found = await redis.xrangeBuffer(key, `(${after}`, headId, "COUNT", count);
+    const pairs = found.map(([id, [, value]]): Pair => [id, value as Buffer]);
+    const first = pairs[0]?.[0].toString();
+    if (!first || sequenceOf(first) !== sequenceOf(after) + 1) {
+      yield { trimmedLog: key };
+      [trimmed, bytes] = [first ? `${first.split("-")[0]}-${sequenceOf(first) - 1}` : headId, 0];
+    }
+    for (const entries of parts(key, pairs)) yield { entries };
+    [after, bytes, count] = [
+      pairs.at(-1)?.[0].toString() ?? headId,
+      bytes + bytesOf(pairs),
+      countAfter(pairs),
+    ];
+  }
+
+  state.delete("owner");
+  state.set("log_bytes", Buffer.from(`${bytes}`)).set("trimmed", Buffer.from(trimmed));
+  yield* hash(
+    stateKey,
+    [...state].map(([name, value]) => [Buffer.from(name), value]),
+  );
+}
+
+/** The format comes last, as a restore must write it. */
+export async function* copyStore(
+  redis: RedisCommands,
+  partitions: number,
+  key: MasterKey,
+): AsyncGenerator<Item> {
+  const numbers = [...Array(partitions).keys()];
+  const named = (templates: string[], partition: number) => templates.map((name) => keyOf(name, partition));
+  const groups = numbers.map((partition) => named([...PLAIN_HASHES, keys.labels, keys.state], partition));
+  const hashes = await snapshot(redis, [SHARED_HASHES, ...groups]);
+  for (const partition of numbers) {
+    const stored = (template: string): Pair[] => hashes.get(keyOf(template, partition)) ?? [];
+    yield* log(redis, partition, stored(keys.state), key);
+    yield* inboxes(redis, partition, stored(keys.labels));
+    for (const name of named(PLAIN_HASHES, partition)) yield* hash(name, hashes.get(name));
+  }
+  for (const name of SHARED_HASHES) yield* hash(name, hashes.get(name));
+}

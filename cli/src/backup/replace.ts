@@ -1,0 +1,88 @@
+// Makes a Redis hold what a backup holds.
+import { keyOf, keys } from "../../../proto/ts/redis.ts";
+import { pb } from "../../../proto/ts/server.ts";
+import { type Vault, VaultError } from "../../../proto/ts/vault.ts";
+import type { RedisCommands } from "../../../service/redis.ts";
+import { primariesOf } from "./store.ts";
+
+const ALL_KEYS = "es:*";
+const CLIENTS_KEY = new RegExp(`^${keyOf(keys.clients.replace(/[{}]/g, "\\$&"), "\\d+")}$`);
+const MiB = 1024 * 1024;
+
+const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/** Throws, with nothing changed, unless the backup can take the place of what is there. */
+export async function checkTarget(redis: RedisCommands, bytes: number, replace: boolean): Promise<void> {
+  const [seconds] = await redis.time();
+  if ((await redis.zcount(keys.workers, Number(seconds) * 1000, "+inf")) > 0) {
+    throw new Error(
+      "a worker is using this Redis, or was a moment ago; stop the workers and the console, then try again",
+    );
+  }
+  if (!replace && (await redis.hexists(keys.format, "sealed"))) {
+    throw new Error(
+      "this Redis already holds a system; give --replace to erase it, or restore into an empty one",
+    );
+  }
+  const infos = await Promise.all(primariesOf(redis).map((node) => node.info("memory")));
+  const limits = infos.map((info) => Number(/^maxmemory:(\d+)/m.exec(info)?.[1]) || Number.POSITIVE_INFINITY);
+  const limit = limits.reduce((sum, each) => sum + each);
+  if (bytes > limit) {
+    const [needed, allowed] = [Math.ceil(bytes / MiB), Math.floor(limit / MiB)];
+    throw new Error(
+      `the backup holds ${needed} MiB, and Redis may use ${allowed}; raise its maxmemory (--redis-mib)`,
+    );
+  }
+}
+
+/** Until the format is written again, no worker starts on what is there. */
+async function erase(redis: RedisCommands): Promise<void> {
+  // A script with this flag runs on a full Redis too.
+  const mark =
+    "#!lua flags=allow-oom\nredis.call('DEL', KEYS[1]) redis.call('HSET', KEYS[1], 'restoring', 1)";
+  await redis.eval(mark, 1, keys.format);
+  for (const node of primariesOf(redis)) {
+    for await (const names of node.scanStream({ match: ALL_KEYS, count: 1000 }) as AsyncIterable<string[]>) {
+      await Promise.all(names.filter((name) => name !== keys.format).map((name) => redis.del(name)));
+    }
+  }
+}
+
+/** An invite in a backup may have been used since, and must not work a second time. */
+function voidedInvite(vault: Vault, key: string, name: Uint8Array, sealed: Buffer): Buffer | undefined {
+  let record: pb.ClientRecord;
+  try {
+    record = pb.ClientRecord.decode(vault.open([key, name], sealed));
+  } catch (error) {
+    // It was damaged in Redis already, and the services will go on ignoring it.
+    if (error instanceof VaultError) return undefined;
+    throw error;
+  }
+  if (record.state !== pb.ClientState.CLIENT_STATE_INVITED) return undefined;
+  const expired = { ...record, inviteExpiresAtMs: 1, version: record.version + 1 };
+  return vault.seal([key, name], pb.ClientRecord.encode(expired).finish());
+}
+
+/** Returns how many invites it made void. */
+export async function replaceStore(
+  redis: RedisCommands,
+  records: AsyncIterable<pb.BackupRecord>,
+  vault: Vault,
+): Promise<number> {
+  await erase(redis);
+  let invites = 0;
+  for await (const { fields, entries, trimmedLog } of records) {
+    if (trimmedLog) await redis.del(trimmedLog);
+    const { key, names, values } = new pb.BackupRecord.Part(fields ?? entries ?? {});
+    const pairs = names.map((name, index): [Buffer, Buffer] => {
+      const value = asBuffer(values[index] as Uint8Array);
+      const voided = CLIENTS_KEY.test(key) ? voidedInvite(vault, key, name, value) : undefined;
+      if (voided) invites++;
+      return [asBuffer(name), voided ?? value];
+    });
+    if (fields) await redis.hset(key, new Map(pairs));
+    else await Promise.all(pairs.map(([id, value]) => redis.xadd(key, id, keys.entryField, value)));
+  }
+  await redis.hdel(keys.format, "restoring");
+  return invites;
+}

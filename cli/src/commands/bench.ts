@@ -1,0 +1,42 @@
+import type { Command } from "commander";
+import { setting } from "../../../service/settings.ts";
+import { command, jsonOption } from "../options.ts";
+import { inTree } from "../places.ts";
+import { runProgram } from "../programs.ts";
+
+const BENCHMARKS = {
+  crypto: {
+    summary: "time the worker's engines beside OpenSSL and libsodium",
+    program: [inTree("build/bin/edgeseal-bench")],
+    flags: "--filter REGEX, --wall, and those of crypt",
+  },
+  wasm: {
+    summary: "time the WebAssembly ciphers beside WebCrypto and libsodium, in browsers and Node",
+    program: [process.execPath, "--import", "tsx", "native/bench/main.ts"],
+    flags: "--runtime chromium|firefox|node",
+  },
+  pipeline: {
+    summary: "time the whole system beside Mosquitto and NATS JetStream",
+    program: [process.execPath, "--import", "tsx", "e2e/bench/main.ts"],
+    flags: "--case NAME..., which may also be growth or isolation; --subject NAME...",
+  },
+};
+
+export function addBench(program: Command): void {
+  const bench = program.command("bench").description("run a benchmark against its peers");
+  for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
+    command(
+      bench,
+      name,
+      benchmark.summary,
+      [`edgeseal bench ${name} --quick`],
+      [setting("--quick", "fewer samples"), jsonOption()],
+    )
+      .argument("[flags...]", benchmark.flags)
+      .allowUnknownOption()
+      .action(async (flags: string[], switches: Record<string, true>) => {
+        const given = Object.keys(switches).map((flag) => `--${flag}`);
+        process.exitCode = await runProgram([...benchmark.program, ...given, ...flags], { cwd: inTree() });
+      });
+  }
+}

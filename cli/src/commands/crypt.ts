@@ -1,0 +1,41 @@
+import { Argument, type Command } from "commander";
+import { setting } from "../../../service/settings.ts";
+import type { Verb } from "../crypt-wasm.ts";
+import { command } from "../options.ts";
+import { inTree } from "../places.ts";
+import { runProgram } from "../programs.ts";
+
+export function addCrypt(program: Command): void {
+  command(
+    program,
+    "crypt",
+    "seal or open JSON lines of hex as one batch, with exactly the engine named",
+    [
+      "edgeseal crypt seal --engine opencl < messages.jsonl",
+      '# each line: {"suite","key","nonce","ad","plaintext" or "sealed"}',
+      '# each answer, in order: {"sealed"}, {"plaintext"} or {"error"}',
+    ],
+    [
+      setting("--engine <engine>", "what does the work")
+        .choices(["opencl", "cpu", "portable", "auto", "wasm"])
+        .default("cpu"),
+    ],
+  )
+    .addArgument(new Argument("<verb>").choices(["seal", "open"]))
+    .argument("[engine-flags...]", "--cpu-path, --opencl-device, --opencl-kernel or --kernel-cache")
+    .allowUnknownOption()
+    .action(async (verb: Verb, flags: string[], { engine }: { engine: string }) => {
+      if (engine !== "wasm") {
+        process.exitCode = await runProgram([
+          inTree("build/bin/edgeseal-crypt"),
+          verb,
+          "--engine",
+          engine,
+          ...flags,
+        ]);
+        return;
+      }
+      if (flags.length > 0) throw new Error(`the wasm engine takes no ${flags[0]}`);
+      await (await import("../crypt-wasm.ts")).cryptWasm(verb);
+    });
+}

@@ -1,0 +1,186 @@
+import { isUtf8 } from "node:buffer";
+import { statSync } from "node:fs";
+import type { Command } from "commander";
+import type { ReadingOptions } from "../../../csv/index.ts";
+import { type Client, EdgesealError, type PublishOptions } from "../../../edge-client/src/api.ts";
+import constants from "../../../proto/constants.json" with { type: "json" };
+import { topicProblem } from "../../../proto/ts/topics.ts";
+import { setting } from "../../../service/settings.ts";
+import { type ClientSettings, clientOptions, connectAs, whenInterrupted, whenStopped } from "../as-client.ts";
+import { readFile } from "../files.ts";
+import { readLines } from "../lines.ts";
+import { command, durationMs, pairs } from "../options.ts";
+import { codeOf, counted, messageOf, note, printable, withProgress } from "../output.ts";
+
+interface Settings extends ClientSettings, ReadingOptions {
+  message?: string;
+  file?: string;
+  csv?: string;
+  retain?: boolean;
+  ttl?: number;
+  contentType?: string;
+  header?: Record<string, string>;
+  timeout?: number;
+}
+
+interface Item {
+  line?: number;
+  /** Undefined if it was too large to read. */
+  payload: unknown;
+}
+
+const WINDOW = 4096;
+const REFUSALS_SHOWN = 10;
+// These concern one message. Any other refusal would meet all the rest too.
+const OWN_FAULTS = ["too_large", "expired"];
+
+const asPayload = (bytes: Buffer | undefined): unknown => (bytes && isUtf8(bytes) ? bytes.toString() : bytes);
+
+async function* standardInput(): AsyncGenerator<Item> {
+  if (process.stdin.isTTY) note("Type one message a line. Ctrl-D ends.");
+  let line = 0;
+  for await (const bytes of readLines(process.stdin, constants.frameBytes))
+    yield { line: ++line, payload: asPayload(bytes) };
+}
+
+/** A file is read whole first, so that a faulty one sends nothing. */
+async function itemsOf({ message, file, csv, decimal }: Settings): Promise<Item[] | AsyncIterable<Item>> {
+  if (message !== undefined) return [{ payload: message }];
+  if (file) {
+    const fits = (statSync(file, { throwIfNoEntry: false })?.size ?? 0) <= constants.frameBytes;
+    return [{ payload: fits ? asPayload(readFile(file)) : undefined }];
+  }
+  if (!csv) return standardInput();
+  const [{ readReadings }, bytes] = [await import("../../../csv/index.ts"), readFile(csv)];
+  try {
+    const { readings, notes } = readReadings(bytes, { decimal });
+    for (const text of notes) note(printable(`${csv}: ${text}`));
+    return readings.map(({ line, values }) => ({ line, payload: values }));
+  } catch (error) {
+    const hint = messageOf(error).includes("whether the decimal mark") ? " with --decimal" : "";
+    throw new Error(`${csv}: ${messageOf(error)}${hint}. Nothing was sent`);
+  }
+}
+
+class Sending {
+  sent = 0;
+  stored = 0;
+  refused = 0;
+  /** When a message last got its answer, or began to wait with none before it. */
+  movedAtMs = Date.now();
+  readonly failed: Promise<never>;
+  #fail: (error: unknown) => void = () => {};
+
+  constructor() {
+    this.failed = new Promise((_resolve, reject) => {
+      this.#fail = reject;
+    });
+  }
+
+  get waiting(): number {
+    return this.sent - this.stored - this.refused;
+  }
+
+  async all(
+    client: Client,
+    topic: string,
+    items: Item[] | AsyncIterable<Item>,
+    options: PublishOptions,
+  ): Promise<void> {
+    const answers: Promise<void>[] = [];
+    for await (const item of items) {
+      const slot = this.sent % WINDOW;
+      await answers[slot];
+      if (this.waiting === 0) this.movedAtMs = Date.now();
+      this.sent++;
+      answers[slot] = this.#one(client, topic, item, options);
+    }
+    await Promise.all(answers);
+  }
+
+  async #one(client: Client, topic: string, { line, payload }: Item, options: PublishOptions): Promise<void> {
+    try {
+      if (payload === undefined)
+        throw new EdgesealError("too_large", "it is larger than a frame, which is 1 MiB; send less");
+      await client.publish(topic, payload, options);
+      this.stored++;
+    } catch (error) {
+      if (line === undefined || !OWN_FAULTS.includes(codeOf(error) ?? "")) return this.#fail(error);
+      if (++this.refused <= REFUSALS_SHOWN) note(`line ${line}: ${messageOf(error)}`);
+    }
+    this.movedAtMs = Date.now();
+  }
+
+  /** Fails the sending when no receipt has come for this long. */
+  watch(timeoutMs: number): void {
+    const check = (): void => {
+      if (this.waiting === 0 || Date.now() - this.movedAtMs < timeoutMs) return;
+      this.#fail(
+        new Error(`no receipt came for ${timeoutMs / 1000} s; check the system with 'edgeseal status'`),
+      );
+    };
+    setInterval(check, 100).unref();
+  }
+}
+
+async function publish(topic: string, settings: Settings): Promise<void> {
+  const problem = topicProblem(topic);
+  if (problem) throw new Error(`${JSON.stringify(topic)} is not a topic: ${problem}`);
+  const items = await itemsOf(settings);
+  const client = await connectAs(settings);
+  const { retain, ttl: ttlMs, contentType, header: headers, timeout } = settings;
+  const sending = new Sending();
+  if (timeout) sending.watch(timeout);
+  const interrupted = whenInterrupted().then(() => Promise.reject(new Error("interrupted")));
+  const send = () =>
+    Promise.race([
+      sending.failed,
+      sending.all(client, topic, items, { retain, ttlMs, contentType, headers }),
+      whenStopped(client),
+      interrupted,
+    ]);
+  const progress = (): string => `${counted(sending.stored, "message")} stored, ${sending.waiting} waiting`;
+  try {
+    await (process.stdin.isTTY && !Array.isArray(items) ? send() : withProgress(progress, send));
+  } catch (error) {
+    if (sending.sent <= 1 && sending.stored === 0) throw error;
+    throw new Error(
+      `${messageOf(error)}. ${counted(sending.stored, "message")} stored, ${sending.waiting} without a receipt`,
+    );
+  } finally {
+    await client.close();
+  }
+  if (sending.refused > 0)
+    throw new Error(`${counted(sending.refused, "message")} refused, ${sending.stored} stored`);
+  if (process.stderr.isTTY) note(`${counted(sending.stored, "message")} stored.`);
+}
+
+export function addPub(program: Command): void {
+  command(
+    program,
+    "pub <topic>",
+    "publish a message, a CSV file's rows, or each line of standard input; succeeds once all have receipts",
+    [
+      "edgeseal pub --as app.json commands/all/reboot -m now --ttl 10m",
+      "edgeseal pub --as meter.json sensors/meter/office --csv readings.csv",
+      "tail -f app.log | edgeseal pub --as host.json sensors/host/log",
+    ],
+    [
+      setting("-m, --message <text>", "send this text").conflicts(["file", "csv"]),
+      setting("--file <path>", "send this file's bytes").conflicts("csv"),
+      setting("--csv <path>", "send each row as a JSON object"),
+      setting("--decimal <mark>", "the CSV file's decimal mark, where it does not show").choices([
+        "point",
+        "comma",
+      ]),
+      setting("--retain", "keep it as the topic's latest, for later subscribers"),
+      setting("--ttl <time>", "do not deliver it later than this").argParser(durationMs),
+      setting("--content-type <type>", "in place of the one that follows from the payload"),
+      setting("--header <name=value>", "may be repeated").argParser(pairs),
+      setting("--timeout <time>", "give up after this long without a receipt (default: never)").argParser(
+        durationMs,
+      ),
+      ...clientOptions(),
+    ],
+  ).action(publish);
+}

@@ -1,0 +1,68 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Command } from "commander";
+import { type Api, ApiError, type Message, type StreamQuery } from "../../../console/api/index.ts";
+import { setting } from "../../../service/settings.ts";
+import { type ConsoleSettings, connectConsole, consoleOptions } from "../console.ts";
+import { messageLine } from "../message-line.ts";
+import { command, jsonOption, moment } from "../options.ts";
+import { messageOf, note, print } from "../output.ts";
+
+interface Settings extends ConsoleSettings {
+  from?: string;
+  since?: string;
+  until?: string;
+  follow?: boolean;
+  json?: boolean;
+}
+
+/** Goes on from its cursor when the console comes back, so that nothing is missed or repeated. */
+async function follow(
+  api: Api,
+  query: StreamQuery,
+  show: (items: Message[]) => Promise<void>,
+): Promise<never> {
+  let { cursor } = query;
+  for (let told = false; ; await sleep(500)) {
+    try {
+      for await (const page of api.follow({ ...query, cursor })) {
+        await show(page.items);
+        cursor = page.cursor;
+        told = false;
+      }
+    } catch (error) {
+      if (error instanceof ApiError && error.problem.status < 500) throw error;
+      if (!told) note(`lost the console (${messageOf(error)}); trying again`);
+      told = true;
+    }
+  }
+}
+
+export function addRead(program: Command): void {
+  command(
+    program,
+    "read <filter>",
+    "print the stored messages that match a filter, oldest first",
+    ["edgeseal read '#' --json", "edgeseal read 'sensors/+/celsius' --since 10m --follow"],
+    [
+      setting("--since <time>", "from this time, or this long ago").argParser(moment),
+      setting("--until <time>", "up to this time, or this long ago").argParser(moment).conflicts("follow"),
+      setting("--from <client>", "only this sender's, which is far quicker in a long log"),
+      setting("--follow", "then wait for more"),
+      jsonOption(),
+      ...consoleOptions(),
+    ],
+  ).action(async (filter: string, settings: Settings) => {
+    const { from, since, until } = settings;
+    const api = connectConsole(settings);
+    const show = (items: Message[]) => print(items.map((message) => messageLine(message, settings.json)));
+    let cursor: string | undefined;
+    for (let more = true; more; ) {
+      const page = await api.call("GET /messages", {
+        query: { filter, from, since, until, cursor, limit: 5000 },
+      });
+      await show(page.items);
+      ({ cursor, more } = page);
+    }
+    if (settings.follow) await follow(api, { filter, from, since, cursor }, show);
+  });
+}

@@ -1,0 +1,86 @@
+import type { Command } from "commander";
+import type { SinkSettings } from "../../../console/api/index.ts";
+import { readSecretFile, setting } from "../../../service/settings.ts";
+import { type ConsoleSettings, connectConsole, consoleGroup } from "../console.ts";
+import { jsonOption, repeated } from "../options.ts";
+import { note, print, printList } from "../output.ts";
+
+interface Settings
+  extends ConsoleSettings,
+    Pick<SinkSettings, "filter" | "start" | "whenBehind" | "inbound"> {
+  passwordFile?: string;
+  secretFile?: string;
+  json?: boolean;
+}
+
+const TYPES: Record<string, SinkSettings["type"]> = {
+  "postgres:": "postgres",
+  "postgresql:": "postgres",
+  "http:": "webhook",
+  "https:": "webhook",
+  "mqtt:": "mqtt",
+  "mqtts:": "mqtt",
+};
+
+async function set(name: string, target: string, settings: Settings): Promise<void> {
+  const { filter, start, whenBehind, inbound, passwordFile, secretFile } = settings;
+  const url = URL.canParse(target) ? new URL(target) : undefined;
+  const type = url && TYPES[url.protocol];
+  if (!type) throw new Error("a sink's URL begins with postgres://, http(s):// or mqtt(s)://");
+  if (passwordFile) url.password = encodeURIComponent(readSecretFile(passwordFile, "the sink's password"));
+  const secret = secretFile && readSecretFile(secretFile, "the signing secret");
+  const body = { type, url: url.href, filter, start, whenBehind, inbound, secret };
+  const sink = await connectConsole(settings).call("PUT /sinks/:name", { name, body });
+  note(`Saved the sink ${name}. 'edgeseal sink list' shows how it is doing.`);
+  if (settings.json) return print(JSON.stringify(sink));
+  if (!sink.secret) return;
+  note("Its requests are signed with this secret, which is not shown again:");
+  await print(sink.secret);
+}
+
+export function addSink(program: Command): void {
+  const sub = consoleGroup(program, "sink", "pass messages on to PostgreSQL, a webhook or an MQTT broker");
+  sub(
+    "set <name> <url>",
+    "add a sink, or replace its settings and keep its place in the log",
+    [
+      "edgeseal sink set db postgres://edgeseal@localhost/iot --password-file db.password --when-behind block",
+      "edgeseal sink set hook https://example.com/readings --filter 'sensors/#'",
+      "edgeseal sink set home mqtt://localhost --filter 'sensors/#' --inbound 'commands/#'",
+    ],
+    [
+      setting("--filter <filter>", "the topics to send (default: #)"),
+      setting("--start <where>", "where a new sink begins (default: oldest)").choices(["oldest", "now"]),
+      setting(
+        "--when-behind <policy>",
+        "with a full log: hold senders back, or skip and count the gap (default: skip)",
+      ).choices(["block", "skip"]),
+      setting("--inbound <filter>", "MQTT: the broker's topics to publish here; may be repeated").argParser(
+        repeated,
+      ),
+      setting("--password-file <path>", "the password, kept out of the URL"),
+      setting("--secret-file <path>", "webhook: the signing secret (default: a new one)"),
+      jsonOption(),
+    ],
+  ).action(set);
+  sub("list", "list sinks, and how they are doing", ["edgeseal sink list"], [jsonOption()]).action(
+    async (settings: Settings) => {
+      const { items } = await connectConsole(settings).call("GET /sinks");
+      await printList(items, settings.json, {
+        NAME: (sink) => sink.name,
+        URL: (sink) => sink.url,
+        FILTER: (sink) => sink.filter,
+        SENT: (sink) => sink.sent,
+        GAPS: (sink) => sink.gaps,
+        LAG: (sink) => `${(sink.lagMs / 1000).toFixed(1)} s`,
+        STATE: (sink) => (sink.error ? `${sink.state}: ${sink.error}` : sink.state),
+      });
+    },
+  );
+  sub("remove <name>", "remove a sink", ["edgeseal sink remove hook"]).action(
+    async (name: string, settings: Settings) => {
+      await connectConsole(settings).call("DELETE /sinks/:name", { name });
+      note(`Removed the sink ${name}.`);
+    },
+  );
+}

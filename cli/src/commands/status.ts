@@ -1,0 +1,104 @@
+import type { Command } from "commander";
+import { readSecretFile } from "../../../service/settings.ts";
+import { type ConsoleSettings, connectConsole, consoleOptions, notRunning } from "../console.ts";
+import { type DataFolder, dataFolder } from "../local/data-folder.ts";
+import { readinessProblem } from "../local/part.ts";
+import { type Addresses, currentRun, isAlive } from "../local/run-record.ts";
+import { command, jsonOption } from "../options.ts";
+import { type Cell, counted, print, table } from "../output.ts";
+
+const SERVICES = ["redis", "gateway", "worker", "console"];
+
+interface Status {
+  json: {
+    ready: boolean;
+    console?: string;
+    gateways: string[];
+    redis?: string;
+    processes: { name: string; pid: number }[];
+  };
+  rows: Cell[][];
+  problem?: Error;
+}
+
+/** A URL that works, for a user that can change nothing and finds only sealed values. */
+function redisReaderUrl(folder: DataFolder, { redis, externalRedis }: Addresses): string {
+  if (externalRedis) return redis;
+  return redis.replace("//", `//reader:${readSecretFile(folder.readerPassword, "a Redis password")}@`);
+}
+
+async function localStatus(data: string): Promise<Status> {
+  const folder = dataFolder(data);
+  const { addresses, parts = [], phase } = currentRun(folder) ?? {};
+  if (!addresses)
+    return { json: { ready: false, gateways: [], processes: [] }, rows: [], problem: notRunning(data) };
+  const problems = await Promise.all(
+    parts.map((part) =>
+      isAlive(part) ? part.ops && readinessProblem(part.ops) : "it is being started again",
+    ),
+  );
+  const faulty = problems.findIndex(Boolean);
+  const cause =
+    phase !== "running" ? `it is ${phase}` : faulty >= 0 && `${parts[faulty]?.name}: ${problems[faulty]}`;
+  return {
+    json: {
+      ready: !cause,
+      console: addresses.console,
+      gateways: addresses.gateways,
+      redis: redisReaderUrl(folder, addresses),
+      processes: parts
+        .filter((part) => SERVICES.includes(part.name) && isAlive(part))
+        .map(({ name, pid }) => ({ name, pid })),
+    },
+    rows: [
+      ["console", addresses.console],
+      ...addresses.gateways.map((url) => ["gateway", url]),
+      ["redis", addresses.redis],
+      [],
+      ["PROCESS", "METRICS", "PID", "STATE"],
+      ...parts.map(({ name, pid, ops }, index) => [
+        name,
+        ops && `${ops}/metrics`,
+        pid,
+        problems[index] ?? "ready",
+      ]),
+    ],
+    problem: cause
+      ? new Error(`the system is not ready (${cause}). The output of 'edgeseal up' says more`)
+      : undefined,
+  };
+}
+
+async function remoteStatus(settings: ConsoleSettings): Promise<Status> {
+  const { faults, workers, gateways } = await connectConsole(settings).call("GET /stats");
+  const fault = faults.find(({ severity }) => severity === "error");
+  return {
+    json: { ready: !fault, console: settings.console, gateways: [], processes: [] },
+    rows: [
+      ["console", settings.console],
+      ...gateways.map(({ host, connections }) => [
+        "gateway",
+        `${host}: ${counted(connections, "connection")}`,
+      ]),
+      ...workers.map(({ host, engine, device }) => ["worker", `${host}: ${engine} on ${device}`]),
+      ...faults.map(({ severity, problem, remedy }) => [severity, `${problem} ${remedy}`]),
+    ],
+    problem: fault && new Error(`the system is not ready. ${fault.problem} ${fault.remedy}`),
+  };
+}
+
+export function addStatus(program: Command): void {
+  command(
+    program,
+    "status",
+    "show a system's addresses and processes; fails unless it is ready",
+    ["edgeseal status", "edgeseal status --json"],
+    [jsonOption(), ...consoleOptions()],
+  ).action(async (settings: ConsoleSettings & { json?: boolean }) => {
+    const { json, rows, problem } = await (settings.console
+      ? remoteStatus(settings)
+      : localStatus(settings.data));
+    await print(settings.json ? JSON.stringify(json) : table(rows));
+    if (problem) throw problem;
+  });
+}

@@ -1,0 +1,81 @@
+// Finds the console that a command is meant for: a remote one, or that of the local system.
+import type { Command, Option } from "commander";
+import { Api } from "../../console/api/index.ts";
+import { readSecretFile, setting } from "../../service/settings.ts";
+import { dataFolder } from "./local/data-folder.ts";
+import { type Addresses, currentRun } from "./local/run-record.ts";
+import { command, dataOption, urlOf } from "./options.ts";
+import { codeOf, messageOf } from "./output.ts";
+
+export interface ConsoleSettings {
+  data: string;
+  console?: string;
+  token?: string;
+  tokenFile?: string;
+}
+
+export function consoleOptions(): Option[] {
+  return [
+    dataOption(),
+    setting("--console <url>", "a remote system's console, instead of the local one").argParser(
+      urlOf("http", "https"),
+    ),
+    setting("--token-file <path>", "a file that holds its API token"),
+    setting("--token <token>", "the token itself; the variable keeps it off the command line"),
+  ].map((option) => option.helpGroup("Which system:"));
+}
+
+/** Adds a command such as `client`, and returns the function that adds its subcommands. */
+export function consoleGroup(program: Command, name: string, summary: string) {
+  const group = program.command(name).description(summary);
+  return (usage: string, description: string, examples: string[], options: Option[] = []): Command =>
+    command(group, usage, description, examples, [...options, ...consoleOptions()]);
+}
+
+export function notRunning(data: string): Error {
+  return new Error(
+    `no system is running on ${dataFolder(data).root}. Start one with 'edgeseal up', or name one with --data or --console`,
+  );
+}
+
+export function localAddresses(data: string): Addresses {
+  const addresses = currentRun(dataFolder(data))?.addresses;
+  if (!addresses) throw notRunning(data);
+  return addresses;
+}
+
+class ConsoleApi extends Api {
+  override async fetch(...args: Parameters<Api["fetch"]>): Promise<Response> {
+    try {
+      return await super.fetch(...args);
+    } catch (error) {
+      if (!(error instanceof TypeError) || !error.cause) throw error;
+      const cause = codeOf(error.cause) ?? messageOf(error.cause);
+      const { origin } = new URL(this.url(...args));
+      throw new Error(
+        `cannot reach the console at ${origin} (${cause}). Check the address, and that it is running`,
+      );
+    }
+  }
+}
+
+export function findConsole(settings: ConsoleSettings): { url: string; token: string } {
+  const url = settings.console ?? localAddresses(settings.data).console;
+  // The local admin token never goes to a console that the user names.
+  const file = settings.tokenFile ?? (settings.console ? undefined : dataFolder(settings.data).adminToken);
+  const token = settings.token?.trim() ?? (file && readSecretFile(file, "the API token"));
+  if (!token) throw new Error("--console needs a token: give --token-file, or set EDGESEAL_TOKEN");
+  if (!/^[\x21-\x7e]+$/.test(token))
+    throw new Error("that is not an API token: it has spaces or unusual characters");
+  return { url, token };
+}
+
+export function connectConsole(settings: ConsoleSettings): Api {
+  const { url, token } = findConsole(settings);
+  return new ConsoleApi(url, token);
+}
+
+/** A browser keeps the fragment to itself, so the token reaches no proxy's log. */
+export function loginLink(url: string, token: string): string {
+  return `${url.replace(/\/+$/, "")}/#token=${token}`;
+}

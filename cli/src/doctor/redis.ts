@@ -1,0 +1,104 @@
+import type { Redis } from "ioredis";
+import { type RedisLogin, withRedis } from "../local/redis.ts";
+import { messageOf } from "../output.ts";
+import { type Finding, fail, ok, warn } from "./finding.ts";
+
+const ENOUGH_PUBSUB_BYTES = 256 * 2 ** 20;
+
+async function readSettings(redis: Redis): Promise<Record<string, string> | undefined> {
+  const names = ["appendfsync", "aof-load-truncated", "client-output-buffer-limit"];
+  // Hosted services often turn CONFIG off.
+  const reply = (await redis.config("GET", ...names).catch(() => undefined)) as string[] | undefined;
+  const flat = Array.isArray(reply) ? reply : reply && Object.entries<string>(reply).flat();
+  return flat && Object.fromEntries(names.map((name) => [name, flat[flat.indexOf(name) + 1] ?? ""]));
+}
+
+function judge(
+  info: Record<string, string>,
+  settings: Record<string, string> | undefined,
+  durability: string,
+): Finding[] {
+  const set = (line: string): string => `In its redis.conf, set: ${line}`;
+  const [used, limit] = [Number(info.used_memory), Number(info.maxmemory)];
+  const [, hard = 0, soft = 0] = (
+    /pubsub (\d+) (\d+)/.exec(settings?.["client-output-buffer-limit"] ?? "") ?? []
+  ).map(Number);
+  const syncs = durability === "strict" ? ["always"] : ["always", "everysec"];
+  const checks: [boolean, Finding][] = [
+    [
+      Number.parseInt(info.redis_version ?? "", 10) < 7,
+      fail(`version ${info.redis_version} is too old`, "Upgrade to Redis 7 or later."),
+    ],
+    [
+      info.role !== "master" && info.cluster_enabled !== "1",
+      fail("this is a replica", "Give the primary's URL."),
+    ],
+    [
+      info.maxmemory_policy !== "noeviction",
+      fail(
+        `maxmemory-policy ${info.maxmemory_policy} discards queued messages`,
+        set("maxmemory-policy noeviction"),
+      ),
+    ],
+    [
+      info.aof_enabled !== "1",
+      fail("it keeps no append-only file, so a restart loses messages", set("appendonly yes")),
+    ],
+    [
+      info.aof_last_write_status === "err",
+      fail("it cannot write its append-only file", "Make room on its disk."),
+    ],
+    [
+      limit === 0,
+      warn(
+        "it has no memory limit, so the kernel may kill it before senders are held back",
+        set("maxmemory 1gb (or what you can spare)"),
+      ),
+    ],
+    [
+      limit > 0 && used > 0.8 * limit,
+      warn(
+        `it uses ${Math.round((100 * used) / limit)}% of its memory`,
+        "Raise maxmemory, or keep a shorter log.",
+      ),
+    ],
+    [
+      !settings,
+      warn(
+        "it does not allow CONFIG GET, so appendfsync cannot be checked",
+        "Make sure yourself that it is `always`.",
+      ),
+    ],
+    [
+      settings !== undefined && !syncs.includes(settings.appendfsync ?? ""),
+      fail(
+        `appendfsync ${settings?.appendfsync} can lose messages that have receipts`,
+        `${set("appendfsync always")} (with --durability relaxed, everysec will do)`,
+      ),
+    ],
+    [
+      settings?.["aof-load-truncated"] === "no",
+      warn("it may not start by itself after a power cut", set("aof-load-truncated yes")),
+    ],
+    [
+      [hard, soft].some((bytes) => bytes > 0 && bytes < ENOUGH_PUBSUB_BYTES),
+      warn(
+        "a large broadcast may overflow a gateway's channel",
+        set("client-output-buffer-limit pubsub 256mb 0 0"),
+      ),
+    ],
+  ];
+  const findings = checks.filter(([applies]) => applies).map(([, finding]) => finding);
+  return findings.length > 0 ? findings : [ok(`version ${info.redis_version}, with the right settings`)];
+}
+
+export async function checkRedis(login: RedisLogin, durability: string): Promise<Finding[]> {
+  try {
+    return await withRedis(login, async (redis) => {
+      const info = Object.fromEntries((await redis.info()).split("\r\n").map((line) => line.split(":")));
+      return judge(info, await readSettings(redis), durability);
+    });
+  } catch (error) {
+    return [fail(messageOf(error), "Check the URL and the password, and that it is running.")];
+  }
+}

@@ -1,0 +1,68 @@
+import { Command } from "commander";
+import { ApiError } from "../../console/api/index.ts";
+import manifest from "../../package.json" with { type: "json" };
+import { addBackup } from "./commands/backup.ts";
+import { addBench } from "./commands/bench.ts";
+import { addClient } from "./commands/client.ts";
+import { addCrypt } from "./commands/crypt.ts";
+import { addDashboard } from "./commands/dashboard.ts";
+import { addDemo } from "./commands/demo.ts";
+import { addDoctor } from "./commands/doctor.ts";
+import { addPack } from "./commands/pack.ts";
+import { addPub } from "./commands/pub.ts";
+import { addRead } from "./commands/read.ts";
+import { addRole } from "./commands/role.ts";
+import { addSink } from "./commands/sink.ts";
+import { addStatus } from "./commands/status.ts";
+import { addSub } from "./commands/sub.ts";
+import { addTest } from "./commands/test.ts";
+import { addToken } from "./commands/token.ts";
+import { addUp } from "./commands/up.ts";
+import { dropUnsetVariables } from "./options.ts";
+import { codeOf, messageOf, note, printable } from "./output.ts";
+
+const program = new Command("edgeseal")
+  .description(manifest.description)
+  .version(manifest.version)
+  .showHelpAfterError("(--help shows the usage, with examples)")
+  .configureOutput({ outputError: (text, write) => write(text.replace(/^error: /, "edgeseal: ")) });
+
+for (const add of [
+  addUp,
+  addStatus,
+  addDashboard,
+  addClient,
+  addPub,
+  addSub,
+  addRead,
+  addRole,
+  addToken,
+  addSink,
+  addBackup,
+  addDemo,
+  addDoctor,
+  addCrypt,
+  addBench,
+  addTest,
+  addPack,
+])
+  add(program);
+dropUnsetVariables(program);
+
+process.stdout.on("error", (error) => {
+  // A reader such as `head` has seen enough.
+  if (codeOf(error) === "EPIPE") process.exit(0);
+  note(`edgeseal: cannot write the output: ${error.message}`);
+  process.exit(1);
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const lines = (error instanceof ApiError && error.problem.errors) || [];
+  note(`edgeseal: ${printable(messageOf(error))}`);
+  for (const { line, detail } of lines) note(`  line ${line}: ${printable(detail)}`);
+  process.exitCode = 1;
+}
+// Whatever is still open, such as an unread standard input, must not keep a finished command alive.
+process.stdout.write("", () => process.stderr.write("", () => process.exit()));

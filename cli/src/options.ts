@@ -1,0 +1,82 @@
+import { type Command, InvalidArgumentError, type Option } from "commander";
+import { setting } from "../../service/settings.ts";
+
+export const dataOption = (): Option =>
+  setting("--data <dir>", "the local system's folder").default(".edgeseal");
+export const jsonOption = (): Option => setting("--json", "print JSON, one value a line");
+
+/** Adds a subcommand whose help ends with examples. */
+export function command(
+  parent: Command,
+  usage: string,
+  summary: string,
+  examples: string[],
+  options: Option[],
+): Command {
+  const added = parent.command(usage).description(summary);
+  for (const option of options) added.addOption(option);
+  return added.addHelpText("after", `\nExamples:\n${examples.map((line) => `  ${line}`).join("\n")}`);
+}
+
+/** For a flag that may be given several times. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** For a repeated flag of the form NAME=VALUE. */
+export function pairs(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf("=");
+  if (at < 1) throw new InvalidArgumentError("Give NAME=VALUE.");
+  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+}
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+function parseDurationMs(text: string): number | undefined {
+  if (!/^(\d+(\.\d+)?(ms|s|m|h|d))+$/.test(text)) return undefined;
+  const terms = [...text.matchAll(/([\d.]+)([a-z]+)/g)];
+  const ms = Math.round(
+    terms.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (UNIT_MS[unit] ?? 0), 0),
+  );
+  return ms > 0 && ms <= 1e13 ? ms : undefined;
+}
+
+export function durationMs(text: string): number {
+  const ms = parseDurationMs(text);
+  if (!ms)
+    throw new InvalidArgumentError("Give a length of time with its unit, such as 30s, 10m, 1h30m or 7d.");
+  return ms;
+}
+
+/** An ISO 8601 time from either that or how long ago. Without a zone it is local time, as on the user's clock. */
+export function moment(text: string): string {
+  const agoMs = parseDurationMs(text);
+  if (agoMs) return new Date(Date.now() - agoMs).toISOString();
+  const [, day, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d.*))?$/.exec(text) ?? [];
+  const parsed = new Date(`${day}T${time}`);
+  // Date takes 30 February for a day in March.
+  if (day && !Number.isNaN(parsed.getTime()) && new Date(day).toISOString().startsWith(day))
+    return parsed.toISOString();
+  throw new InvalidArgumentError(
+    "Give a time such as 2026-03-01 or 2026-03-01T08:00Z, or how long ago, such as 10m.",
+  );
+}
+
+export function urlOf(...schemes: string[]): (text: string) => string {
+  return (text) => {
+    if (URL.canParse(text) && schemes.includes(new URL(text).protocol.slice(0, -1))) return text;
+    throw new InvalidArgumentError(
+      `Give a URL that begins with ${schemes.map((scheme) => `${scheme}://`).join(" or ")}.`,
+    );
+  };
+}
+
+/** Commander turns a switch on if its variable is set at all, so EDGESEAL_LAN=0 would open a port. */
+export function dropUnsetVariables(parent: Command): void {
+  for (const option of parent.options) {
+    const value = option.envVar && process.env[option.envVar];
+    const isOff = value === "" || (option.isBoolean() && /^(0|false|no|off)$/i.test(value ?? ""));
+    if (option.envVar && isOff) delete process.env[option.envVar];
+  }
+  parent.commands.forEach(dropUnsetVariables);
+}

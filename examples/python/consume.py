@@ -1,0 +1,46 @@
+"""Reads every note, through restarts of either side, and answers its sender."""
+
+import http.client
+import json
+import sys
+import time
+
+from edgeseal_api import Problem, call
+
+CONSUMER = "/consumers/notes"
+
+
+def handle(message):
+    # A crash before the acknowledgement repeats a page. In a database, make message["id"] a unique key.
+    print(json.dumps(message), flush=True)
+    answer = {"topic": f"commands/{message['from']}/seen", "json": {"id": message["id"]}, "ttlMs": 60_000}
+    call("POST", "/messages", answer)
+
+
+def take_page():
+    try:
+        page = call("GET", f"{CONSUMER}/messages?waitMs=30000")
+    except Problem as problem:
+        if problem.code != "cursor_trimmed":
+            raise
+        print("some notes left the log before they were read", file=sys.stderr)
+        page = {"items": [], "cursor": problem.cursor}
+    for message in page["items"]:
+        handle(message)
+    call("POST", f"{CONSUMER}/ack", {"cursor": page["cursor"]})
+
+
+def main():
+    call("PUT", CONSUMER, {"filter": "sensors/+/note"})
+    while True:
+        try:
+            take_page()
+        except (OSError, http.client.HTTPException, Problem) as error:
+            if isinstance(error, Problem) and error.status < 500:
+                raise
+            print(f"retrying: {error}", file=sys.stderr)
+            time.sleep(1)
+
+
+if __name__ == "__main__":
+    main()
