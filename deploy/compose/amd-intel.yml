@@ -1,0 +1,8 @@
+# Gives the worker the host's AMD or Intel GPU, and their OpenCL drivers.
+services:
+  worker:
+    build:
+      target: worker-dri
+    devices: ["/dev/dri:/dev/dri"]
+    group_add:
+      - ${EDGESEAL_RENDER_GID:?set it to the group that may use the GPU, from stat -c %g /dev/dri/renderD128}

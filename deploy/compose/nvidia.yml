@@ -1,0 +1,10 @@
+# Gives the worker every NVIDIA GPU. The host needs the driver and the NVIDIA Container Toolkit.
+services:
+  worker:
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - driver: nvidia
+              count: all
+              capabilities: [gpu, compute, utility]

@@ -1,0 +1,73 @@
+groups:
+  - name: edgeseal
+    rules:
+      # A container that has stopped leaves DNS, so its `up` vanishes rather than fall to 0.
+      - alert: EdgesealServiceDown
+        expr: absent(up{job="worker"} == 1) or absent(up{job="gateway"} == 1) or absent(up{job="console"} == 1)
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: No worker, no gateway or no console answers.
+          remedy: See which with `docker compose ps`, and why with `docker compose logs`.
+
+      - alert: EdgesealNoPartitions
+        expr: sum(edgeseal_partitions{state="owned"}) == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The workers hold no partition, so no message gets a receipt.
+          remedy: Check that Redis is running and can write to its disk.
+
+      - alert: EdgesealSendersHeldBack
+        expr: sum(edgeseal_partitions{state="full"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The system is full, and messages wait on their senders.
+          remedy: Look for a blocking sink that is behind, or give Redis more memory.
+
+      - alert: EdgesealRedisNearlyFull
+        expr: max(edgeseal_redis_memory_bytes{kind="used"}) / max(edgeseal_redis_memory_bytes{kind="limit"} > 0) > 0.7
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Redis is near its memory limit, at which senders are held back.
+          remedy: Raise maxmemory, or keep a shorter log.
+
+      - alert: EdgesealSlowReceipts
+        expr: histogram_quantile(0.99, sum by (le) (rate(edgeseal_receipt_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: One receipt in a hundred takes over a second.
+          remedy: Check how fast Redis's disk syncs, or add a worker.
+
+      - alert: EdgesealCpuFallback
+        expr: edgeseal_worker_info{fallback!=""}
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "A worker uses the CPU in place of OpenCL: {{ $labels.fallback }}"
+          remedy: Run `docker compose exec worker check-opencl`.
+
+      - alert: EdgesealMessagesLost
+        expr: sum by (reason) (increase(edgeseal_losses_total{reason!="expired"}[10m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: Deliveries were pushed out of a full inbox, or the log has a gap ({{ $labels.reason }}).
+          remedy: The topics $events/+/gap name the clients.
+
+      - alert: EdgesealDamagedValues
+        expr: sum(increase(edgeseal_damaged_values_total[10m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: Values in Redis did not open under the master key, and were ignored.
+          remedy: Find out what else writes to this Redis, and check its disk.
+
+      - alert: EdgesealManyRefusals
+        expr: sum by (reason) (rate(edgeseal_refusals_total[5m])) > 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: More than one message or handshake a second is refused ({{ $labels.reason }}).
+          remedy: The topics $events/+/refused name the clients.

@@ -1,0 +1,17 @@
+global:
+  scrape_interval: 5s
+  evaluation_interval: 15s
+
+rule_files: [alerts.yml]
+
+# Compose's DNS names every replica, so --scale needs no change here.
+scrape_configs:
+  - job_name: console
+    dns_sd_configs:
+      - { names: [console], type: A, port: 7073, refresh_interval: 10s }
+  - job_name: gateway
+    dns_sd_configs:
+      - { names: [gateway], type: A, port: 7074, refresh_interval: 10s }
+  - job_name: worker
+    dns_sd_configs:
+      - { names: [worker], type: A, port: 7075, refresh_interval: 10s }
