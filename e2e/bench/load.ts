@@ -1,0 +1,72 @@
+// Numbered messages, and the ways of sending them.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Endpoint } from "./subject.ts";
+
+const PAYLOAD_BYTES = 80;
+/** Senders wait for a subscriber that is this far behind, so that no server's queue overflows. */
+const MOST_UNDELIVERED = 20_000;
+const DRAIN_MS = 60_000;
+
+export class Load {
+  sent = 0;
+  delivered = 0;
+  latenciesMs: number[] = [];
+  #unacknowledged = 0;
+  #failure: unknown;
+
+  readonly take = (payload: Uint8Array): void => {
+    if (payload.length !== PAYLOAD_BYTES) this.#failure = new Error("a payload was altered");
+    this.delivered++;
+  };
+
+  async send(sender: Endpoint, topic = `sensors/${sender.name}/x`): Promise<void> {
+    const payload = Buffer.alloc(PAYLOAD_BYTES, `${this.sent++} `);
+    const sentAtMs = performance.now();
+    this.#unacknowledged++;
+    await sender.publish(topic, payload).catch((error) => {
+      this.#failure = error;
+    });
+    this.#unacknowledged--;
+    this.latenciesMs.push(performance.now() - sentAtMs);
+  }
+
+  /** Each sender keeps `window` messages in flight. */
+  async flatOut(senders: Endpoint[], window: number, seconds: number): Promise<void> {
+    const endMs = performance.now() + 1000 * seconds;
+    const loop = async (sender: Endpoint): Promise<void> => {
+      while (performance.now() < endMs && !this.#failure)
+        await (this.sent - this.delivered > MOST_UNDELIVERED ? sleep(20) : this.send(sender));
+    };
+    await Promise.all(senders.flatMap((sender) => Array.from({ length: window }, () => loop(sender))));
+  }
+
+  /** The senders take turns, at `rate` messages a second in all, whether or not the server keeps up. */
+  async paced(senders: Endpoint[], rate: number, seconds: number): Promise<void> {
+    const startMs = performance.now();
+    for (let count = 0; count < rate * seconds; await sleep(1)) {
+      const due = Math.min(rate * seconds, ((performance.now() - startMs) * rate) / 1000);
+      for (; count < due; count++) void this.send(senders[count % senders.length] as Endpoint);
+    }
+  }
+
+  /** Waits until every message is acknowledged and has been delivered `copies` times, and no more. */
+  async drain(copies = 1): Promise<void> {
+    const endMs = performance.now() + DRAIN_MS;
+    const wanted = this.sent * copies;
+    while (
+      !this.#failure &&
+      (this.#unacknowledged > 0 || this.delivered < wanted) &&
+      performance.now() < endMs
+    )
+      await sleep(2);
+    if (this.#failure) throw this.#failure;
+    if (this.#unacknowledged > 0 || this.delivered !== wanted)
+      throw new Error(
+        `${this.delivered} deliveries of ${wanted}, with ${this.#unacknowledged} messages unacknowledged`,
+      );
+  }
+
+  reset(): void {
+    [this.sent, this.delivered, this.latenciesMs] = [0, 0, []];
+  }
+}

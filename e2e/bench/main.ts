@@ -1,0 +1,48 @@
+// `edgeseal bench pipeline`. docs/performance-pipeline.md gives the method.
+import { Command, Option } from "commander";
+import { CASES } from "./cases.ts";
+import { runGrowth } from "./growth.ts";
+import { runIsolation } from "./isolation.ts";
+import { runOutbox } from "./outbox.ts";
+import { runPeers } from "./peers.ts";
+import { type Order, SUBJECTS } from "./run-subject.ts";
+import type { Report, Row } from "./subject.ts";
+
+const USUAL = [...CASES, "outbox"];
+const subjects = Object.keys(SUBJECTS);
+
+const options = new Command("edgeseal bench pipeline")
+  .option("--quick", "shorter runs")
+  .option("--json", "one JSON line for each case and subject")
+  .addOption(
+    new Option("--case <names...>", "only these").choices([...USUAL, "growth", "isolation"]).default(USUAL),
+  )
+  .addOption(new Option("--subject <names...>", "only these").choices(subjects).default(subjects))
+  .parse()
+  .opts<{ quick?: true; json?: true; case: string[]; subject: Order["subject"][] }>();
+
+const table: Record<string, Record<string, number>> = {};
+
+function take(exact: Row): void {
+  const row = { ...exact, value: Number(exact.value.toPrecision(3)) };
+  const label = `${row.case} (${row.unit})`;
+  table[label] = { ...table[label], [row.subject]: row.value };
+  if (options.json) console.log(JSON.stringify(row));
+  else console.error(`${row.subject}: ${label} ${row.value}`);
+}
+
+const reportFor =
+  (subject: string): Report =>
+  (name, value, unit) =>
+    take({ case: name, subject, value, unit });
+const wanted = (name: string): boolean => options.case.includes(name);
+const seconds = options.quick ? 3 : 10;
+
+const whole = await runPeers(options.subject, CASES.filter(wanted), seconds, take);
+if (options.subject.includes("edgeseal")) {
+  if (wanted("outbox")) await runOutbox(seconds, reportFor("edgeseal"));
+  if (wanted("growth")) await runGrowth(options.quick ?? false, reportFor);
+  if (wanted("isolation")) await runIsolation(options.quick ? 1 : 20, reportFor("edgeseal"));
+}
+if (!options.json) console.table(table);
+process.exit(whole ? 0 : 1);

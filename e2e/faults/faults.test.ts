@@ -1,0 +1,18 @@
+import { expect, test } from "vitest";
+import { FAULTS } from "./faults.ts";
+import { runFaults } from "./run.ts";
+import { UNHARMED } from "./workload.ts";
+
+test("the log holds each message once, in its sender's order, whatever crashes", async () => {
+  const kinds = Object.keys(FAULTS);
+  const { strikes, ...verdict } = await runFaults({
+    seed: 1,
+    faults: kinds.length,
+    messages: 0,
+    longestMs: 1500,
+    env: { EDGESEAL_LEASE: "1s", EDGESEAL_HEARTBEAT: "1s" },
+  });
+  expect(verdict).toMatchObject(UNHARMED);
+  expect(strikes.map(({ fault }) => fault).sort()).toEqual(kinds.sort());
+  expect(verdict.messages).toBeGreaterThan(1000);
+}, 600_000);

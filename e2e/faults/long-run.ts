@@ -1,0 +1,42 @@
+// The run whose result docs/guarantees.md gives: npx tsx e2e/faults/long-run.ts
+import { isDeepStrictEqual } from "node:util";
+import { Command } from "commander";
+import { wholeNumber } from "../../service/settings.ts";
+import { runFaults, type Strike } from "./run.ts";
+import { UNHARMED } from "./workload.ts";
+
+const RECOVERY_TARGET_MS = 10_000;
+
+const { seed, faults, messages } = new Command("long-run")
+  .option("--seed <number>", "decides the faults, their order and their lengths", wholeNumber(0), 1)
+  .option("--faults <count>", "at least this many", wholeNumber(1), 200)
+  .option("--messages <count>", "at least this many", wholeNumber(0), 1_000_000)
+  .parse()
+  .opts();
+
+let count = 0;
+const startedMs = Date.now();
+const { strikes, ...verdict } = await runFaults({
+  seed,
+  faults,
+  messages,
+  clients: 4,
+  messagesPerSecond: 350,
+  // Longer than a lease, and than the worker waits for Redis.
+  longestMs: 6000,
+  env: { EDGESEAL_HEARTBEAT: "2s" },
+  onStrike: ({ fault, during, recoveryMs, messages }: Strike) =>
+    console.error(
+      `${++count}. ${fault}, during ${during}: flowing after ${recoveryMs} ms; ${messages} messages`,
+    ),
+});
+
+const times = strikes.map(({ recoveryMs }) => recoveryMs).sort((one, other) => one - other);
+const percentile = (share: number) => times[Math.ceil(share * times.length) - 1];
+const late = strikes.filter(({ recoveryMs }) => recoveryMs > RECOVERY_TARGET_MS);
+const recoveryMs = { median: percentile(0.5), p95: percentile(0.95), longest: percentile(1) };
+const seconds = Math.round((Date.now() - startedMs) / 1000);
+console.log(JSON.stringify({ seed, seconds, faults: strikes.length, ...verdict, recoveryMs, late }, null, 2));
+
+const { log, delivered, troubles } = verdict;
+process.exit(isDeepStrictEqual({ log, delivered, troubles }, UNHARMED) && late.length === 0 ? 0 : 1);

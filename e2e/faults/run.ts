@@ -1,0 +1,90 @@
+// Starts a system and a workload, strikes with one fault after another, and checks what is left.
+import { setTimeout as sleep } from "node:timers/promises";
+import { BadLink } from "../support/bad-link.ts";
+import { type System, startSystem, until } from "../support/system.ts";
+import { ERRANDS } from "./errands.ts";
+import { FAULTS, type Scene } from "./faults.ts";
+import { Random } from "./random.ts";
+import { type Verdict, Workload, type WorkloadOptions } from "./workload.ts";
+
+export interface Plan extends Pick<WorkloadOptions, "clients" | "messagesPerSecond"> {
+  seed: number;
+  /** The run goes on until it has had this many of both. Every kind of fault comes once before any comes again. */
+  faults: number;
+  messages: number;
+  /** Each fault that lasts does so for up to this long. */
+  longestMs: number;
+  /** Settings of the services. */
+  env: NodeJS.ProcessEnv;
+  onStrike?(strike: Strike): void;
+}
+
+export interface Strike {
+  fault: string;
+  during: string;
+  /** From the fault's end until messages published after it had reached every subscriber. */
+  recoveryMs: number;
+  messages: number;
+}
+
+const WORKERS = 2;
+const GATEWAYS = 2;
+
+/** Cheaper than `edgeseal status`. A fault needs its victims alive, and an errand the console. */
+async function settled(system: System): Promise<void> {
+  const isReady = (ops: string) =>
+    fetch(`${ops}/readyz`).then(
+      async (response) => (await response.text()) !== undefined && response.ok,
+      () => false,
+    );
+  const allReady = async () => {
+    const services = (["worker", "gateway", "console"] as const).flatMap((name) => system.opsUrls(name));
+    return (
+      services.length === WORKERS + GATEWAYS + 1 && (await Promise.all(services.map(isReady))).every(Boolean)
+    );
+  };
+  await until(allReady, "every service to be ready", 120_000);
+}
+
+async function strike(scene: Scene, fault: string, count: number): Promise<Strike> {
+  const { system, workload, random } = scene;
+  const during = random.pick(Object.keys(ERRANDS));
+  const errand = await ERRANDS[during](scene, `guest-${count}`);
+  const hit = async () => {
+    await sleep(random.between(0, 40));
+    await FAULTS[fault](scene);
+    return workload.flowing();
+  };
+  const [recoveryMs] = await Promise.all([hit(), errand()]);
+  await settled(system);
+  return { fault, during, recoveryMs, messages: workload.promised };
+}
+
+export async function runFaults(plan: Plan): Promise<Verdict & { strikes: Strike[] }> {
+  const flags = ["--workers", `${WORKERS}`, "--gateways", `${GATEWAYS}`];
+  const system = await startSystem({ flags, env: plan.env });
+  const links = await Promise.all(system.addresses.gateways.map((url) => BadLink.before(url)));
+  const random = new Random(plan.seed);
+  const strikes: Strike[] = [];
+  let workload: Workload | undefined;
+  let fault = "none yet";
+  try {
+    workload = await Workload.start(system, { ...plan, gateways: links.map(({ url }) => url) });
+    const last = () => sleep(random.between(100, plan.longestMs));
+    const scene = { system, workload, links, random, last, redis: system.redis() };
+    for (let deck: string[] = []; strikes.length < plan.faults || workload.promised < plan.messages; ) {
+      if (deck.length === 0) deck = random.shuffled(Object.keys(FAULTS));
+      fault = deck.pop() as string;
+      strikes.push(await strike(scene, fault, strikes.length));
+      plan.onStrike?.(strikes.at(-1) as Strike);
+    }
+    return { ...(await workload.finish()), strikes };
+  } catch (cause) {
+    const where = `seed ${plan.seed}, after ${strikes.length} faults; the latest is "${fault}"`;
+    throw new Error(`${(cause as Error).message}\n${where}\n${system.up.stderr.slice(-4000)}`, { cause });
+  } finally {
+    await workload?.close();
+    await Promise.all(links.map((link) => link.close()));
+    await system.close();
+  }
+}

@@ -1,0 +1,35 @@
+// A test's view of what a local system keeps in Redis.
+import { readFileSync } from "node:fs";
+import type { Redis } from "ioredis";
+import { keyOf, partitionOf } from "../../proto/ts/redis.ts";
+import { parseMasterKey, Vault } from "../../proto/ts/vault.ts";
+import type { System } from "../support/system.ts";
+import { readLog } from "./workload.ts";
+
+export const vaultOf = ({ folder }: System): Vault =>
+  new Vault(parseMasterKey(readFileSync(folder.masterKey, "utf8")));
+
+/** One of the keys of that client's partition. */
+export const keyFor = (template: string, client: string): string => keyOf(template, partitionOf(client, 16));
+
+/** The texts of the messages in the log. */
+export async function textsIn({ api }: System, filter: string): Promise<string[]> {
+  const texts: string[] = [];
+  for await (const { text = "" } of readLog(api, filter)) texts.push(text);
+  return texts;
+}
+
+export const workerMetric = async (
+  system: System,
+  name: string,
+  labels?: Record<string, string>,
+): Promise<number> => (await system.metrics("worker")).sum(name, labels);
+
+/** A serialised copy of every key, by which any change shows. */
+export async function contentsOf(redis: Redis): Promise<Record<string, string>> {
+  const dumps = (await redis.keys("*")).map(async (key) => [
+    key,
+    (await redis.dumpBuffer(key)).toString("base64"),
+  ]);
+  return Object.fromEntries(await Promise.all(dumps));
+}

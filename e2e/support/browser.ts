@@ -1,0 +1,70 @@
+// Starts the system's own Chromium and Firefox for tests and benchmarks.
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { type Browser, type LaunchOptions, launch, type Page } from "puppeteer-core";
+
+export const BROWSERS = ["chromium", "firefox"] as const;
+export type BrowserName = (typeof BROWSERS)[number];
+
+/** Both browsers resolve this to loopback, yet treat it as they do plain http on a LAN. */
+export const PLAIN_HTTP_HOST = "lan.test";
+
+const COMMANDS = {
+  chromium: ["chromium", "chromium-browser", "google-chrome"],
+  firefox: ["firefox-esr", "firefox"],
+};
+
+/** The browser named by EDGESEAL_CHROMIUM or EDGESEAL_FIREFOX, else the one on the PATH. */
+export function findBrowser(name: BrowserName): string | undefined {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const paths = COMMANDS[name].flatMap((command) => folders.map((folder) => join(folder, command)));
+  return process.env[`EDGESEAL_${name.toUpperCase()}`] ?? paths.find((path) => existsSync(path));
+}
+
+/** A headless browser with a fresh profile, unless `userDataDir` names one. The caller closes it. */
+export function launchBrowser(name: BrowserName, options: LaunchOptions = {}): Promise<Browser> {
+  const executablePath = findBrowser(name);
+  if (!executablePath) {
+    throw new Error(
+      `${name} is not on the PATH; install it, or set EDGESEAL_${name.toUpperCase()} to its path`,
+    );
+  }
+  const common = { executablePath, timeout: 120_000, ...options };
+  if (name === "firefox") {
+    const extraPrefsFirefox = {
+      "network.dns.localDomains": PLAIN_HTTP_HOST,
+      "network.proxy.type": 0,
+      ...options.extraPrefsFirefox,
+    };
+    return launch({ ...common, browser: "firefox", extraPrefsFirefox });
+  }
+  // Chromium refuses to start as root with its sandbox on, and a container's /dev/shm is small.
+  const asRoot = process.getuid?.() === 0 ? ["--no-sandbox"] : [];
+  const lan = ["--no-proxy-server", `--host-resolver-rules=MAP ${PLAIN_HTTP_HOST} 127.0.0.1`];
+  return launch({ ...common, args: [...asRoot, "--disable-dev-shm-usage", ...lan, ...(options.args ?? [])] });
+}
+
+/** A list that grows with the page's uncaught exceptions and console errors, CSP violations among them. */
+export function collectErrors(page: Page): string[] {
+  const errors: string[] = [];
+  page.on("pageerror", (error) => errors.push(String(error)));
+  page.on("console", (message) => {
+    if (message.type() === "error") errors.push(message.text());
+  });
+  return errors;
+}
+
+/** Waits until the text of the first element that `selector` matches holds `text`. */
+export async function waitForText(
+  page: Page,
+  selector: string,
+  text: string,
+  timeoutMs = 60_000,
+): Promise<void> {
+  const read = () => page.evaluate((query) => document.querySelector(query)?.textContent ?? "", selector);
+  const deadline = Date.now() + timeoutMs;
+  for (let shown = await read(); !shown.includes(text); shown = await read()) {
+    if (Date.now() > deadline) throw new Error(`${selector} never showed "${text}"; it shows "${shown}"`);
+    await new Promise((resolve) => setTimeout(resolve, 50));
+  }
+}

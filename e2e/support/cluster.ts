@@ -1,0 +1,149 @@
+// A real Redis Cluster on loopback: three primaries and three replicas, with TLS and ACL users.
+import { execFile } from "node:child_process";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { aclFile } from "../../cli/src/local/redis-users.ts";
+import { fromRoot } from "../../setup/esbuild.ts";
+import { makeCertificate } from "./certificate.ts";
+import { freePort, startServer } from "./servers.ts";
+import { type Running, until } from "./system.ts";
+
+const PASSWORDS = { default: "trusted-password", gateway: "gateway-password" };
+
+interface Node {
+  port: number;
+  busPort: number;
+  server?: Running;
+}
+
+export class RedisCluster {
+  readonly nodes: Node[] = [];
+  readonly #dir = mkdtempSync(join(tmpdir(), "edgeseal-cluster-"));
+  readonly #tls = makeCertificate(this.#dir);
+
+  async start(): Promise<this> {
+    const files = Object.entries(PASSWORDS).map(([user, password]) => {
+      writeFileSync(join(this.#dir, user), password);
+      return [user, join(this.#dir, user)];
+    });
+    writeFileSync(join(this.#dir, "users.acl"), aclFile(Object.fromEntries(files)));
+    while (this.nodes.length < 6) {
+      const node = { port: await freePort(), busPort: await freePort() };
+      this.nodes.push(node);
+      await this.startNode(node);
+    }
+    const addresses = this.nodes.map(({ port }) => `127.0.0.1:${port}`);
+    await this.ask(
+      this.nodes[0],
+      "--cluster",
+      "create",
+      ...addresses,
+      "--cluster-replicas",
+      "1",
+      "--cluster-yes",
+    );
+    await this.settled();
+    return this;
+  }
+
+  /** What a command needs to use it. */
+  get flags(): string[] {
+    return ["--redis", this.#urlOf("default"), "--redis-ca-file", this.#tls.certFile];
+  }
+
+  get upFlags(): string[] {
+    return [...this.flags, "--gateway-redis", this.#urlOf("gateway")];
+  }
+
+  #urlOf(user: keyof typeof PASSWORDS): string {
+    return `rediss://${user}:${PASSWORDS[user]}@127.0.0.1:${this.nodes[0].port}`;
+  }
+
+  async startNode(node: Node): Promise<void> {
+    const dir = join(this.#dir, `${node.port}`);
+    mkdirSync(dir, { recursive: true });
+    const settings = {
+      ...{
+        bind: "127.0.0.1",
+        port: 0,
+        dir,
+        aclfile: join(this.#dir, "users.acl"),
+        masterauth: PASSWORDS.default,
+      },
+      ...{ "cluster-enabled": "yes", "cluster-port": node.busPort, "cluster-node-timeout": 3000 },
+      ...{ "tls-port": node.port, "tls-cluster": "yes", "tls-replication": "yes", "tls-auth-clients": "no" },
+      ...{
+        "tls-cert-file": this.#tls.certFile,
+        "tls-key-file": this.#tls.keyFile,
+        "tls-ca-cert-file": this.#tls.certFile,
+      },
+      "repl-diskless-sync-delay": 0,
+    };
+    const flags = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, `${value}`]);
+    node.server = await startServer(
+      "redis-server",
+      [fromRoot("deploy/redis/redis.conf"), ...flags],
+      "Ready to accept",
+    );
+  }
+
+  /** Runs redis-cli against one node. */
+  async ask(node: Node, ...args: string[]): Promise<string> {
+    const flags = ["--tls", "--cacert", this.#tls.certFile, "-h", "127.0.0.1", "-p", `${node.port}`];
+    const env = { ...process.env, REDISCLI_AUTH: PASSWORDS.default };
+    return (await promisify(execFile)("redis-cli", [...flags, ...args], { env })).stdout.trim();
+  }
+
+  /** Waits until every primary has a replica that is up to date. */
+  async settled(): Promise<void> {
+    const healthy = async (node: Node): Promise<boolean> =>
+      (await this.ask(node, "cluster", "info")).includes("cluster_state:ok") &&
+      /state=online|master_link_status:up/.test(await this.ask(node, "info", "replication"));
+    for (const node of this.nodes) await until(() => healthy(node), `node ${node.port} to settle`);
+  }
+
+  /** The primary that answers for `key`, and its replica. */
+  async nodesOf(key: string): Promise<{ primary: Node; replica: Node }> {
+    for (const primary of this.nodes) {
+      if (!/^\d+$/.test(await this.ask(primary, "exists", key))) continue;
+      const port = Number(/port=(\d+)/.exec(await this.ask(primary, "info", "replication"))?.[1]);
+      return { primary, replica: this.nodes.find((node) => node.port === port) as Node };
+    }
+    throw new Error(`no node serves ${key}`);
+  }
+
+  /** Moves the slot of `key` to another primary a key at a time, as the cluster specification describes. */
+  async moveSlot(key: string): Promise<void> {
+    const { primary: source } = await this.nodesOf(key);
+    const roles = await Promise.all(this.nodes.map((node) => this.ask(node, "role")));
+    const target = this.nodes.find(
+      (node, index) => node !== source && roles[index].startsWith("master"),
+    ) as Node;
+    const slot = await this.ask(source, "cluster", "keyslot", key);
+    const [from, to] = await Promise.all([source, target].map((node) => this.ask(node, "cluster", "myid")));
+    await this.ask(target, "cluster", "setslot", slot, "importing", from);
+    await this.ask(source, "cluster", "setslot", slot, "migrating", to);
+    const nextKey = () => this.ask(source, "cluster", "getkeysinslot", slot, "1");
+    for (let next = await nextKey(); next; next = await nextKey())
+      await this.ask(
+        source,
+        "migrate",
+        "127.0.0.1",
+        `${target.port}`,
+        next,
+        "0",
+        "10000",
+        "auth",
+        PASSWORDS.default,
+      );
+    for (const node of [target, source]) await this.ask(node, "cluster", "setslot", slot, "node", to);
+    if ((await this.nodesOf(key)).primary !== target) throw new Error(`slot ${slot} did not move`);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.nodes.map(({ server }) => server?.stop("SIGKILL")));
+    rmSync(this.#dir, { recursive: true, force: true });
+  }
+}
