@@ -43,6 +43,24 @@ install_node_modules() {
   echo "$wanted" >$stamp
 }
 
+# The environment borrows pip, because Debian's Python cannot put one into it without another package.
+make_python_environment() {
+  python3 -m venv --clear --without-pip build/python &&
+    pip3 --python build/python/bin/python install --disable-pip-version-check --requirement "$1"
+}
+
+# For e2e/conformance.test.ts. A Python that is too old for these should not keep the other tests from running.
+install_python_packages() {
+  local wanted requirements=$package/examples/protocol-client/requirements.txt stamp=build/python/.edgeseal-installed
+  wanted=$({ python3 -VV 2>&1 || true; } | cat - "$requirements" | cksum)
+  [[ ! -e $stamp || ! -x build/python/bin/python || $(<$stamp) != "$wanted" ]] || return 0
+  if (step "installing Python packages" make_python_environment "$requirements"); then
+    echo "$wanted" >$stamp
+  else
+    say "going on without them, so e2e/conformance.test.ts will fail. They need Python 3.11 or later"
+  fi
+}
+
 # compile TARGET [CMAKE_OPTION...]
 compile() {
   local target=$1 options=(-GNinja "${@:2}")
@@ -69,6 +87,7 @@ build() {
   if [ "$root" != "$package" ] && ! is_fresh run; then step "copying the sources to $root" copy_sources; fi
   cd "$root"
   install_node_modules
+  [ "$goal" != test ] || install_python_packages
   case $goal in
     run) compile edgeseal-runtime ;;
     bench) compile edgeseal-benchmarks ;;
