@@ -1,10 +1,19 @@
 import { readFileSync } from "node:fs";
 import { InvalidArgumentError, Option } from "commander";
 
-/** A flag that can also be given as a variable: `--ops-port` is `EDGESEAL_OPS_PORT`. */
+/** `--ops-port` is `EDGESEAL_OPS_PORT`. */
+export const variableOf = (flag: string): string =>
+  `EDGESEAL_${flag.slice(2).toUpperCase().replaceAll("-", "_")}`;
+
+/** A flag that can also be given as a variable. One that is empty, or that says no to a switch, is unset. */
 export function setting(flags: string, description: string): Option {
   const option = new Option(flags, description);
-  return option.env(`EDGESEAL_${option.name().toUpperCase().replaceAll("-", "_")}`);
+  const variable = variableOf(`--${option.name()}`);
+  const value = process.env[variable];
+  // Commander takes any variable that exists: EDGESEAL_LAN=0 would open a port, and an empty host is every address.
+  if (value === "" || (option.isBoolean() && /^(0|false|no|off)$/i.test(value ?? "")))
+    delete process.env[variable];
+  return option.env(variable);
 }
 
 export function wholeNumber(lowest: number, highest = Number.MAX_SAFE_INTEGER): (text: string) => number {
@@ -18,6 +27,17 @@ export function wholeNumber(lowest: number, highest = Number.MAX_SAFE_INTEGER): 
 }
 
 export const portNumber = wholeNumber(0, 65535);
+
+/** Takes the scheme or its secure form. A # part is refused, since an invite's link adds its own. */
+export function urlOf(scheme: "ws" | "http"): (text: string) => string {
+  return (text) => {
+    const url = URL.canParse(text) ? new URL(text) : undefined;
+    if (url && [`${scheme}:`, `${scheme}s:`].includes(url.protocol) && !text.includes("#")) return text;
+    throw new InvalidArgumentError(
+      `Give a URL that begins with ${scheme}:// or ${scheme}s://, with no # part.`,
+    );
+  };
+}
 
 export function readSecretFile(path: string, what: string): string {
   try {

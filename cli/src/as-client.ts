@@ -2,11 +2,11 @@
 import type { Option } from "commander";
 import type { Client, ConnectOptions } from "../../edge-client/src/api.ts";
 import { parseAccess } from "../../proto/ts/access.ts";
-import { setting } from "../../service/settings.ts";
+import { setting, urlOf } from "../../service/settings.ts";
 import { readFile } from "./files.ts";
 import { dataFolder } from "./local/data-folder.ts";
 import { currentRun } from "./local/run-record.ts";
-import { dataOption, urlOf } from "./options.ts";
+import { dataOption } from "./options.ts";
 import { messageOf, note } from "./output.ts";
 
 export interface GatewaySettings {
@@ -20,7 +20,7 @@ export interface ClientSettings extends GatewaySettings {
 
 export const innerGatewayOption = (): Option =>
   setting("--inner-gateway-url <url>", "reach the gateway here, not at its public address").argParser(
-    urlOf("ws", "wss"),
+    urlOf("ws"),
   );
 
 export function clientOptions(): Option[] {

@@ -1,10 +1,10 @@
 // Finds the console that a command is meant for: a remote one, or that of the local system.
 import type { Command, Option } from "commander";
 import { Api } from "../../console/api/index.ts";
-import { readSecretFile, setting } from "../../service/settings.ts";
+import { readSecretFile, setting, urlOf } from "../../service/settings.ts";
 import { dataFolder } from "./local/data-folder.ts";
 import { type Addresses, currentRun } from "./local/run-record.ts";
-import { command, dataOption, urlOf } from "./options.ts";
+import { command, dataOption } from "./options.ts";
 import { codeOf, messageOf } from "./output.ts";
 
 export interface ConsoleSettings {
@@ -18,7 +18,7 @@ export function consoleOptions(): Option[] {
   return [
     dataOption(),
     setting("--console <url>", "a remote system's console, instead of the local one").argParser(
-      urlOf("http", "https"),
+      urlOf("http"),
     ),
     setting("--token-file <path>", "a file that holds its API token"),
     setting("--token <token>", "the token itself; the variable keeps it off the command line"),

@@ -18,7 +18,6 @@ import { addSub } from "./commands/sub.ts";
 import { addTest } from "./commands/test.ts";
 import { addToken } from "./commands/token.ts";
 import { addUp } from "./commands/up.ts";
-import { dropUnsetVariables } from "./options.ts";
 import { codeOf, messageOf, note, printable } from "./output.ts";
 
 const program = new Command("edgeseal")
@@ -47,7 +46,6 @@ for (const add of [
   addPack,
 ])
   add(program);
-dropUnsetVariables(program);
 
 process.stdout.on("error", (error) => {
   // A reader such as `head` has seen enough.

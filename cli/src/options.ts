@@ -61,22 +61,3 @@ export function moment(text: string): string {
     "Give a time such as 2026-03-01 or 2026-03-01T08:00Z, or how long ago, such as 10m.",
   );
 }
-
-export function urlOf(...schemes: string[]): (text: string) => string {
-  return (text) => {
-    if (URL.canParse(text) && schemes.includes(new URL(text).protocol.slice(0, -1))) return text;
-    throw new InvalidArgumentError(
-      `Give a URL that begins with ${schemes.map((scheme) => `${scheme}://`).join(" or ")}.`,
-    );
-  };
-}
-
-/** Commander turns a switch on if its variable is set at all, so EDGESEAL_LAN=0 would open a port. */
-export function dropUnsetVariables(parent: Command): void {
-  for (const option of parent.options) {
-    const value = option.envVar && process.env[option.envVar];
-    const isOff = value === "" || (option.isBoolean() && /^(0|false|no|off)$/i.test(value ?? ""));
-    if (option.envVar && isOff) delete process.env[option.envVar];
-  }
-  parent.commands.forEach(dropUnsetVariables);
-}

@@ -1,5 +1,5 @@
-import { Command, InvalidArgumentError } from "commander";
-import { portNumber, type ServiceSettings, serviceSettings, setting } from "../../service/settings.ts";
+import { Command } from "commander";
+import { portNumber, type ServiceSettings, serviceSettings, setting, urlOf } from "../../service/settings.ts";
 
 export interface Settings extends ServiceSettings {
   host: string;
@@ -11,16 +11,6 @@ export interface Settings extends ServiceSettings {
   publicUrl?: string;
   devicePageUrl?: string;
   trustProxy?: string;
-}
-
-function urlOf(scheme: "ws" | "http"): (text: string) => string {
-  return (text) => {
-    const url = URL.canParse(text) ? new URL(text) : undefined;
-    if (url && [`${scheme}:`, `${scheme}s:`].includes(url.protocol) && !text.includes("#")) return text;
-    throw new InvalidArgumentError(
-      `Give a URL that begins with ${scheme}:// or ${scheme}s://, with no # part.`,
-    );
-  };
 }
 
 export function readSettings(): Settings {

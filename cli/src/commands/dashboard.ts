@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { setting } from "../../../service/settings.ts";
+import { setting, urlOf } from "../../../service/settings.ts";
 import { type ConsoleSettings, consoleOptions, findConsole, localAddresses, loginLink } from "../console.ts";
-import { command, urlOf } from "../options.ts";
+import { command } from "../options.ts";
 import { print } from "../output.ts";
 
 export function addDashboard(program: Command): void {
@@ -11,9 +11,7 @@ export function addDashboard(program: Command): void {
     "print a link that opens the dashboard, logged in",
     ["edgeseal dashboard"],
     [
-      setting("--public-url <url>", "the console's address as a browser reaches it").argParser(
-        urlOf("http", "https"),
-      ),
+      setting("--public-url <url>", "the console's address as a browser reaches it").argParser(urlOf("http")),
       ...consoleOptions(),
     ],
   ).action(async (settings: ConsoleSettings & { publicUrl?: string }) => {

@@ -1,16 +1,16 @@
 import type { Command, Option } from "commander";
-import { portNumber, setting, wholeNumber } from "../../../service/settings.ts";
+import { portNumber, setting, urlOf, wholeNumber } from "../../../service/settings.ts";
 import type { UpSettings } from "../local/plan.ts";
 import { DEFAULT_PORT } from "../local/ports.ts";
 import { DEFAULT_REDIS_MIB } from "../local/redis.ts";
 import { servicesHelp, serviceVariables } from "../local/service-flags.ts";
 import { supervise } from "../local/supervisor.ts";
-import { command, dataOption, urlOf } from "../options.ts";
+import { command, dataOption } from "../options.ts";
 import { print } from "../output.ts";
 import { MOST_DEMO_DEVICES } from "./demo.ts";
 
 const processCount = wholeNumber(1, 64);
-const pageUrl = urlOf("http", "https");
+const pageUrl = urlOf("http");
 
 /** The settings that `doctor` checks. */
 export function checkedOptions(): Option[] {
@@ -57,7 +57,7 @@ export function addUp(program: Command): void {
       setting("--lan-cert-file <path>", "a certificate that the devices trust, instead of a self-signed one"),
       setting("--lan-key-file <path>", "its private key"),
       setting("--public-url <url>", "behind a proxy: the console's address").argParser(pageUrl),
-      setting("--gateway-url <url>", "behind a proxy: the gateway's address").argParser(urlOf("ws", "wss")),
+      setting("--gateway-url <url>", "behind a proxy: the gateway's address").argParser(urlOf("ws")),
       setting("--device-page-url <url>", "where the device page is hosted, if apart").argParser(pageUrl),
       setting("--quiet", "make no invite and print no secret, as under a service manager"),
       setting("--log-level <level>", "least level logged")

@@ -1,6 +1,6 @@
 // `up` takes its services' own flags too, such as the worker's --log-size, without listing them a second time.
 import { execFileSync } from "node:child_process";
-import { setting } from "../../../service/settings.ts";
+import { variableOf } from "../../../service/settings.ts";
 import { inTree } from "../places.ts";
 
 export const bundle = (name: string): string[] => [process.execPath, inTree(`build/js/${name}.js`)];
@@ -39,7 +39,7 @@ export function serviceVariables(args: string[]): NodeJS.ProcessEnv {
     if (flag in NOT_FOR_UP) throw new Error(`up does not take ${flag}: ${NOT_FOR_UP[flag]}`);
     const value = inline ?? rest.shift();
     if (!value || value.startsWith("--")) throw new Error(`${flag} needs a value`);
-    variables[setting(flag, "").envVar ?? ""] = value;
+    variables[variableOf(flag)] = value;
   }
   return variables;
 }
