@@ -3,11 +3,38 @@ import { nameProblem } from "../../proto/ts/names.ts";
 import { filterProblem, topicProblem } from "../../proto/ts/topics.ts";
 import type { Problem } from "../api/index.ts";
 
+/** These are public: docs/rest-api.md lists them. */
+export type ProblemCode =
+  | "invalid"
+  | "bad_topic"
+  | "bad_cursor"
+  | "bad_import"
+  | "research_suite"
+  | "expired"
+  | "unauthorized"
+  | "forbidden"
+  | "not_found"
+  | "exists"
+  | "in_use"
+  | "built_in"
+  | "not_active"
+  | "not_revoked"
+  | "conflict"
+  | "too_many"
+  | "retained_full"
+  | "cursor_trimmed"
+  | "too_large"
+  | "too_many_attempts"
+  | "internal"
+  | "unavailable"
+  | "store_full"
+  | "no_receipt";
+
 /** An error whose message is fit to show to the caller. */
 export class Refusal extends Error {
   constructor(
     readonly status: number,
-    readonly code: string,
+    readonly code: ProblemCode,
     detail: string,
     readonly extra: Pick<Problem, "errors" | "cursor"> = {},
   ) {

@@ -7,20 +7,25 @@ import { pb } from "../../proto/ts/server.ts";
 import { DEFAULT_SUITE, suiteByName } from "../../proto/ts/suites.ts";
 import type { Deliveries, NewMessage } from "../api/index.ts";
 import { ACTIVE, newClientId, type Records } from "./clients/records.ts";
-import { invalid, Refusal } from "./problem.ts";
+import { invalid, type ProblemCode, Refusal } from "./problem.ts";
 import { SealedHash } from "./store/sealed-hash.ts";
 import type { Store } from "./store/store.ts";
 
 const SECRET_LABEL = "edgeseal v1 console secret";
-const STATUSES: Partial<Record<ErrorCode, number>> = {
-  bad_topic: 400,
-  bad_argument: 400,
-  malformed: 400,
-  expired: 400,
-  forbidden: 403,
-  retained_full: 409,
-  too_large: 413,
+const REFUSALS: Partial<Record<ErrorCode, [status: number, code: ProblemCode]>> = {
+  bad_topic: [400, "bad_topic"],
+  bad_argument: [400, "invalid"],
+  malformed: [400, "invalid"],
+  expired: [400, "expired"],
+  forbidden: [403, "forbidden"],
+  retained_full: [409, "retained_full"],
+  too_large: [413, "too_large"],
 };
+
+/** The SDK's other codes are about the console's own link and outbox, which the caller can only wait out. */
+export function refusalOf({ code, message }: EdgesealError): Refusal {
+  return new Refusal(...(REFUSALS[code] ?? [503, "unavailable"]), message);
+}
 
 function payloadOf({ text, json, base64 }: NewMessage): [payload: Uint8Array, contentType: string] {
   if ([text, json, base64].filter((given) => given !== undefined).length !== 1) {
@@ -90,9 +95,7 @@ export class Publisher {
     } catch (error) {
       if (signal.aborted)
         throw new Refusal(504, "no_receipt", "no receipt came in time; the message may yet be stored");
-      if (error instanceof EdgesealError)
-        throw new Refusal(STATUSES[error.code] ?? 503, error.code, error.message);
-      throw error;
+      throw error instanceof EdgesealError ? refusalOf(error) : error;
     }
   }
 
