@@ -6,7 +6,12 @@ import { type Finding, fail, ok, warn } from "./finding.ts";
 const ENOUGH_PUBSUB_BYTES = 256 * 2 ** 20;
 
 async function readSettings(redis: Redis): Promise<Record<string, string> | undefined> {
-  const names = ["appendfsync", "aof-load-truncated", "client-output-buffer-limit"];
+  const names = [
+    "appendfsync",
+    "no-appendfsync-on-rewrite",
+    "aof-load-truncated",
+    "client-output-buffer-limit",
+  ];
   // Hosted services often turn CONFIG off.
   const reply = (await redis.config("GET", ...names).catch(() => undefined)) as string[] | undefined;
   const flat = Array.isArray(reply) ? reply : reply && Object.entries<string>(reply).flat();
@@ -23,7 +28,8 @@ function judge(
   const [, hard = 0, soft = 0] = (
     /pubsub (\d+) (\d+)/.exec(settings?.["client-output-buffer-limit"] ?? "") ?? []
   ).map(Number);
-  const syncs = durability === "strict" ? ["always"] : ["always", "everysec"];
+  const strict = durability === "strict";
+  const syncs = strict ? ["always"] : ["always", "everysec"];
   const checks: [boolean, Finding][] = [
     [
       Number.parseInt(info.redis_version ?? "", 10) < 7,
@@ -64,9 +70,10 @@ function judge(
     ],
     [
       !settings,
-      warn(
+      // A strict worker refuses to start on it.
+      (strict ? fail : warn)(
         "it does not allow CONFIG GET, so appendfsync cannot be checked",
-        "Make sure yourself that it is `always`.",
+        "Allow that command, or check the setting yourself and give --durability relaxed.",
       ),
     ],
     [
@@ -74,6 +81,13 @@ function judge(
       fail(
         `appendfsync ${settings?.appendfsync} can lose messages that have receipts`,
         `${set("appendfsync always")} (with --durability relaxed, everysec will do)`,
+      ),
+    ],
+    [
+      strict && settings?.["no-appendfsync-on-rewrite"] === "yes",
+      fail(
+        "it does not sync while it rewrites its append-only file, which can lose messages that have receipts",
+        set("no-appendfsync-on-rewrite no"),
       ),
     ],
     [
