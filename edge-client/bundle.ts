@@ -73,10 +73,7 @@ async function writeManifest(): Promise<void> {
     engines,
     type: "module",
     types: "./api.d.ts",
-    exports: {
-      ".": { types: "./api.d.ts", node: "./node.js", default: "./edgeseal.js" },
-      "./edgeseal.js": { types: "./api.d.ts", default: "./edgeseal.js" },
-    },
+    exports: { ".": { types: "./api.d.ts", node: "./node.js", default: "./edgeseal.js" } },
   };
   await writeFile(sdk("package.json"), `${JSON.stringify(manifest, null, 2)}\n`);
 }

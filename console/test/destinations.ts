@@ -8,7 +8,7 @@ import type { Running } from "../../e2e/support/system.ts";
 
 const NOBODY = 65534;
 const DEBIAN_POSTGRES = "/usr/lib/postgresql";
-export const PASSWORD = "p@ss word";
+const PASSWORD = "p@ss word";
 
 function findProgram(name: string): string {
   const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES) : [];

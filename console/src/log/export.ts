@@ -15,7 +15,7 @@ const COLUMNS = [
 const BYTE_ORDER_MARK = "\ufeff";
 
 /** A spreadsheet would run a cell that begins like a formula, so such a one gets an apostrophe. Numbers do not. */
-export function csvCell(text: string): string {
+function csvCell(text: string): string {
   const risky = /^\s*[=+\-@＝＋－＠]|^[\t\r\n']/.test(text) && !/^-\d+(\.\d+)?(e[+-]?\d+)?$/i.test(text);
   return `"${risky ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
