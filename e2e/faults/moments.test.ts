@@ -26,10 +26,7 @@ test.for(["client", "gateway", "worker", "redis"] as const)(
       messagesPerSecond: 50,
       gateways: tripwires.map(({ url }) => url),
     });
-    onTestFinished(async () => {
-      await workload.close();
-      for (const tripwire of tripwires) tripwire.close();
-    });
+    onTestFinished(() => workload.close());
     const { devices } = workload;
 
     async function strikeDuring(begin: () => unknown, ...orders: string[]): Promise<void> {

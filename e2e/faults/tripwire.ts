@@ -1,30 +1,28 @@
 // A relay in front of a gateway that stops a handshake at a chosen frame, so that a fault can strike just there.
-import { once } from "node:events";
-import type { AddressInfo } from "node:net";
-import { WebSocket, WebSocketServer } from "ws";
 import { wire } from "../../proto/ts/wire.ts";
+import { frameRelay } from "../support/frame-relay.ts";
+
+const { FRAME_KIND_WELCOME, FRAME_KIND_CONTROL } = wire.FrameKind;
 
 export const STEPS = ["welcome", "confirmation", "ready"] as const;
-export type Step = (typeof STEPS)[number];
+type Step = (typeof STEPS)[number];
 
 export class Tripwire {
   /** Whether it has stopped a frame since `arm`. */
   tripped = false;
   #step: Step | undefined;
   #released = Promise.resolve();
-  readonly #server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+  /** The next step of each socket's handshake. */
+  readonly #expected = new WeakMap<object, Step | undefined>();
+
+  private constructor(readonly url: string) {}
 
   static async before(gatewayUrl: string): Promise<Tripwire> {
-    const tripwire = new Tripwire();
-    tripwire.#server.on("connection", (client) =>
-      tripwire.#relay(client, new WebSocket(gatewayUrl, client.protocol)),
-    );
-    await once(tripwire.#server, "listening");
+    const relay = await frameRelay(gatewayUrl);
+    const tripwire = new Tripwire(relay.url);
+    relay.up = (frame, client) => tripwire.#pass(frame, client, "confirmation");
+    relay.down = (frame, client) => tripwire.#pass(frame, client, "ready");
     return tripwire;
-  }
-
-  get url(): string {
-    return `ws://127.0.0.1:${(this.#server.address() as AddressInfo).port}/`;
   }
 
   /** The next such frame, and all behind it, wait until the returned function is called. */
@@ -37,34 +35,15 @@ export class Tripwire {
     return release;
   }
 
-  close(): void {
-    for (const client of this.#server.clients) client.terminate();
-    this.#server.close();
-  }
-
-  #relay(client: WebSocket, gateway: WebSocket): void {
-    let expected: Step | undefined;
-    for (const [from, to] of [
-      [client, gateway],
-      [gateway, client],
-    ]) {
-      let turn: Promise<unknown> = once(gateway, "open").catch(() => {});
-      const inTurn = (act: () => unknown) => {
-        turn = turn.then(act);
-      };
-      from.on("error", () => {}).on("close", () => inTurn(() => to.close()));
-      from.on("message", (frame: Buffer) => {
-        const { FRAME_KIND_WELCOME, FRAME_KIND_CONTROL } = wire.FrameKind;
-        const isExpected =
-          frame[0] === FRAME_KIND_CONTROL && (expected === "confirmation") === (from === client);
-        const step = frame[0] === FRAME_KIND_WELCOME ? "welcome" : isExpected ? expected : undefined;
-        if (step) expected = STEPS[STEPS.indexOf(step) + 1];
-        if (step && step === this.#step) {
-          [this.#step, this.tripped] = [undefined, true];
-          inTurn(() => this.#released);
-        }
-        inTurn(() => to.readyState === WebSocket.OPEN && to.send(frame));
-      });
+  /** `controlStep` is what the first control frame this way is, after a welcome. */
+  async #pass(frame: Uint8Array, client: object, controlStep: Step): Promise<Uint8Array[]> {
+    const isExpected = frame[0] === FRAME_KIND_CONTROL && this.#expected.get(client) === controlStep;
+    const step = frame[0] === FRAME_KIND_WELCOME ? "welcome" : isExpected ? controlStep : undefined;
+    if (step) this.#expected.set(client, STEPS[STEPS.indexOf(step) + 1]);
+    if (step && step === this.#step) {
+      [this.#step, this.tripped] = [undefined, true];
+      await this.#released;
     }
+    return [frame];
   }
 }

@@ -1,31 +1,42 @@
 import { once } from "node:events";
+import type { AddressInfo } from "node:net";
 import { onTestFinished } from "vitest";
 import WebSocket, { WebSocketServer } from "ws";
 import { splitFrames } from "../../proto/ts/frames.ts";
 
-/** Passes whole frames to and from the gateway, through `up` and `down`, which give the frames to pass on. */
-export async function frameRelay(gatewayUrl: string) {
+/** Gives the frames to pass on. Until a promise settles, all behind it waits, the socket's closing too. */
+type Filter = (frame: Uint8Array, client: WebSocket) => Uint8Array[] | Promise<Uint8Array[]>;
+
+/** Passes whole frames to and from the gateway, through `up` and `down`, until the test ends. */
+export async function frameRelay(gatewayUrl: string): Promise<{ url: string; up: Filter; down: Filter }> {
   const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   await once(server, "listening");
-  const relay = {
-    url: `ws://127.0.0.1:${server.address().port}`,
-    up: (frame) => [frame],
-    down: (frame) => [frame],
-  };
+  const pass: Filter = (frame) => [frame];
+  const relay = { url: `ws://127.0.0.1:${(server.address() as AddressInfo).port}/`, up: pass, down: pass };
   server.on("connection", (client) => {
     const gateway = new WebSocket(gatewayUrl, client.protocol);
-    client.pause();
-    gateway.on("open", () => client.resume());
+    const opened = once(gateway, "open").catch(() => {});
     for (const [from, to, way] of [
       [client, gateway, "up"],
       [gateway, client, "down"],
-    ]) {
-      from.on("error", () => {}).on("close", () => to.terminate());
-      from.on("message", (data) => {
-        for (const frame of splitFrames(data).flatMap((each) => relay[way](each, client))) to.send(frame);
+    ] as const) {
+      let turn: Promise<unknown> = opened;
+      const inTurn = (act: () => unknown) => {
+        turn = turn.then(act);
+      };
+      from.on("error", () => {}).on("close", () => inTurn(() => to.close()));
+      from.on("message", (message: Buffer) => {
+        for (const frame of splitFrames(message) ?? []) {
+          inTurn(async () => {
+            for (const passed of await relay[way](frame, client)) to.send(passed);
+          });
+        }
       });
     }
   });
-  onTestFinished(() => server.close());
+  onTestFinished(() => {
+    for (const client of server.clients) client.terminate();
+    server.close();
+  });
   return relay;
 }
