@@ -15,10 +15,12 @@ import { parseMasterKey, Vault } from "../../proto/ts/vault.ts";
 import { wire } from "../../proto/ts/wire.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
 import { BadLink } from "../support/bad-link.ts";
+import { launchBrowser } from "../support/browser.ts";
 import { logged } from "../support/evidence.ts";
 import { RawClient } from "../support/raw-client.ts";
 import { type System, startSystem, until } from "../support/system.ts";
 import { pinnedHandshake } from "./handshake.ts";
+import { saveDatabases } from "./indexeddb.ts";
 
 const base64 = (bytes: Uint8Array | string) => Buffer.from(bytes).toString("base64");
 const TRANSIENT = /:(lease|workers|changes|ingress:\w+|console:history:.*)$/;
@@ -42,6 +44,36 @@ async function leaveDevice(system: System) {
   const paths = readdirSync(folder, { recursive: true }).map(String);
   const files = paths.filter((path) => statSync(join(folder, path)).isFile());
   return Object.fromEntries(files.map((path) => [path, base64(readFileSync(join(folder, path)))]));
+}
+
+/** The same in a browser, of the same role: an identity, and two messages that it could not send. */
+async function leaveBrowser(system: System) {
+  const link = await BadLink.before(system.gatewayUrl);
+  const invite = await system.addInvite("tablet", { role: "kiosk", attributes: { site: "east" } });
+  const browser = await launchBrowser("chromium");
+  try {
+    const page = await browser.newPage();
+    // Any document of the console's origin will do, but its policy allows no WebAssembly.
+    await page.setBypassCSP(true);
+    await page.goto(`${system.consoleUrl}/sdk/NOTICES.txt`);
+    await page.evaluate(`import("./edgeseal.js").then(async ({ connect }) => {
+      window.client = await connect(${JSON.stringify(invite)}, { gateway: "${link.url}" });
+    })`);
+    link.down();
+    await page.evaluate(`client
+      .enqueue("sites/east/unsent", "thé 🍵", { headers: { unit: "pots" }, timeMs: 1e12 })
+      .then(() => client.enqueue("sites/east/unsent", Uint8Array.of(255, 0)))
+      .then(() => client.close())`);
+    return { invite, databases: await saveDatabases(page) };
+  } finally {
+    await browser.close();
+    await link.close();
+  }
+}
+
+async function backUp(system: System) {
+  await system.cli(["backup", "pinned.backup"]);
+  return { base64: base64(readFileSync(join(system.dir, "pinned.backup"))).match(/.{1,100}/g) };
 }
 
 /** As commands that would write it again: a name, a key, and the rest in base64. */
@@ -78,6 +110,11 @@ async function fillStore(system: System, office: string) {
     body: { name: "reader", scopes: ["read"], read: ["sites/#"] },
   });
   await api.call("PUT /consumers/:name", { name: "archive", body: { filter: "commands/#", start: "now" } });
+  // fetch() refuses port 9 without connecting, so this sink stays where it is, here and in the test.
+  const { secret: sinkSecret } = await api.call("PUT /sinks/:name", {
+    name: "hook",
+    body: { type: "webhook", url: "http://edge:word@127.0.0.1:9/in", start: "now", whenBehind: "block" },
+  });
   const client = await RawClient.connect(office);
   await client.publish("commands/door/lock", "now");
   await client.publish("$refused", "");
@@ -92,6 +129,7 @@ async function fillStore(system: System, office: string) {
     masterKey,
     office,
     token,
+    sinkSecret,
     stream: base64(client.stream),
     suites: suites.map(({ id, name }) => `${id} ${name}`),
     messages: await logged(system, "#"),
@@ -141,7 +179,10 @@ const system = await startSystem({ env: { EDGESEAL_PARTITIONS: "2", EDGESEAL_INB
 try {
   const office = (await system.addCredential("office", { role: "app" })).text;
   const outbox = await leaveDevice(system);
-  const fixtures = { outbox, store: await fillStore(system, office), conversation: await converse(office) };
+  const browser = await leaveBrowser(system);
+  const store = await fillStore(system, office);
+  const backup = await backUp(system);
+  const fixtures = { outbox, browser, store, backup, conversation: await converse(office) };
   mkdirSync(folder, { recursive: true });
   for (const [file, fixture] of Object.entries(fixtures))
     writeFileSync(join(folder, `${file}.json`), JSON.stringify(fixture, null, 2));
