@@ -61,8 +61,8 @@ target_link_libraries(edgeseal_pipeline
 
 add_executable(edgeseal-worker src/main.cpp src/settings.cpp)
 target_link_libraries(edgeseal-worker PRIVATE edgeseal_pipeline CLI11::CLI11)
-# Parsing flags needs no speed, and optimising CLI11 is slow.
-set_source_files_properties(src/settings.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# As for the engine's options.cpp.
+set_source_files_properties(src/settings.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 if(EDGESEAL_TESTS)
   add_subdirectory(test/pipeline)

@@ -25,8 +25,8 @@ target_compile_definitions(edgeseal_engine PRIVATE
 target_link_libraries(edgeseal_engine
   PUBLIC edgeseal_cipher
   PRIVATE CLI11::CLI11 OpenCL::OpenCL OpenSSL::Crypto spdlog::spdlog ${CMAKE_DL_LIBS})
-# Parsing flags needs no speed, and optimising CLI11 is a third of this library's build.
-set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Optimising CLI11 in full is slow. No less will do, since other files may link this one's copy of std::string.
+set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 add_subdirectory(${worker}/bench bench)
 add_subdirectory(${worker}/tools tools)

@@ -24,6 +24,10 @@ Command Command::script(std::string_view source, std::string_view first_key, std
 }
 
 void Command::add_one(std::string_view argument) {
+  // Else a long argument would be copied again for the line end that follows it.
+  constexpr std::size_t kLongBytes = 4096;
+  const std::size_t needed = arguments_.size() + argument.size() + kLongBytes;
+  if (argument.size() > kLongBytes && needed > arguments_.capacity()) arguments_.reserve(needed);
   arguments_.append("$")
       .append(std::to_string(argument.size()))
       .append("\r\n")

@@ -37,7 +37,11 @@ std::vector<LoggedPtr> open_records(Context& context, crypto::Place place, std::
 }
 
 std::string encode_records(const std::vector<LoggedPtr>& records) {
+  constexpr std::size_t kFieldHeaderBytes = 4;
+  std::size_t bytes = 0;
+  for (const LoggedPtr& record : records) bytes += kFieldHeaderBytes + record->encoded.size();
   std::string batch;
+  batch.reserve(bytes);
   for (const LoggedPtr& record : records)
     append_field(batch, pb::LogBatch::kRecordsFieldNumber, record->encoded);
   return batch;
