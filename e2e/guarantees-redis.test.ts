@@ -70,6 +70,11 @@ test("--durability relaxed risks the last second of receipted messages, and says
     expect((await relaxed.stop()).stderr).toContain("may lose the last second of receipted messages");
   }));
 
+test("--durability relaxed risks no more than that", () =>
+  withSetting("appendfsync", "no", async () => {
+    expect(await refusal("worker", "--durability", "relaxed")).toContain("set appendfsync everysec");
+  }));
+
 test("a wrong master key is refused at start, with nothing changed", () =>
   changingNothing(
     async () => writeFileSync(join(system.dir, "wrong.key"), newMasterKeyText(), { mode: 0o600 }),

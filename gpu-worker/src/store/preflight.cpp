@@ -24,10 +24,16 @@ void check_node(const Settings& settings, redis::Client& redis, const redis::Add
            "; set maxmemory-policy noeviction");
   }
   if (field("aof_enabled") != "1") refuse("keeps no append-only file; set appendonly yes");
-  if (settings.durability == "relaxed") return;
 
   const redis::Reply config =
       redis.run_on(node, redis::Command("CONFIG", "GET", "appendfsync", "no-appendfsync-on-rewrite"));
+  if (settings.durability == "relaxed") {
+    for (std::size_t i = 0; config.error().empty() && i + 1 < config.size(); i += 2) {
+      if (config[i].text() == "appendfsync" && config[i + 1].text() == "no")
+        refuse("could lose more than a second of messages; set appendfsync everysec");
+    }
+    return;
+  }
   const std::string remedy = ", or accept the risk with --durability relaxed";
   if (!config.error().empty()) refuse("does not show whether it syncs each write; allow CONFIG GET" + remedy);
   for (std::size_t i = 0; i + 1 < config.size(); i += 2) {
