@@ -1,5 +1,6 @@
 // Each limit at its default: just within it, and just past it. No service's memory may pass a cap meanwhile.
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createConnection } from "node:net";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
@@ -162,6 +163,15 @@ describe("by default", () => {
     const header = Buffer.from("82ff000000004000000000000000", "hex");
     (client.socket as unknown as { _socket: NodeJS.WritableStream })._socket.write(header);
     expect(await closeCodeOf(client)).toBe(1009);
+  });
+
+  test("pings are answered, but not without end", async () => {
+    const client = await session();
+    client.socket.ping();
+    await once(client.socket, "pong");
+    const pings = Buffer.from("898000000000".repeat(1000), "hex");
+    (client.socket as unknown as { _socket: NodeJS.WritableStream })._socket.write(pings);
+    expect(await closeCodeOf(client)).toBe(1008);
   });
 
   test("1,024 messages may be in flight", async () => {

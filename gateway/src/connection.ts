@@ -32,6 +32,7 @@ const SLOW_READER_BYTES = 16 * MiB;
 const CONTROL_BYTES_PER_SECOND = MiB;
 const CONTROL_FRAME_COST = 128;
 const HELLO_COST = 32 * 1024;
+const PING_COST = 32 * 1024;
 
 const RETRY_AFTER_MS = 1000;
 const CLOSING_MS = 1000;
@@ -77,6 +78,8 @@ export class Connection implements Sender {
     this.#socket = socket;
     this.#stream = stream;
     socket.on("message", (message: Buffer, binary) => this.#take(message, binary));
+    // ws answers each ping by itself, so these would otherwise have no limit.
+    socket.on("ping", this.#takePing).on("pong", this.#takePing);
     socket.on("error", ({ code }: NodeJS.ErrnoException) =>
       this.refuse(code === "WS_ERR_UNSUPPORTED_MESSAGE_LENGTH" ? "too_large" : "malformed"),
     );
@@ -142,6 +145,10 @@ export class Connection implements Sender {
   readonly #countStrangerBytes = (chunk: Buffer): void => {
     this.#strangerBytes += chunk.length;
     if (this.#strangerBytes > STRANGER_BYTES) this.refuse("not_admitted");
+  };
+
+  readonly #takePing = (): void => {
+    if (!this.#spend(PING_COST)) this.refuse("malformed");
   };
 
   #take(message: Buffer, binary: boolean): void {
