@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { createLogger } from "../../service/log.ts";
 import { buildOps } from "../../service/ops.ts";
 import { runService } from "../../service/run.ts";
@@ -7,6 +8,9 @@ import { Metrics } from "./metrics.ts";
 import { Relay } from "./relay.ts";
 import { parseSettings } from "./settings.ts";
 import { Switchboard } from "./switchboard.ts";
+
+// The heap is small beside the buffers that pass through. Left to itself, V8 collects all of it four times a second.
+setFlagsFromString("--heap-growing-percent=200");
 
 const settings = parseSettings(process.argv);
 const log = createLogger(settings.logLevel);
