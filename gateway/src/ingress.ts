@@ -10,7 +10,7 @@ const ASK_EVERY_BYTES = WINDOW_BYTES / 8;
 const ITEM_BYTES = 16;
 
 // As in the worker: lingering pays only when there are many senders, each with little to say.
-const LINGER_MS = 5;
+const LINGER_MS = 10;
 const BUSY_SENDERS = 1000;
 const BUSY_FRAMES_PER_SECOND = 4000;
 
@@ -163,7 +163,7 @@ export class Ingress {
       relayed,
       sentBytes: asking ? lane.sentBytes : undefined,
       echoes: lane.echoes.splice(0),
-    }).finish();
+    }).finish(true);
     this.#release(relayed);
     this.#options
       .append(lane.key, entry)

@@ -27,7 +27,7 @@ export function parseSettings(argv: string[]): Settings {
     setting("--max-handshakes <count>", "new connections that may await admission at once")
       .argParser(wholeNumber(1))
       .default(4096),
-    ...serviceSettings(7073),
+    ...serviceSettings(7074),
   ];
   for (const option of options) command.addOption(option);
   const settings = command.parse(argv).opts<Settings>();

@@ -18,13 +18,13 @@ struct Settings {
   std::string redis_ca_file;
   std::string master_key_file;
   std::string ops_host = "127.0.0.1";
-  std::uint16_t ops_port = 7074;
+  std::uint16_t ops_port = 7075;
   std::string log_level = "info";
   std::string durability = "strict";
   std::optional<std::uint32_t> partitions;
   engine::Options engine;
 
-  std::uint64_t linger_ms = 8;
+  std::uint64_t linger_ms = 10;
   std::uint64_t lease_ms = 4000;
   std::uint64_t heartbeat_ms = 15000;
 

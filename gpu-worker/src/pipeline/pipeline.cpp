@@ -21,10 +21,17 @@ constexpr std::uint64_t kRateLimitedWaitMs = 10;
 constexpr std::uint64_t kLeastBatchBytes = 32 * Settings::kKiB;
 // Beyond this, data stays in Redis, and from there the gateways' windows push back.
 constexpr std::size_t kUnopenedBytes = 128 * Settings::kMiB;
-// A worker lingers in full from this load on. With fewer senders, waiting would only slow those that await
-// each receipt.
-constexpr double kBusySessions = 1000;
-constexpr double kBusyMessagesPerTick = 4000;
+
+// The share of --linger that the last tick's load deserves. Waiting slows a sender that awaits each receipt,
+// so it takes many senders, or a rate that only full windows reach.
+double busyness(std::size_t senders, std::size_t messages) {
+  constexpr double kCrowd = 1000;
+  constexpr double kCrowdMessages = 4000;
+  constexpr double kStreamMessages = 40000;
+  const auto load = static_cast<double>(messages);
+  const double crowd = std::min(static_cast<double>(senders) / kCrowd, load / kCrowdMessages);
+  return std::min(1.0, std::max(crowd, load / kStreamMessages));
+}
 
 void read_clock(Now& now) {
   const auto in_ms = [](auto time) {
@@ -167,9 +174,7 @@ void Pipeline::tick() {
   make_room();
 
   const Census counted = census();
-  const double load =
-      std::min({1.0, static_cast<double>(counted.active_sessions) / kBusySessions,
-                static_cast<double>(std::exchange(opened_since_tick_, 0)) / kBusyMessagesPerTick});
+  const double load = busyness(counted.active_sessions, std::exchange(opened_since_tick_, 0));
   linger_ = std::chrono::microseconds(
       static_cast<std::int64_t>(load * 1000 * static_cast<double>(context_.settings.linger_ms)));
   report(counted);
