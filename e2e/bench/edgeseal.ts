@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
-import { type Client, connect } from "../../edge-client/src/node.ts";
+import type { Client } from "../../edge-client/src/api.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
 import { addFleet } from "../support/fleet.ts";
 import { freePort } from "../support/servers.ts";
 import { Running, type System, startSystem, until } from "../support/system.ts";
+import { connect } from "./sdk.ts";
 import type { Endpoint, Processes, Setting, Subject } from "./subject.ts";
 
 export const processesOf = (system: System): Processes =>

@@ -1,5 +1,5 @@
 // Publishes as fast as it is let, until it is ended. It has a process of its own so as not to hold up the one that measures.
-import { connect } from "../../edge-client/src/node.ts";
+import { connect } from "./sdk.ts";
 
 process.once("disconnect", () => process.exit());
 process.once("message", async (credential: string) => {

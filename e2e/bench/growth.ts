@@ -1,11 +1,12 @@
 // The same jobs at one size and at ten times that size. A figure for each client or message should stay level.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Client, connect } from "../../edge-client/src/node.ts";
+import type { Client } from "../../edge-client/src/api.ts";
 import { addFleet, mapSome } from "../support/fleet.ts";
 import { type System, startSystem, until } from "../support/system.ts";
 import { asEndpoint, processesOf } from "./edgeseal.ts";
 import { Load } from "./load.ts";
 import { percentile, residentKib, startCpuMeter, sum } from "./meters.ts";
+import { connect } from "./sdk.ts";
 import type { Report } from "./subject.ts";
 
 const AT_ONCE = 200;

@@ -3,12 +3,12 @@ import { fork } from "node:child_process";
 import { setPriority } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { connect } from "../../edge-client/src/node.ts";
 import { RawClient } from "../support/raw-client.ts";
 import { startSystem } from "../support/system.ts";
 import { asEndpoint, processesOf } from "./edgeseal.ts";
 import { Load } from "./load.ts";
 import { percentile, residentKib } from "./meters.ts";
+import { connect } from "./sdk.ts";
 import type { Report } from "./subject.ts";
 
 const RATE = 100;

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Endpoint } from "./subject.ts";
 
-const PAYLOAD_BYTES = 80;
+export const PAYLOAD_BYTES = 80;
 /** Senders wait for a subscriber that is this far behind, so that no server's queue overflows. */
 const MOST_UNDELIVERED = 20_000;
 const DRAIN_MS = 60_000;
@@ -13,6 +13,7 @@ export class Load {
   latenciesMs: number[] = [];
   #unacknowledged = 0;
   #failure: unknown;
+  #pause: Promise<void> | undefined;
 
   readonly take = (payload: Uint8Array): void => {
     if (payload.length !== PAYLOAD_BYTES) this.#failure = new Error("a payload was altered");
@@ -35,7 +36,7 @@ export class Load {
     const endMs = performance.now() + 1000 * seconds;
     const loop = async (sender: Endpoint): Promise<void> => {
       while (performance.now() < endMs && !this.#failure)
-        await (this.sent - this.delivered > MOST_UNDELIVERED ? sleep(20) : this.send(sender));
+        await (this.#pause ?? this.#pauseIfAhead() ?? this.send(sender));
     };
     await Promise.all(senders.flatMap((sender) => Array.from({ length: window }, () => loop(sender))));
   }
@@ -68,5 +69,14 @@ export class Load {
 
   reset(): void {
     [this.sent, this.delivered, this.latenciesMs] = [0, 0, []];
+  }
+
+  /** All senders share one timer. With one each, every client would send its messages singly. */
+  #pauseIfAhead(): Promise<void> | undefined {
+    if (this.sent - this.delivered <= MOST_UNDELIVERED) return undefined;
+    this.#pause = sleep(20).then(() => {
+      this.#pause = undefined;
+    });
+    return this.#pause;
   }
 }

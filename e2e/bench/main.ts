@@ -10,6 +10,7 @@ import type { Report, Row } from "./subject.ts";
 
 const USUAL = [...CASES, "outbox"];
 const subjects = Object.keys(SUBJECTS);
+const usualSubjects = subjects.filter((name) => !name.startsWith("floor:"));
 
 const options = new Command("edgeseal bench pipeline")
   .option("--quick", "shorter runs")
@@ -17,7 +18,7 @@ const options = new Command("edgeseal bench pipeline")
   .addOption(
     new Option("--case <names...>", "only these").choices([...USUAL, "growth", "isolation"]).default(USUAL),
   )
-  .addOption(new Option("--subject <names...>", "only these").choices(subjects).default(subjects))
+  .addOption(new Option("--subject <names...>", "only these").choices(subjects).default(usualSubjects))
   .parse()
   .opts<{ quick?: true; json?: true; case: string[]; subject: Order["subject"][] }>();
 
@@ -36,13 +37,13 @@ const reportFor =
   (name, value, unit) =>
     take({ case: name, subject, value, unit });
 const wanted = (name: string): boolean => options.case.includes(name);
-const seconds = options.quick ? 3 : 10;
+const seconds = options.quick ? 2 : 10;
 
 const whole = await runPeers(options.subject, CASES.filter(wanted), seconds, take);
 if (options.subject.includes("edgeseal")) {
   if (wanted("outbox")) await runOutbox(seconds, reportFor("edgeseal"));
   if (wanted("growth")) await runGrowth(options.quick ?? false, reportFor);
-  if (wanted("isolation")) await runIsolation(options.quick ? 1 : 20, reportFor("edgeseal"));
+  if (wanted("isolation")) await runIsolation(options.quick ? 0.25 : 20, reportFor("edgeseal"));
 }
 if (!options.json) console.table(table);
 process.exit(whole ? 0 : 1);

@@ -1,9 +1,9 @@
 // What one SDK client sustains when every message goes through its durable outbox.
 import { join } from "node:path";
 import type { Connect, ConnectOptions } from "../../edge-client/src/api.ts";
-import { connect } from "../../edge-client/src/node.ts";
 import { launchBrowser } from "../support/browser.ts";
 import { startSystem } from "../support/system.ts";
+import { connect } from "./sdk.ts";
 import type { Report } from "./subject.ts";
 
 // Text, because a page runs it too.

@@ -10,8 +10,12 @@ import type { CaseName } from "./cases.ts";
 import type { Order } from "./run-subject.ts";
 import type { Row } from "./subject.ts";
 
-/** With a sync for each message it cannot keep up with 5,000 a second, so it runs only these. */
-const FSYNC_CASES: CaseName[] = ["latency-p50", "stream"];
+/** The subjects that run only some cases. */
+const ONLY: Partial<Record<Order["subject"], CaseName[]>> = {
+  // With a sync for each message it cannot keep up with 5,000 a second.
+  "peer:jetstream-fsync": ["latency-p50", "stream"],
+  "floor:ws": ["fleet"],
+};
 
 /** Tells whether every subject ran to its end. */
 export async function runPeers(
@@ -22,11 +26,13 @@ export async function runPeers(
 ): Promise<boolean> {
   let whole = true;
   for (const subject of subjects) {
-    const cases = wanted.filter((name) => subject !== "peer:jetstream-fsync" || FSYNC_CASES.includes(name));
+    const cases = wanted.filter((name) => ONLY[subject]?.includes(name) ?? true);
     if (cases.length === 0) continue;
     const dir = mkdtempSync(join(tmpdir(), "edgeseal-bench-"));
     const tls = makeCertificate(dir);
     const child = fork(fileURLToPath(new URL("run-subject.ts", import.meta.url)), {
+      // One process plays every client, and would otherwise spend a third of its time collecting garbage.
+      execArgv: [...process.execArgv, "--max-semi-space-size=64"],
       env: { ...process.env, NODE_EXTRA_CA_CERTS: tls.certFile },
     });
     child.on("message", take).send({ subject, cases, seconds, dir, tls } satisfies Order);

@@ -1,6 +1,10 @@
 // One subject in a process of its own, which trusts the run's certificate and starts with an empty heap.
+import nodeTls from "node:tls";
 import { type CaseName, DEVICES, runCases } from "./cases.ts";
 import type { Report, Setting, Subject, Tls } from "./subject.ts";
+
+// As browsers offer. Node may pick P-384, which takes three times as long to connect the fleet.
+nodeTls.DEFAULT_ECDH_CURVE = "X25519";
 
 export const SUBJECTS = {
   edgeseal: async (setting: Setting) => (await import("./edgeseal.ts")).startEdgeseal(setting),
@@ -9,6 +13,7 @@ export const SUBJECTS = {
     (await import("./jetstream.ts")).startJetStream(setting, false),
   "peer:jetstream-fsync": async (setting: Setting) =>
     (await import("./jetstream.ts")).startJetStream(setting, true),
+  "floor:ws": async (setting: Setting) => (await import("./floor.ts")).startFloor(setting),
 } satisfies Record<string, (setting: Setting) => Promise<Subject>>;
 
 export interface Order {
