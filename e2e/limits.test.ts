@@ -165,12 +165,12 @@ describe("by default", () => {
     expect(await closeCodeOf(client)).toBe(1009);
   });
 
-  test("pings are answered, but not without end", async () => {
+  test("pings are answered, and held to a rate with pongs", async () => {
     const client = await session();
     client.socket.ping();
     await once(client.socket, "pong");
-    const pings = Buffer.from("898000000000".repeat(1000), "hex");
-    (client.socket as unknown as { _socket: NodeJS.WritableStream })._socket.write(pings);
+    const pongs = Buffer.from("8a8000000000".repeat(1000), "hex");
+    (client.socket as unknown as { _socket: NodeJS.WritableStream })._socket.write(pongs);
     expect(await closeCodeOf(client)).toBe(1008);
   });
 

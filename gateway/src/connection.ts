@@ -78,7 +78,7 @@ export class Connection implements Sender {
     this.#socket = socket;
     this.#stream = stream;
     socket.on("message", (message: Buffer, binary) => this.#take(message, binary));
-    // ws answers each ping by itself, so these would otherwise have no limit.
+    // ws deals with these by itself, so they would otherwise have no rate.
     socket.on("ping", this.#takePing).on("pong", this.#takePing);
     socket.on("error", ({ code }: NodeJS.ErrnoException) =>
       this.refuse(code === "WS_ERR_UNSUPPORTED_MESSAGE_LENGTH" ? "too_large" : "malformed"),
