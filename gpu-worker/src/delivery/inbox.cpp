@@ -12,7 +12,7 @@ bool Inbox::restore(const Waiting& waiting) {
 }
 
 void Inbox::sort() {
-  std::sort(items_.begin(), items_.end(),
+  std::sort(unsent_.begin(), unsent_.end(),
             [](const Waiting& a, const Waiting& b) { return a.item().position < b.item().position; });
 }
 
@@ -22,67 +22,78 @@ void Inbox::push(const Waiting& waiting) {
   // A message can arrive already expired, and must still be counted after a restart.
   if (waiting.item().expires_at_ms <= cursor.swept_at_ms())
     cursor.set_swept_at_ms(waiting.item().expires_at_ms - 1);
-  items_.push_back(waiting);
+  unsent_.push_back(waiting);
 }
 
 std::uint64_t Inbox::shed(std::uint64_t most_messages, std::uint64_t most_bytes) {
   std::uint64_t lost = 0;
-  while ((items_.size() > most_messages || bytes_ > most_bytes) && unsent() != nullptr) lost += drop_next();
+  while ((sent_.size() + unsent_.size() > most_messages || bytes_ > most_bytes) && !unsent_.empty())
+    lost += drop_next();
   return lost;
 }
 
 std::uint64_t Inbox::drop_next() {
-  const auto next = items_.begin() + static_cast<std::ptrdiff_t>(sent_);
-  if (sent_ == 0) cursor.set_position(next->item().position);
-  release(*next, Fate::dropped);
-  items_.erase(next);
+  if (sent_.empty()) cursor.set_position(unsent_.front().item().position);
+  release(unsent_.front(), Fate::dropped);
+  unsent_.pop_front();
   cursor.set_overflowed(cursor.overflowed() + 1);
   return 1;
 }
 
 std::uint64_t Inbox::expire(std::uint64_t now_ms) {
-  const auto first_unsent = items_.begin() + static_cast<std::ptrdiff_t>(sent_);
-  const auto kept_end = std::remove_if(first_unsent, items_.end(), [&](const Waiting& waiting) {
+  const std::uint64_t lost = std::erase_if(unsent_, [&](const Waiting& waiting) {
     const bool expired = waiting.item().expires_at_ms <= now_ms;
     if (expired) release(waiting, Fate::expired);
     return expired;
   });
-  const auto lost = static_cast<std::uint64_t>(items_.end() - kept_end);
-  items_.erase(kept_end, items_.end());
   cursor.set_expired(cursor.expired() + lost);
 
   // One that is in flight is left to its ack. The cursor stops short of it, so a restart may count
   // some twice but passes over none.
   next_expiry_ms_ = std::numeric_limits<std::uint64_t>::max();
-  for (const Waiting& waiting : items_)
+  for (const Waiting& waiting : sent_)
+    next_expiry_ms_ = std::min(next_expiry_ms_, waiting.item().expires_at_ms);
+  for (const Waiting& waiting : unsent_)
     next_expiry_ms_ = std::min(next_expiry_ms_, waiting.item().expires_at_ms);
   cursor.set_swept_at_ms(std::min(now_ms, next_expiry_ms_ - 1));
   return lost;
 }
 
 bool Inbox::acknowledge(std::uint64_t position) {
-  const std::size_t before = items_.size();
-  for (; !items_.empty() && items_.front().item().position <= position; items_.pop_front()) {
-    const Waiting& oldest = items_.front();
-    if (sent_ > 0) {
-      --sent_;
-      sent_bytes_ -= oldest.item().size;
-    }
-    cursor.set_position(oldest.item().position);
-    release(oldest, Fate::delivered);
-  }
-  return items_.size() != before;
+  bool any = false;
+  const auto settle = [&](const Waiting& waiting) {
+    if (waiting.item().position > position) return false;
+    cursor.set_position(waiting.item().position);
+    release(waiting, Fate::delivered);
+    return any = true;
+  };
+  auto kept = sent_.begin();
+  for (; kept != sent_.end() && settle(*kept); ++kept) sent_bytes_ -= kept->item().size;
+  sent_.erase(sent_.begin(), kept);
+  // A resumed subscription acknowledges what an earlier session was sent.
+  while (!unsent_.empty() && settle(unsent_.front())) unsent_.pop_front();
+  return any;
 }
 
 std::uint64_t Inbox::clear() {
-  const std::uint64_t count = items_.size();
-  for (const Waiting& waiting : items_) release(waiting, Fate::dropped);
-  items_.clear();
   rewind();
+  const std::uint64_t count = unsent_.size();
+  for (const Waiting& waiting : unsent_) release(waiting, Fate::dropped);
+  unsent_.clear();
   return count;
 }
 
-void Inbox::mark_sent() { sent_bytes_ += items_[sent_++].item().size; }
+void Inbox::mark_sent() {
+  sent_bytes_ += unsent_.front().item().size;
+  sent_.push_back(std::move(unsent_.front()));
+  unsent_.pop_front();
+}
+
+void Inbox::rewind() {
+  unsent_.insert(unsent_.begin(), sent_.begin(), sent_.end());
+  std::vector<Waiting>().swap(sent_);
+  sent_bytes_ = 0;
+}
 
 void Inbox::release(const Waiting& waiting, Fate fate) {
   bytes_ -= waiting.item().size;

@@ -1,8 +1,9 @@
-// One subscription's deliveries, oldest first. Those at the front have been sent and await their ack.
+// One subscription's deliveries, oldest first: those that have been sent and await their ack, then the rest.
 #pragma once
 
 #include <deque>
 #include <limits>
+#include <vector>
 
 #include "delivery/parcels.hpp"
 
@@ -29,13 +30,13 @@ class Inbox {
 
   // The nth delivery that has yet to be sent, or null.
   [[nodiscard]] const Waiting* unsent(std::size_t nth = 0) const {
-    return sent_ + nth < items_.size() ? &items_[sent_ + nth] : nullptr;
+    return nth < unsent_.size() ? &unsent_[nth] : nullptr;
   }
   void mark_sent();
   // What was sent will be sent again.
-  void rewind() { sent_ = sent_bytes_ = 0; }
+  void rewind();
 
-  [[nodiscard]] std::size_t in_flight() const { return sent_; }
+  [[nodiscard]] std::size_t in_flight() const { return sent_.size(); }
   [[nodiscard]] std::uint64_t in_flight_bytes() const { return sent_bytes_; }
   // Nothing expires before this.
   [[nodiscard]] std::uint64_t next_expiry_ms() const { return next_expiry_ms_; }
@@ -46,9 +47,10 @@ class Inbox {
   void release(const Waiting& waiting, Fate fate);
 
   Parcels& parcels_;
-  std::deque<Waiting> items_;
+  // Apart, because a full inbox drops from the front of the second for each message that arrives.
+  std::vector<Waiting> sent_;
+  std::deque<Waiting> unsent_;
   std::uint64_t bytes_ = 0;
-  std::size_t sent_ = 0;
   std::uint64_t sent_bytes_ = 0;
   std::uint64_t next_expiry_ms_ = std::numeric_limits<std::uint64_t>::max();
 };
