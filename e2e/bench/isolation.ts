@@ -26,7 +26,7 @@ export async function runIsolation(minutes: number, report: Report): Promise<voi
     await asEndpoint(polite).subscribe("sensors/polite/#", load.take);
     const reportLatency = async (name: string): Promise<void> => {
       load.reset();
-      await load.paced([asEndpoint(polite)], RATE, 15);
+      await load.paced([asEndpoint(polite)], RATE, 30);
       await load.drain();
       for (const share of [50, 99])
         report(`${name}-p${share}`, percentile(load.latenciesMs, share / 100), "ms");

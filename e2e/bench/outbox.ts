@@ -28,7 +28,8 @@ type Sustain = (
 ) => Promise<number>;
 
 export async function runOutbox(seconds: number, report: Report): Promise<void> {
-  const system = await startSystem();
+  // The default rate would hide what the SDK can do.
+  const system = await startSystem({ env: { EDGESEAL_MAX_RATE: "1000000" } });
   try {
     const sustain: Sustain = new Function(`return ${SUSTAIN}`)();
     const folder = join(system.dir, "outbox");

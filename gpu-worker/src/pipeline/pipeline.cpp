@@ -23,14 +23,13 @@ constexpr std::uint64_t kLeastBatchBytes = 32 * Settings::kKiB;
 constexpr std::size_t kUnopenedBytes = 128 * Settings::kMiB;
 
 // The share of --linger that the last tick's load deserves. Waiting slows a sender that awaits each receipt,
-// so it takes many senders, or a rate that only full windows reach.
+// so it takes a crowd, or fewer with full windows. One client's flood must not make the others wait.
 double busyness(std::size_t senders, std::size_t messages) {
-  constexpr double kCrowd = 1000;
-  constexpr double kCrowdMessages = 4000;
-  constexpr double kStreamMessages = 40000;
-  const auto load = static_cast<double>(messages);
-  const double crowd = std::min(static_cast<double>(senders) / kCrowd, load / kCrowdMessages);
-  return std::min(1.0, std::max(crowd, load / kStreamMessages));
+  const auto share_of = [&](double busy_senders, double busy_messages) {
+    return std::min(
+        {1.0, static_cast<double>(senders) / busy_senders, static_cast<double>(messages) / busy_messages});
+  };
+  return std::max(share_of(1000, 4000), share_of(50, 40000));
 }
 
 void read_clock(Now& now) {
