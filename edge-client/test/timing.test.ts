@@ -18,7 +18,7 @@ test.each([
 
 test("backoff doubles up to a cap that grows with the outage, and is spread over all of it", () => {
   expect([0, 1, 2, 3, 4, 2000].map((failures) => backoffMs(failures, 0, 1))).toEqual([
-    500, 1000, 2000, 4000, 5000, 5000,
+    500, 1000, 2000, 3000, 3000, 3000,
   ]);
   expect([2 * MINUTE, HOUR].map((outageMs) => backoffMs(99, outageMs, 1))).toEqual([12_000, 30_000]);
   const seconds = new Set(Array.from({ length: 5000 }, () => Math.floor(backoffMs(99, HOUR) / 1000)));

@@ -1,6 +1,6 @@
 const FIRST_CEILING_MS = 500;
 // The cap grows with the outage: a blip is over in seconds, and a long one meets a quiet fleet.
-const LOW_CAP_MS = 5000;
+const LOW_CAP_MS = 3000;
 const HIGH_CAP_MS = 30_000;
 const SHARE_OF_OUTAGE = 0.1;
 
