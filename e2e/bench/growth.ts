@@ -74,14 +74,12 @@ async function measureAt(clients: number, report: Report): Promise<void> {
     });
     report("broadcast-mostly-offline", broadcasting.cpuUs / broadcasts / clients, "cpu-us/subscription");
 
-    const sessions = async (): Promise<number> =>
-      (await system.metrics("worker")).sum("edgeseal_handshakes_total");
-    const before = await sessions();
+    const away = new Set(online);
+    for (const client of online)
+      client.on("status", ({ state }) => state === "online" && away.delete(client));
     const killedAtMs = performance.now();
     process.kill(system.pids("gateway")[0] as number, "SIGKILL");
-    while ((await sessions()) - before < staying && performance.now() - killedAtMs < PATIENCE_MS)
-      await sleep(250);
-    await until(() => online.every(({ status }) => status.state === "online"), "all to be back", PATIENCE_MS);
+    await until(() => away.size === 0, "all to be back", PATIENCE_MS);
     report("all-back", (performance.now() - killedAtMs) / 1000, "s");
     report("worker-memory", residentKib(system.pids("worker")) / 1024, "MiB");
     const senders = online.slice(0, 100).map(asEndpoint);

@@ -1,6 +1,7 @@
-// `edgeseal bench pipeline`. docs/performance-pipeline.md gives the method.
+// `edgeseal bench pipeline`. docs/performance.md gives the method.
 import { Command, Option } from "commander";
 import { CASES } from "./cases.ts";
+import { runFollow } from "./follow.ts";
 import { runGrowth } from "./growth.ts";
 import { runIsolation } from "./isolation.ts";
 import { runOutbox } from "./outbox.ts";
@@ -16,7 +17,9 @@ const options = new Command("edgeseal bench pipeline")
   .option("--quick", "shorter runs")
   .option("--json", "one JSON line for each case and subject")
   .addOption(
-    new Option("--case <names...>", "only these").choices([...USUAL, "growth", "isolation"]).default(USUAL),
+    new Option("--case <names...>", "only these")
+      .choices([...USUAL, "follow", "growth", "isolation"])
+      .default(USUAL),
   )
   .addOption(new Option("--subject <names...>", "only these").choices(subjects).default(usualSubjects))
   .parse()
@@ -42,6 +45,7 @@ const seconds = options.quick ? 2 : 10;
 const whole = await runPeers(options.subject, CASES.filter(wanted), seconds, take);
 if (options.subject.includes("edgeseal")) {
   if (wanted("outbox")) await runOutbox(seconds, reportFor("edgeseal"));
+  if (wanted("follow")) await runFollow(seconds, reportFor("edgeseal"));
   if (wanted("growth")) await runGrowth(options.quick ?? false, reportFor);
   if (wanted("isolation")) await runIsolation(options.quick ? 0.25 : 20, reportFor("edgeseal"));
 }
