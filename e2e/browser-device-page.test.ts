@@ -57,8 +57,9 @@ test("past one certificate warning a tap enrols it; it sends a reading, shows it
   expect(await text(page, "#commands .payload")).toBe(html);
   expect(await page.$$("#commands :is(img, b, i, u)")).toEqual([]);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
-  // No service worker is allowed past a warning, and the browser says so.
-  expect(errors.filter((error) => !error.includes("SSL certificate error"))).toEqual([]);
+  // No service worker is allowed past a warning, and Chromium says so in one of two ways.
+  const refusedWorker = /An (SSL certificate|unknown) error occurred when fetching the script/;
+  expect(errors.filter((error) => !refusedWorker.test(error))).toEqual([]);
 
   const second = await openPage(browser, atPage((await host()).url, invite));
   await tap(second.page, "#enrol");
