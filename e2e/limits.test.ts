@@ -350,10 +350,11 @@ describe("with lower settings", () => {
       const crowd = await mapSome(Array(HANDSHAKES + 20).fill(credential), 100, open);
       const turnedAway = () => crowd.filter(({ closeCode }) => closeCode === 1013);
       await until(() => turnedAway().length === 20, "those past the cap to be turned away");
-      for (const { inbox } of turnedAway()) {
-        expect(reasonName(inbox.notice[0].reason)).toBe("busy");
-        expect(inbox.notice[0].retryAfterMs).toBeGreaterThan(0);
-      }
+      const notices = turnedAway().map(({ inbox }) => inbox.notice[0]);
+      expect(notices.map(({ reason }) => reasonName(reason))).toEqual(Array(20).fill("busy"));
+      const waitsMs = notices.map(({ retryAfterMs }) => retryAfterMs);
+      expect(Math.min(...waitsMs)).toBeGreaterThan(0);
+      expect(Math.max(...waitsMs), "a larger crowd waits longer").toBeGreaterThan(Math.min(...waitsMs));
       expect(((memoryMiB("gateway", "VmRSS") - beforeMiB) * KiB) / HANDSHAKES).toBeLessThan(100);
       expect(await admitted.publish("crowded", "")).toBe("stored");
       const newcomer = await connect(credential, { storage: "memory" });

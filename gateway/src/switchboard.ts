@@ -10,6 +10,8 @@ import type { Metrics } from "./metrics.ts";
 
 /** When handshakes are at their cap, one that has taken this long gives way to a newcomer. */
 const PATIENCE_MS = 3000;
+/** Turning a client away costs nearly as much as admitting it, so a larger crowd is asked to stay away longer. */
+const RETRY_AFTER = { leastMs: 3000, msPerClient: 0.5, mostMs: 15_000, keptEachSecond: 0.9 };
 /** Spreads a crowd's new handshakes over about the time that a worker needs for them. */
 const SPREAD_MS_PER_CONNECTION = 0.3;
 const SPREAD_MS = 5000;
@@ -20,6 +22,7 @@ export class Switchboard implements Host {
   /** Those not admitted at present, longest waiting first. */
   readonly #waiting = new Set<Connection>();
   readonly #strangers = new Set<Connection>();
+  #latelyTurnedAway = 0;
   #lastId = 0;
   #framesAtLastTick = 0;
 
@@ -40,7 +43,9 @@ export class Switchboard implements Host {
     if (!oldest || this.#strangers.size <= this.maxHandshakes) return;
     const turnedAway = performance.now() - oldest.waitingSinceMs > PATIENCE_MS ? oldest : connection;
     this.#strangers.delete(turnedAway);
-    turnedAway.notify(wire.Reason.REASON_BUSY, PATIENCE_MS);
+    const { leastMs, msPerClient, mostMs } = RETRY_AFTER;
+    const retryAfterMs = Math.min(mostMs, Math.floor(leastMs + msPerClient * this.#latelyTurnedAway++));
+    turnedAway.notify(wire.Reason.REASON_BUSY, retryAfterMs);
     turnedAway.refuse("busy");
   }
 
@@ -86,6 +91,7 @@ export class Switchboard implements Host {
       if (performance.now() - connection.waitingSinceMs < constants.handshakeMs) break;
       connection.refuse("slow_handshake");
     }
+    this.#latelyTurnedAway *= RETRY_AFTER.keptEachSecond;
     const frames = this.metrics.frames.in - this.#framesAtLastTick;
     this.#framesAtLastTick = this.metrics.frames.in;
     let senders = 0;
