@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../edge-client/src/api.ts";
 import { addFleet, mapSome } from "../support/fleet.ts";
-import { type System, startSystem, until } from "../support/system.ts";
+import { type System, startSystem } from "../support/system.ts";
 import { asEndpoint, processesOf } from "./edgeseal.ts";
 import { Load } from "./load.ts";
 import { percentile, residentKib, startCpuMeter, sum } from "./meters.ts";
@@ -74,13 +74,6 @@ async function measureAt(clients: number, report: Report): Promise<void> {
     });
     report("broadcast-mostly-offline", broadcasting.cpuUs / broadcasts / clients, "cpu-us/subscription");
 
-    const away = new Set(online);
-    for (const client of online)
-      client.on("status", ({ state }) => state === "online" && away.delete(client));
-    const killedAtMs = performance.now();
-    process.kill(system.pids("gateway")[0] as number, "SIGKILL");
-    await until(() => away.size === 0, "all to be back", PATIENCE_MS);
-    report("all-back", (performance.now() - killedAtMs) / 1000, "s");
     report("worker-memory", residentKib(system.pids("worker")) / 1024, "MiB");
     const senders = online.slice(0, 100).map(asEndpoint);
     await Promise.all(online.slice(100).map((client) => client.close()));

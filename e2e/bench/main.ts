@@ -6,6 +6,7 @@ import { runGrowth } from "./growth.ts";
 import { runIsolation } from "./isolation.ts";
 import { runOutbox } from "./outbox.ts";
 import { runPeers } from "./peers.ts";
+import { runReconnect } from "./reconnect.ts";
 import { type Order, SUBJECTS } from "./run-subject.ts";
 import type { Report, Row } from "./subject.ts";
 
@@ -18,7 +19,7 @@ const options = new Command("edgeseal bench pipeline")
   .option("--json", "one JSON line for each case and subject")
   .addOption(
     new Option("--case <names...>", "only these")
-      .choices([...USUAL, "follow", "growth", "isolation"])
+      .choices([...USUAL, "follow", "growth", "isolation", "reconnect"])
       .default(USUAL),
   )
   .addOption(new Option("--subject <names...>", "only these").choices(subjects).default(usualSubjects))
@@ -47,6 +48,8 @@ if (options.subject.includes("edgeseal")) {
   if (wanted("outbox")) await runOutbox(seconds, reportFor("edgeseal"));
   if (wanted("follow")) await runFollow(seconds, reportFor("edgeseal"));
   if (wanted("growth")) await runGrowth(options.quick ?? false, reportFor);
+  for (const clients of wanted("reconnect") ? [1500, 15_000] : [])
+    await runReconnect(clients, reportFor(`edgeseal:${clients}`));
   if (wanted("isolation")) await runIsolation(options.quick ? 0.25 : 20, reportFor("edgeseal"));
 }
 if (!options.json) console.table(table);

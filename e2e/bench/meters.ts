@@ -11,7 +11,7 @@ export function percentile(values: number[], share: number): number {
 }
 
 /** User and system time, with that of children such as Redis's rewriter. */
-function cpuMicroseconds(pid: number): number {
+export function cpuMicroseconds(pid: number): number {
   const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
   const afterName = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   return sum(afterName.slice(11, 15).map(Number)) * MICROSECONDS_PER_TICK;
