@@ -43,4 +43,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (ConnectionError, Problem) as error:
+        sys.exit(str(error))

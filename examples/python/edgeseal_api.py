@@ -34,3 +34,5 @@ def call(method, path, body=None):
         if error.headers.get_content_type() != "application/problem+json":
             raise
         raise Problem(json.load(error)) from None
+    except urllib.error.URLError as error:
+        raise ConnectionError(f"no console answers at {CONSOLE} ({error.reason}); see EDGESEAL_CONSOLE") from None

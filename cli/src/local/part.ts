@@ -23,6 +23,7 @@ const LONGEST_RESTART_MS = 3000;
 // Redis's advice on kernel settings at every start. `edgeseal doctor` gives the part that matters.
 const REDIS_ADVICE =
   /overcommit|Transparent Huge|TCP backlog|oO0OoO0O|Redis version=|Configuration loaded|Server initialized/;
+const REDIS_FAREWELL = /Received SIGTERM|User requested shutdown|ready to exit/;
 
 export function report(name: string, text: string): void {
   note(`${new Date().toTimeString().slice(0, 8)} ${name.padEnd(7)} ${printable(text)}`);
@@ -126,7 +127,8 @@ export class Part {
     for (const input of [stdout, stderr]) {
       if (!input) continue;
       createInterface({ input }).on("line", (line) => {
-        if (line.trim() === "" || (this.#spec.name === "redis" && REDIS_ADVICE.test(line))) return;
+        const routine = REDIS_ADVICE.test(line) || (this.#state === "stopped" && REDIS_FAREWELL.test(line));
+        if (line.trim() === "" || (this.#spec.name === "redis" && routine)) return;
         this.#lastLine = readable(line);
         report(this.#spec.name, this.#lastLine);
       });
