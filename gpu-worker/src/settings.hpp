@@ -34,7 +34,7 @@ struct Settings {
   std::uint64_t sessions = 16;
   std::uint64_t subscriptions = 64;
   std::uint64_t streams = 1024;
-  std::uint64_t rate = 20000;
+  std::uint64_t rate = 10000;
   std::uint64_t retained_bytes = 64 * kMiB;
   std::uint64_t inbox_messages = 100000;
   std::uint64_t inbox_bytes = 64 * kMiB;
