@@ -54,6 +54,8 @@ export class RedisLink extends EventEmitter<{ ready: []; close: [] }> {
       commandTimeout: commandTimeoutMs,
       autoResendUnfulfilledCommands: false,
       maxRetriesPerRequest: 0,
+      // Otherwise ioredis sleeps for as long as a loading Redis guesses that it needs, up to 10 s.
+      maxLoadingRetryTime: 250,
       keepAlive: 5000,
     };
     const server = new Redis({
