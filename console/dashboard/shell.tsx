@@ -8,7 +8,7 @@ import {
   SunMoon,
   TabletSmartphone,
 } from "lucide-preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Token } from "../api/index.ts";
 import { api, hasScope, LOGGED_OUT } from "./api.ts";
 import { useAction } from "./hooks.ts";
@@ -50,9 +50,9 @@ export function Shell({ token }: { token: Token }) {
   const section = sections.find(({ path }) => path === route.path[0]) ?? sections[0] ?? SECTIONS[0];
   const main = useRef<HTMLElement>(null);
   const logOut = useAction();
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = `${route.path[1] ?? section.title} · edgeseal`;
-    // The keyboard goes on in the new page, not in the menu.
+    // The keyboard goes on in the new page, not in the menu. After the paint, this could interrupt typing.
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [section, route.path[1]]);
