@@ -9,7 +9,7 @@ programs_prefix=$cache/programs
 
 # What the build reads. A name that does not exist is passed over.
 SOURCES=(CMakeLists.txt package.json package-lock.json tsconfig.json
-  cli console csv edge-client gateway gpu-worker native proto service setup)
+  cli console edge-client gateway gpu-worker lib native proto setup)
 
 is_prebuilt() { [ "${EDGESEAL_PREBUILT:-0}" != 0 ]; }
 

@@ -1,8 +1,8 @@
 // Connects `pub`, `sub` and `demo` through the SDK, as any program would.
 import type { Option } from "commander";
 import type { Client, ConnectOptions } from "../../edge-client/src/api.ts";
+import { setting, urlOf } from "../../lib/service/settings.ts";
 import { parseAccess } from "../../proto/ts/access.ts";
-import { setting, urlOf } from "../../service/settings.ts";
 import { readFile } from "./files.ts";
 import { dataFolder } from "./local/data-folder.ts";
 import { currentRun } from "./local/run-record.ts";

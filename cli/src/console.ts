@@ -1,7 +1,7 @@
 // Finds the console that a command is meant for: a remote one, or that of the local system.
 import type { Command, Option } from "commander";
 import { Api } from "../../console/api/index.ts";
-import { readSecretFile, setting, urlOf } from "../../service/settings.ts";
+import { readSecretFile, setting, urlOf } from "../../lib/service/settings.ts";
 import { dataFolder } from "./local/data-folder.ts";
 import { type Addresses, currentRun } from "./local/run-record.ts";
 import { command, dataOption } from "./options.ts";

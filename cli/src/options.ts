@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, type Option } from "commander";
-import { setting } from "../../service/settings.ts";
+import { setting } from "../../lib/service/settings.ts";
 
 export const dataOption = (): Option =>
   setting("--data <dir>", "the local system's folder").default(".edgeseal");

@@ -1,11 +1,11 @@
 import type { AddressInfo } from "node:net";
 import { fileURLToPath } from "node:url";
 import type { FastifyInstance } from "fastify";
+import { createLogger } from "../../lib/service/log.ts";
+import { buildOps } from "../../lib/service/ops.ts";
+import { runService } from "../../lib/service/run.ts";
+import { readSecretFile } from "../../lib/service/settings.ts";
 import { parseMasterKey, Vault } from "../../proto/ts/vault.ts";
-import { createLogger } from "../../service/log.ts";
-import { buildOps } from "../../service/ops.ts";
-import { runService } from "../../service/run.ts";
-import { readSecretFile } from "../../service/settings.ts";
 import { buildApp } from "./http/app.ts";
 import { createParts } from "./parts.ts";
 import { describe } from "./problem.ts";

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Log } from "../../lib/log/log.ts";
+import { Watch } from "../../lib/log/watch.ts";
+import type { Logger } from "../../lib/service/log.ts";
+import { RedisLink } from "../../lib/service/redis.ts";
 import type { Vault } from "../../proto/ts/vault.ts";
-import type { Logger } from "../../service/log.ts";
-import { RedisLink } from "../../service/redis.ts";
 import { Tokens } from "./auth/tokens.ts";
 import { Clients } from "./clients/clients.ts";
 import { Directory } from "./clients/directory.ts";
@@ -10,8 +12,6 @@ import type { Addresses } from "./clients/issue.ts";
 import { Records } from "./clients/records.ts";
 import { Roles } from "./clients/roles.ts";
 import { Consumers } from "./log/consumers.ts";
-import { Log } from "./log/log.ts";
-import { Watch } from "./log/watch.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
 import { Publisher } from "./publisher.ts";
@@ -40,7 +40,7 @@ export function createParts(
   const log = new Log(store);
   const watch = new Watch(log, redis);
   const publisher = new Publisher(store, records, settings.innerGatewayUrl ?? settings.gatewayUrl);
-  const sinks = new Sinks({ log, watch, publish: (...call) => publisher.publish(...call) });
+  const sinks = new Sinks({ store, log, watch, publish: (...call) => publisher.publish(...call) });
   const monitor = new Monitor(store, () => ({ sinks: sinks.current(), linked: !publisher.problem() }));
   let started = false;
 

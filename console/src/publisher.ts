@@ -1,5 +1,6 @@
 import { API_TOKEN, type InternalPublishOptions } from "../../edge-client/src/internal.ts";
 import { type Client, connect, EdgesealError, type ErrorCode } from "../../edge-client/src/node.ts";
+import { SealedHash } from "../../lib/store/sealed-hash.ts";
 import constants from "../../proto/constants.json" with { type: "json" };
 import { formatCredential } from "../../proto/ts/access.ts";
 import { keyOf, keys } from "../../proto/ts/redis.ts";
@@ -8,7 +9,6 @@ import { DEFAULT_SUITE, suiteByName } from "../../proto/ts/suites.ts";
 import type { Deliveries, NewMessage } from "../api/index.ts";
 import { ACTIVE, newClientId, type Records } from "./clients/records.ts";
 import { invalid, type ProblemCode, Refusal } from "./problem.ts";
-import { SealedHash } from "./store/sealed-hash.ts";
 import type { Store } from "./store/store.ts";
 
 const SECRET_LABEL = "edgeseal v1 console secret";

@@ -1,5 +1,11 @@
 import { Command } from "commander";
-import { portNumber, type ServiceSettings, serviceSettings, setting, urlOf } from "../../service/settings.ts";
+import {
+  portNumber,
+  type ServiceSettings,
+  serviceSettings,
+  setting,
+  urlOf,
+} from "../../lib/service/settings.ts";
 
 export interface Settings extends ServiceSettings {
   host: string;

@@ -1,7 +1,7 @@
 // The run whose result docs/guarantees.md gives: npx tsx e2e/faults/long-run.ts
 import { isDeepStrictEqual } from "node:util";
 import { Command } from "commander";
-import { wholeNumber } from "../../service/settings.ts";
+import { wholeNumber } from "../../lib/service/settings.ts";
 import { runFaults, type Strike } from "./run.ts";
 import { UNHARMED } from "./workload.ts";
 

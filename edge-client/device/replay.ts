@@ -1,5 +1,5 @@
 // Sends the rows of a CSV file, one message each, to sensors/NAME/csv.
-import { CsvError, type Reading, type ReadingOptions, readReadings } from "../../csv/index.ts";
+import { CsvError, type Reading, type ReadingOptions, readReadings } from "../../lib/csv/index.ts";
 import type { Client } from "../src/api.ts";
 import { describe } from "../src/errors.ts";
 

@@ -1,8 +1,8 @@
 import { setFlagsFromString } from "node:v8";
-import { createLogger } from "../../service/log.ts";
-import { buildOps } from "../../service/ops.ts";
-import { runService } from "../../service/run.ts";
-import { readSecretFile } from "../../service/settings.ts";
+import { createLogger } from "../../lib/service/log.ts";
+import { buildOps } from "../../lib/service/ops.ts";
+import { runService } from "../../lib/service/run.ts";
+import { readSecretFile } from "../../lib/service/settings.ts";
 import { buildApp } from "./app.ts";
 import { Metrics } from "./metrics.ts";
 import { Relay } from "./relay.ts";

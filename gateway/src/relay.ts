@@ -2,11 +2,11 @@
 // to Redis breaks, the gateway starts over under a new id and its clients shake hands again.
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
+import type { Logger } from "../../lib/service/log.ts";
+import { type Listener, RedisLink } from "../../lib/service/redis.ts";
 import constants from "../../proto/constants.json" with { type: "json" };
 import { keyOf, keys } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
-import type { Logger } from "../../service/log.ts";
-import { type Listener, RedisLink } from "../../service/redis.ts";
 import { Ingress } from "./ingress.ts";
 import type { Settings } from "./settings.ts";
 import type { Switchboard } from "./switchboard.ts";

@@ -5,7 +5,7 @@ import {
   serviceSettings,
   setting,
   wholeNumber,
-} from "../../service/settings.ts";
+} from "../../lib/service/settings.ts";
 
 export interface Settings extends ServiceSettings {
   host: string;

@@ -3,12 +3,12 @@
 // The hashes are read at one instant. The logs and the parcels are too large for that, but they never change
 // once written, so they follow in pieces, as far as that instant's state refers to them.
 import { Cluster } from "ioredis";
+import type { RedisCommands } from "../../../lib/service/redis.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { VaultError } from "../../../proto/ts/vault.ts";
-import type { RedisCommands } from "../../../service/redis.ts";
 import type { Item } from "./file.ts";
 import type { MasterKey } from "./store.ts";
 

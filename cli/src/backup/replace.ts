@@ -1,8 +1,9 @@
 // Makes a Redis hold what a backup holds.
+
+import type { RedisCommands } from "../../../lib/service/redis.ts";
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { type Vault, VaultError } from "../../../proto/ts/vault.ts";
-import type { RedisCommands } from "../../../service/redis.ts";
 import { primariesOf } from "./store.ts";
 
 const ALL_KEYS = "es:*";

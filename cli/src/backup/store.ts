@@ -1,8 +1,8 @@
 // Finds the Redis and the master key that `backup` and `restore` work on.
 import { Cluster, Redis } from "ioredis";
+import { type RedisCommands, type RedisSettings, redisOptions } from "../../../lib/service/redis.ts";
+import { readSecretFile } from "../../../lib/service/settings.ts";
 import { parseMasterKey, Vault } from "../../../proto/ts/vault.ts";
-import { type RedisCommands, type RedisSettings, redisOptions } from "../../../service/redis.ts";
-import { readSecretFile } from "../../../service/settings.ts";
 import { type DataFolder, dataFolder, prepareDataFolder } from "../local/data-folder.ts";
 import { endProcess, Part } from "../local/part.ts";
 import { chooseFirstPort } from "../local/ports.ts";

@@ -1,5 +1,5 @@
 import type { Command, Option } from "commander";
-import { setting, wholeNumber } from "../../../service/settings.ts";
+import { setting, wholeNumber } from "../../../lib/service/settings.ts";
 import { DEFAULT_REDIS_MIB } from "../local/redis.ts";
 import { command, dataOption } from "../options.ts";
 

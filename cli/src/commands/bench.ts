@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { setting } from "../../../service/settings.ts";
+import { setting } from "../../../lib/service/settings.ts";
 import { command, jsonOption } from "../options.ts";
 import { inTree } from "../places.ts";
 import { runProgram } from "../programs.ts";
@@ -12,12 +12,12 @@ const BENCHMARKS = {
   },
   wasm: {
     summary: "time the WebAssembly ciphers beside WebCrypto and libsodium, in browsers and Node",
-    program: [process.execPath, "--import", "tsx", "native/bench/main.ts"],
+    program: [process.execPath, "--import", "tsx", "e2e/bench/wasm/main.ts"],
     flags: "--runtime chromium|firefox|node",
   },
   pipeline: {
     summary: "time the whole system beside Mosquitto and NATS JetStream",
-    program: [process.execPath, "--import", "tsx", "e2e/bench/main.ts"],
+    program: [process.execPath, "--import", "tsx", "e2e/bench/pipeline/main.ts"],
     flags: "--case NAME..., which may also be growth or isolation; --subject NAME...",
   },
 };

@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { setting } from "../../../service/settings.ts";
+import { setting } from "../../../lib/service/settings.ts";
 import type { Verb } from "../crypt-wasm.ts";
 import { command } from "../options.ts";
 import { inTree } from "../places.ts";

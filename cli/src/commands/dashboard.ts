@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { setting, urlOf } from "../../../service/settings.ts";
+import { setting, urlOf } from "../../../lib/service/settings.ts";
 import { type ConsoleSettings, consoleOptions, findConsole, localAddresses, loginLink } from "../console.ts";
 import { command } from "../options.ts";
 import { print } from "../output.ts";

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { Api, Client as ClientRecord } from "../../../console/api/index.ts";
 import type { Client } from "../../../edge-client/src/api.ts";
+import { wholeNumber } from "../../../lib/service/settings.ts";
 import { suites } from "../../../proto/ts/suites.ts";
-import { wholeNumber } from "../../../service/settings.ts";
 import { connectWith, type GatewaySettings, innerGatewayOption, whenInterrupted } from "../as-client.ts";
 import { type ConsoleSettings, connectConsole, consoleOptions } from "../console.ts";
 import { command } from "../options.ts";

@@ -3,7 +3,7 @@ import { copyFileSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync } from
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Argument, type Command } from "commander";
-import { setting } from "../../../service/settings.ts";
+import { setting } from "../../../lib/service/settings.ts";
 import { fileError } from "../files.ts";
 import { command } from "../options.ts";
 import { print } from "../output.ts";

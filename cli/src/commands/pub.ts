@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { statSync } from "node:fs";
 import type { Command } from "commander";
-import type { ReadingOptions } from "../../../csv/index.ts";
 import { type Client, EdgesealError, type PublishOptions } from "../../../edge-client/src/api.ts";
+import type { ReadingOptions } from "../../../lib/csv/index.ts";
+import { setting } from "../../../lib/service/settings.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { topicProblem } from "../../../proto/ts/topics.ts";
-import { setting } from "../../../service/settings.ts";
 import { type ClientSettings, clientOptions, connectAs, whenInterrupted, whenStopped } from "../as-client.ts";
 import { readFile } from "../files.ts";
 import { readLines } from "../lines.ts";
@@ -51,7 +51,7 @@ async function itemsOf({ message, file, csv, decimal }: Settings): Promise<Item[
     return [{ payload: fits ? asPayload(readFile(file)) : undefined }];
   }
   if (!csv) return standardInput();
-  const [{ readReadings }, bytes] = [await import("../../../csv/index.ts"), readFile(csv)];
+  const [{ readReadings }, bytes] = [await import("../../../lib/csv/index.ts"), readFile(csv)];
   try {
     const { readings, notes } = readReadings(bytes, { decimal });
     for (const text of notes) note(printable(`${csv}: ${text}`));

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import { type Api, ApiError, type Message, type StreamQuery } from "../../../console/api/index.ts";
-import { setting } from "../../../service/settings.ts";
+import { setting } from "../../../lib/service/settings.ts";
 import { type ConsoleSettings, connectConsole, consoleOptions } from "../console.ts";
 import { messageLine } from "../message-line.ts";
 import { command, jsonOption, moment } from "../options.ts";

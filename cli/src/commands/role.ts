@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { setting } from "../../../service/settings.ts";
+import { setting } from "../../../lib/service/settings.ts";
 import { type ConsoleSettings, connectConsole, consoleGroup } from "../console.ts";
 import { jsonOption, repeated } from "../options.ts";
 import { note, printList } from "../output.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { SinkSettings } from "../../../console/api/index.ts";
-import { readSecretFile, setting } from "../../../service/settings.ts";
+import { readSecretFile, setting } from "../../../lib/service/settings.ts";
 import { type ConsoleSettings, connectConsole, consoleGroup } from "../console.ts";
 import { jsonOption, repeated } from "../options.ts";
 import { note, print, printList } from "../output.ts";

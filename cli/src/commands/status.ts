@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { readSecretFile } from "../../../service/settings.ts";
+import { readSecretFile } from "../../../lib/service/settings.ts";
 import { type ConsoleSettings, connectConsole, consoleOptions, notRunning } from "../console.ts";
 import { type DataFolder, dataFolder } from "../local/data-folder.ts";
 import { readinessProblem } from "../local/part.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Scope } from "../../../console/api/index.ts";
-import { setting } from "../../../service/settings.ts";
+import { setting } from "../../../lib/service/settings.ts";
 import { type ConsoleSettings, connectConsole, consoleGroup } from "../console.ts";
 import { durationMs, jsonOption, repeated } from "../options.ts";
 import { note, print, printList } from "../output.ts";

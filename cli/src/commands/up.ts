@@ -1,5 +1,5 @@
 import type { Command, Option } from "commander";
-import { portNumber, setting, urlOf, wholeNumber } from "../../../service/settings.ts";
+import { portNumber, setting, urlOf, wholeNumber } from "../../../lib/service/settings.ts";
 import type { UpSettings } from "../local/plan.ts";
 import { DEFAULT_PORT } from "../local/ports.ts";
 import { DEFAULT_REDIS_MIB } from "../local/redis.ts";

@@ -5,8 +5,8 @@ import { connect } from "node:net";
 import type { Duplex } from "node:stream";
 import fastifyStatic from "@fastify/static";
 import Fastify from "fastify";
-import { createLogger } from "../../../service/log.ts";
-import { runService } from "../../../service/run.ts";
+import { createLogger } from "../../../lib/service/log.ts";
+import { runService } from "../../../lib/service/run.ts";
 import { readFile } from "../files.ts";
 import { inTree } from "../places.ts";
 

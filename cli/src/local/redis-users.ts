@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
+import { readSecretFile } from "../../../lib/service/settings.ts";
 import { gatewayAcl } from "../../../proto/ts/redis.ts";
-import { readSecretFile } from "../../../service/settings.ts";
 
 // `default` is the worker's and the console's: Redis 7.0 replays its append-only file with that user's rights.
 const RULES = {

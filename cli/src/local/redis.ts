@@ -26,7 +26,7 @@ export async function withRedis<Result>(
 ): Promise<Result> {
   const [{ Redis }, { redisOptions }] = await Promise.all([
     import("ioredis"),
-    import("../../../service/redis.ts"),
+    import("../../../lib/service/redis.ts"),
   ]);
   const redis = new Redis({
     ...redisOptions({ redis: login.url, redisPasswordFile: login.passwordFile, redisCaFile: login.caFile }),

@@ -1,6 +1,6 @@
 // `up` takes its services' own flags too, such as the worker's --log-size, without listing them a second time.
 import { execFileSync } from "node:child_process";
-import { variableOf } from "../../../service/settings.ts";
+import { variableOf } from "../../../lib/service/settings.ts";
 import { inTree } from "../places.ts";
 
 export const bundle = (name: string): string[] => [process.execPath, inTree(`build/js/${name}.js`)];

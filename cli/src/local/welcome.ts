@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { Api, type Client, type Grant } from "../../../console/api/index.ts";
-import { readSecretFile } from "../../../service/settings.ts";
+import { readSecretFile } from "../../../lib/service/settings.ts";
 import { loginLink } from "../console.ts";
 import { readFile, writePrivateFile } from "../files.ts";
 import { qrCode } from "../output.ts";

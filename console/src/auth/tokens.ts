@@ -1,10 +1,10 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
 import { pb } from "../../../proto/ts/server.ts";
 import type { IssuedToken, NewToken, Scope, Token } from "../../api/index.ts";
 import { isoTime } from "../../api/message-json.ts";
 import { checkFilter, checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
-import { SealedHash } from "../store/sealed-hash.ts";
 import type { Store } from "../store/store.ts";
 
 const ADMIN = "admin";

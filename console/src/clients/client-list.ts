@@ -1,4 +1,4 @@
-import { CsvError, readTable, type Table } from "../../../csv/index.ts";
+import { CsvError, readTable, type Table } from "../../../lib/csv/index.ts";
 import type { ClientDefaults } from "../../api/index.ts";
 import { Refusal } from "../problem.ts";
 import type { ImportRow } from "./importer.ts";

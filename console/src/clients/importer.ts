@@ -1,12 +1,12 @@
 // No script may span partitions, so a journal makes an import all or nothing: until it is removed, the import is
 // undone after any failure or crash. No secret is handed out before then.
 import { randomUUID } from "node:crypto";
+import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
 import { pb } from "../../../proto/ts/server.ts";
 import type { Grant, NewClient, Token } from "../../api/index.ts";
 import { describe, quote, Refusal } from "../problem.ts";
 import { createSerial } from "../serial.ts";
-import { SealedHash } from "../store/sealed-hash.ts";
 import type { Store } from "../store/store.ts";
 import { type Addresses, newClient, toGrant } from "./issue.ts";
 import type { Records, Swap } from "./records.ts";

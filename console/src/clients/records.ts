@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
+import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { keyOf, keys, scripts } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { Refusal } from "../problem.ts";
-import { SealedHash } from "../store/sealed-hash.ts";
 import type { Store } from "../store/store.ts";
 
 const CLIENT_ID_BYTES = 16;

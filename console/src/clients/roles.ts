@@ -1,9 +1,9 @@
+import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import builtInRoles from "../../../proto/roles.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { Role, RoleFilters } from "../../api/index.ts";
 import { checkFilter, checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
-import { SealedHash } from "../store/sealed-hash.ts";
 import type { Store } from "../store/store.ts";
 import type { Directory } from "./directory.ts";
 

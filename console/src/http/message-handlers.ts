@@ -1,11 +1,12 @@
 import { Readable } from "node:stream";
+import { formatCursor } from "../../../lib/log/cursor.ts";
+import { newestStart, Scan } from "../../../lib/log/scan.ts";
+import { Selection } from "../../../lib/log/selection.ts";
 import type { MessageQuery, Token } from "../../api/index.ts";
 import type { Gate } from "../auth/gate.ts";
 import { requireTopics } from "../auth/rights.ts";
-import { formatCursor, parseCursor } from "../log/cursor.ts";
 import { exportLines } from "../log/export.ts";
-import { newestStart, Scan } from "../log/scan.ts";
-import { Selection } from "../log/selection.ts";
+import { nextPage, requireCursor } from "../log/pages.ts";
 import type { Parts } from "../parts.ts";
 import { invalid, quote } from "../problem.ts";
 import { toRefusal } from "./errors.ts";
@@ -31,7 +32,7 @@ function selectionOf(token: Token, { filter = "#", from, since, until }: Message
 }
 
 export function messageHandlers({ store, log, watch, consumers }: Parts, gate: Gate) {
-  const cursorOf = (text: string) => parseCursor(text, store.partitions.length);
+  const cursorOf = (text: string) => requireCursor(text, store.partitions.length);
   // Without a cursor nothing was promised, so what is trimmed during the first read is simply not in the log.
   const tolerant = { onGap: () => {} };
 
@@ -40,7 +41,7 @@ export function messageHandlers({ store, log, watch, consumers }: Parts, gate: G
     yield `retry: 1000\nid: ${formatCursor(scan.cursor)}\n\n`;
     try {
       while (!signal.aborted) {
-        const { items, more } = await scan.next(1000);
+        const { items, more } = await nextPage(scan, 1000);
         const due = Date.now() >= checkedAtMs + HEARTBEAT_MS;
         if (due) {
           await gate.identify(request, reply);
@@ -64,7 +65,7 @@ export function messageHandlers({ store, log, watch, consumers }: Parts, gate: G
         ? cursorOf(query.cursor)
         : await (newestFirst ? newestStart(log, selection) : log.start(selection.sinceMs));
       const scan = new Scan(log, selection, start, { newestFirst, ...(query.cursor ? {} : tolerant) });
-      return { ...(await scan.next(query.limit ?? 100)), cursor: formatCursor(scan.cursor) };
+      return { ...(await nextPage(scan, query.limit ?? 100)), cursor: formatCursor(scan.cursor) };
     },
 
     async "GET /messages/stream"(call) {

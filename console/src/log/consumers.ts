@@ -1,3 +1,17 @@
+import {
+  type Cursor,
+  formatCursor,
+  fromStored,
+  furthest,
+  isBefore,
+  START,
+  toStored,
+} from "../../../lib/log/cursor.ts";
+import type { Log } from "../../../lib/log/log.ts";
+import { Scan } from "../../../lib/log/scan.ts";
+import { Selection } from "../../../lib/log/selection.ts";
+import type { Watch } from "../../../lib/log/watch.ts";
+import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
 import { pb } from "../../../proto/ts/server.ts";
 import type { Consumer, ConsumerSettings, MessagePage, Token } from "../../api/index.ts";
@@ -5,21 +19,7 @@ import { isoTime } from "../../api/message-json.ts";
 import { isAdmin, requireTopics } from "../auth/rights.ts";
 import { checkName, forbidden, notFound, quote, Refusal } from "../problem.ts";
 import { createSerial } from "../serial.ts";
-import { SealedHash } from "../store/sealed-hash.ts";
-import {
-  type Cursor,
-  formatCursor,
-  fromStored,
-  furthest,
-  isBefore,
-  parseCursor,
-  START,
-  toStored,
-} from "./cursor.ts";
-import type { Log } from "./log.ts";
-import { Scan } from "./scan.ts";
-import { Selection } from "./selection.ts";
-import type { Watch } from "./watch.ts";
+import { nextPage, requireCursor } from "./pages.ts";
 
 const MOST_CONSUMERS = 1000;
 const SAVE_INTERVAL_MS = 1000;
@@ -81,7 +81,7 @@ export class Consumers {
     const scan = new Scan(this.log, new Selection({ filter }), fromStored(cursor));
     let [saved, saveAtMs] = [formatCursor(scan.cursor), 0];
     for (;;) {
-      const page = { ...(await scan.next(limit)), cursor: formatCursor(scan.cursor) };
+      const page = { ...(await nextPage(scan, limit)), cursor: formatCursor(scan.cursor) };
       if (page.items.length > 0) return page;
       const over = Date.now() >= deadline || signal.aborted;
       // With nothing to acknowledge, a consumer of a quiet topic would otherwise fall off the log's end.
@@ -96,7 +96,7 @@ export class Consumers {
   }
 
   async acknowledge(token: Token, name: string, text: string): Promise<void> {
-    const cursor = parseCursor(text, this.log.store.partitions.length);
+    const cursor = requireCursor(text, this.log.store.partitions.length);
     const heads = await this.log.start("now");
     // A cursor from before a restore of Redis may lie beyond the log's end, and would skip what is yet to come.
     const within = heads.map((head, partition) => {

@@ -1,5 +1,6 @@
+import type { Scan } from "../../../lib/log/scan.ts";
 import type { ExportQuery, Message } from "../../api/index.ts";
-import type { Scan } from "./scan.ts";
+import { nextPage } from "./pages.ts";
 
 const COLUMNS = [
   "id",
@@ -34,7 +35,7 @@ export async function* exportLines(
   if (format === "csv") yield `${BYTE_ORDER_MARK}${COLUMNS.join(",")}\r\n`;
   const line = format === "csv" ? csvLine : (message: Message) => `${JSON.stringify(message)}\n`;
   for (let more = true; more && !signal.aborted; ) {
-    const page = await scan.next(2000);
+    const page = await nextPage(scan, 2000);
     more = page.more;
     if (page.items.length > 0) yield page.items.map(line).join("");
   }

@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Cursor, fromStored, isBefore, START, toStored } from "../../../lib/log/cursor.ts";
+import type { Log } from "../../../lib/log/log.ts";
+import { Scan } from "../../../lib/log/scan.ts";
+import { Selection } from "../../../lib/log/selection.ts";
+import type { Watch } from "../../../lib/log/watch.ts";
 import type { pb } from "../../../proto/ts/server.ts";
 import type { NewMessage, Sink } from "../../api/index.ts";
-import { type Cursor, fromStored, isBefore, START, toStored } from "../log/cursor.ts";
-import type { Log } from "../log/log.ts";
-import { Scan } from "../log/scan.ts";
-import { Selection } from "../log/selection.ts";
-import type { Watch } from "../log/watch.ts";
+import { nextPage } from "../log/pages.ts";
 import { describe, Refusal } from "../problem.ts";
+import type { Store } from "../store/store.ts";
 import { type SinkType, sinkToken } from "./destination.ts";
 
 const BACKOFF_MS = { first: 250, longest: 8000 };
@@ -14,6 +16,7 @@ const SEND_TIMEOUT_MS = 30_000;
 const SAVE_INTERVAL_MS = 1000;
 
 export interface RunnerParts {
+  store: Store;
   log: Log;
   watch: Watch;
   save(name: string, sink: pb.Sink): Promise<void>;
@@ -65,7 +68,7 @@ export class Runner {
 
   async measureLag(): Promise<void> {
     this.lagMs = await this.parts.log.lagMs(fromStored(this.sink.cursor));
-    this.parts.log.store.metrics.sinkLag.set({ sink: this.name }, this.lagMs / 1000);
+    this.parts.store.metrics.sinkLag.set({ sink: this.name }, this.lagMs / 1000);
   }
 
   async #run(): Promise<void> {
@@ -103,7 +106,7 @@ export class Runner {
     const scan = new Scan(log, new Selection({ filter: sink.filter }), fromStored(sink.cursor), { onGap });
     for (;;) {
       signal.throwIfAborted();
-      const { items, more } = await scan.next(type.batchMessages);
+      const { items, more } = await nextPage(scan, type.batchMessages);
       if (items.length > 0) await inTime(send(items), signal);
       this.#advanced(scan.cursor, items.length, gap);
       gap = false;
@@ -113,7 +116,7 @@ export class Runner {
   }
 
   #advanced(cursor: Cursor, sent: number, gap: boolean): void {
-    const { log, metrics } = this.parts.log.store;
+    const { log, metrics } = this.parts.store;
     const { name, sink } = this;
     sink.cursor = toStored(cursor);
     sink.sent += sent;
@@ -128,7 +131,7 @@ export class Runner {
   }
 
   #failed(cause: string): void {
-    const { log, metrics } = this.parts.log.store;
+    const { log, metrics } = this.parts.store;
     metrics.sinkFailures.inc({ sink: this.name });
     if (cause !== this.error) log.warn(`the sink ${this.name} is failing, and will retry: ${cause}`);
     [this.state, this.error] = ["retrying", cause];
@@ -155,7 +158,7 @@ export class Runner {
   }
 
   async #receive(message: NewMessage, signal: AbortSignal): Promise<void> {
-    const { log, metrics } = this.parts.log.store;
+    const { log, metrics } = this.parts.store;
     try {
       await this.parts.publish(sinkToken(this.name), message, signal);
       metrics.sinkMessages.inc({ sink: this.name, result: "received" });

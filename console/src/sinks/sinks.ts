@@ -1,11 +1,11 @@
+import { fromStored, toStored } from "../../../lib/log/cursor.ts";
+import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
 import { pb } from "../../../proto/ts/server.ts";
 import type { Sink, SinkSettings } from "../../api/index.ts";
 import { isoTime } from "../../api/message-json.ts";
-import { fromStored, toStored } from "../log/cursor.ts";
 import { checkFilter, checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
 import { createSerial } from "../serial.ts";
-import { SealedHash } from "../store/sealed-hash.ts";
 import { type SinkType, sinkToken } from "./destination.ts";
 import { mqttBridge } from "./mqtt.ts";
 import { postgres } from "./postgres.ts";
@@ -50,7 +50,7 @@ export class Sinks {
   readonly #timer = setInterval(() => this.#measure().catch(() => {}), LAG_INTERVAL_MS);
 
   constructor(parts: Omit<RunnerParts, "save">) {
-    this.#stored = new SealedHash(parts.log.store, consoleKeys.sinks, pb.Sink);
+    this.#stored = new SealedHash(parts.store, consoleKeys.sinks, pb.Sink);
     this.#parts = { ...parts, save: (name, sink) => this.#stored.put(name, sink) };
   }
 
@@ -140,7 +140,7 @@ export class Sinks {
   async #stop(name: string): Promise<void> {
     await this.#runners.get(name)?.stop();
     this.#runners.delete(name);
-    this.#parts.log.store.metrics.sinkLag.remove({ sink: name });
+    this.#parts.store.metrics.sinkLag.remove({ sink: name });
   }
 
   async #hold(reader: string, sink: pb.Sink | undefined): Promise<void> {

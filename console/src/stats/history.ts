@@ -1,8 +1,8 @@
+import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
 import { keyOf } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { HistoryRange, Point } from "../../api/index.ts";
-import { SealedHash } from "../store/sealed-hash.ts";
 import type { Store } from "../store/store.ts";
 
 /** The finest range is not saved: an idle system would write to its disk every second. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Listener } from "../../../lib/service/redis.ts";
 import { keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
-import type { Listener } from "../../../service/redis.ts";
 import type { Stats } from "../../api/index.ts";
 import { describe } from "../problem.ts";
 import type { Store } from "../store/store.ts";

@@ -1,88 +1,33 @@
-import constants from "../../../proto/constants.json" with { type: "json" };
-import { keys, partitionOf } from "../../../proto/ts/redis.ts";
-import { pb } from "../../../proto/ts/server.ts";
-import { type Place, type Vault, VaultError } from "../../../proto/ts/vault.ts";
-import type { Logger } from "../../../service/log.ts";
-import type { RedisCommands, RedisLink } from "../../../service/redis.ts";
+import type { Logger } from "../../../lib/service/log.ts";
+import type { RedisLink } from "../../../lib/service/redis.ts";
+import { SealedStore } from "../../../lib/store/sealed-store.ts";
+import type { Vault } from "../../../proto/ts/vault.ts";
 import type { Metrics } from "../metrics.ts";
 
 const WARNING_INTERVAL_MS = 10_000;
 
-/** Redis, and the key that opens what is in it. */
-export class Store {
-  /** Every partition's number. Empty until the format has been read. */
-  partitions: number[] = [];
+/** The sealed store, with what the console reports about it. */
+export class Store extends SealedStore {
   lastDamageMs = 0;
 
   constructor(
-    readonly link: RedisLink,
-    readonly vault: Vault,
+    link: RedisLink,
+    vault: Vault,
     readonly log: Logger,
     readonly metrics: Metrics,
-  ) {}
-
-  get redis(): RedisCommands {
-    return this.link.commands;
+  ) {
+    super(link, vault, (error) => {
+      metrics.damagedValues.inc();
+      if (Date.now() - this.lastDamageMs > WARNING_INTERVAL_MS) {
+        log.warn(`${error.message}; it is ignored`);
+        this.lastDamageMs = Date.now();
+      }
+    });
   }
 
   /** Says why the store cannot be used now. */
   problem(): string | undefined {
     if (!this.link.ready) return "the console cannot reach Redis";
     return this.partitions.length === 0 ? "the console is waiting for the first worker to start" : undefined;
-  }
-
-  /** Gives false while no worker has written the format. Throws if this store is not ours to use. */
-  async readFormat(): Promise<boolean> {
-    const sealed = await this.redis.hgetBuffer(keys.format, "sealed").catch(() => null);
-    if (!sealed) return false;
-    let format: pb.Format;
-    try {
-      format = pb.Format.decode(this.vault.open([keys.format, "sealed"], sealed));
-    } catch (error) {
-      if (!(error instanceof VaultError) || error.code !== "wrong_master_key") throw error;
-      throw new Error(
-        "the data in Redis was sealed under another master key; give --master-key-file that one",
-      );
-    }
-    if (format.version > constants.formatVersion) {
-      throw new Error(
-        `the data in Redis has format ${format.version}, which is newer than this console; upgrade it`,
-      );
-    }
-    this.partitions = Array.from({ length: format.partitions }, (_, partition) => partition);
-    return true;
-  }
-
-  partitionOf(name: string): number {
-    return partitionOf(name, this.partitions.length);
-  }
-
-  /** A value that does not open is counted, and then treated as absent. */
-  open(place: Place, sealed: Buffer | null | undefined): Buffer | undefined {
-    if (!sealed) return undefined;
-    try {
-      return this.vault.open(place, sealed);
-    } catch (error) {
-      if (!(error instanceof VaultError)) throw error;
-      this.metrics.damagedValues.inc();
-      if (Date.now() - this.lastDamageMs > WARNING_INTERVAL_MS) {
-        this.log.warn(`${error.message}; it is ignored`);
-        this.lastDamageMs = Date.now();
-      }
-      return undefined;
-    }
-  }
-
-  /** A hash of any size, a piece at a time. A field may come twice. */
-  async *scan(key: string): AsyncGenerator<[field: string, sealed: Buffer][]> {
-    let cursor = "0";
-    do {
-      const [next, flat] = await this.redis.hscanBuffer(key, cursor, "COUNT", 1000);
-      cursor = next.toString();
-      const pairs: [string, Buffer][] = [];
-      for (let index = 0; index < flat.length; index += 2)
-        pairs.push([String(flat[index]), flat[index + 1] as Buffer]);
-      yield pairs;
-    } while (cursor !== "0");
   }
 }

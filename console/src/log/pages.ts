@@ -1,0 +1,24 @@
+// The log's reader in the REST API's terms: messages as JSON, and a cursor's faults as refusals.
+import { type Cursor, formatCursor, parseCursor } from "../../../lib/log/cursor.ts";
+import { CursorTrimmed, type Scan } from "../../../lib/log/scan.ts";
+import type { Message } from "../../api/index.ts";
+import { messageJson } from "../../api/message-json.ts";
+import { Refusal } from "../problem.ts";
+
+export function requireCursor(text: string, partitions: number): Cursor {
+  const cursor = parseCursor(text, partitions);
+  if (cursor) return cursor;
+  const detail = "this is not a cursor of this system's; pass one back exactly as it came";
+  throw new Refusal(400, "bad_cursor", detail);
+}
+
+export async function nextPage(scan: Scan, limit: number): Promise<{ items: Message[]; more: boolean }> {
+  try {
+    const { records, more } = await scan.next(limit);
+    return { items: records.map(messageJson), more };
+  } catch (error) {
+    if (!(error instanceof CursorTrimmed)) throw error;
+    const detail = `${error.message}; go on from the \`cursor\` given here`;
+    throw new Refusal(410, "cursor_trimmed", detail, { cursor: formatCursor(error.resume) });
+  }
+}

@@ -1,0 +1,57 @@
+import { writeFileSync } from "node:fs";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import { connectAsync } from "mqtt";
+import { freePort, startServer } from "../../support/servers.ts";
+import type { Endpoint, Setting, Subject } from "./subject.ts";
+
+/** QoS 1, acknowledged from memory, with its windows and queues opened up. */
+export async function startMosquitto({ dir, tls }: Setting): Promise<Subject> {
+  const [port, plainPort] = [await freePort(), await freePort()];
+  const config = join(dir, "mosquitto.conf");
+  const lines = [
+    ...[
+      `user ${userInfo().username}`,
+      "allow_anonymous true",
+      "connection_messages false",
+      "set_tcp_nodelay true",
+    ],
+    ...[
+      "persistence true",
+      `persistence_location ${dir}/`,
+      "max_inflight_messages 1024",
+      "max_queued_messages 1000000",
+    ],
+    // It does not start with WebSocket listeners alone.
+    `listener ${plainPort} 127.0.0.1`,
+    ...[`listener ${port} 127.0.0.1`, "protocol websockets", "socket_domain ipv4"],
+    ...[`certfile ${tls.certFile}`, `keyfile ${tls.keyFile}`],
+  ];
+  writeFileSync(config, `${lines.join("\n")}\n`);
+  // Unlike Node and Go, it does not raise its own limit on files.
+  const script = 'ulimit -n "$(ulimit -Hn)"; exec mosquitto -c "$0"';
+  const server = await startServer("bash", ["-c", script, config], "running");
+  let apps = 0;
+
+  async function connect(name: string): Promise<Endpoint> {
+    const client = await connectAsync(`wss://127.0.0.1:${port}/`, {
+      clientId: name,
+      clean: false,
+      keepalive: 0,
+    });
+    return {
+      name,
+      publish: (topic, payload) => client.publishAsync(topic, payload as Buffer, { qos: 1 }),
+      subscribe: (filter, take) =>
+        client.on("message", (_topic, payload) => take(payload)).subscribeAsync(filter, { qos: 1 }),
+      close: () => client.endAsync(true),
+    };
+  }
+
+  return {
+    processes: { mosquitto: [server.child.pid as number] },
+    connectDevice: (index) => connect(`device-${index}`),
+    connectApp: () => connect(`app-${apps++}`),
+    close: () => server.stop("SIGKILL"),
+  };
+}

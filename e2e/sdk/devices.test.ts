@@ -1,0 +1,195 @@
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { EVERY, reach, record, upTo, useSystem } from "../support/sdk-fixture.ts";
+
+const { system, start, add, badLink, logged } = useSystem({ env: { EDGESEAL_MAX_HANDSHAKES: "60" } });
+
+const texts = async (filter) => (await logged(filter)).map(({ text }) => text);
+const home = (name, namespace = "default") => join(system.dir, "clients", namespace, name);
+const files = (name, ending) => readdirSync(home(name)).filter((file) => file.endsWith(ending));
+const act = (action, name) =>
+  system.api.call(`POST /clients/:name/${action}`, { name, body: action === "invite" ? {} : undefined });
+
+test("an invite enrols once, is harmless to pass again, and later starts need neither it nor a network", async () => {
+  const link = await badLink();
+  const invite = link.reroute(await system.addInvite("fresh"));
+  const options = { namespace: "fresh" };
+  const twins = await Promise.all([start(invite, options), start(invite, options)]);
+  for (const twin of twins) await twin.publish("sensors/fresh/a", "twin");
+  await expect(start(invite, { namespace: "thief" })).rejects.toMatchObject({ code: "invite_used" });
+
+  link.down();
+  for (const access of [invite, undefined]) {
+    const client = await start(access, options);
+    await client.enqueue("sensors/fresh/a", access ? "with" : "without");
+    await client.close();
+  }
+  link.up();
+  await (await start(undefined, options)).publish("sensors/fresh/a", "last");
+  expect(await texts("sensors/fresh/#")).toEqual(["twin", "twin", "with", "without", "last"]);
+});
+
+test("a first connect says why it fails, and a credential's secret is never stored", async () => {
+  const { text } = await system.addCredential("fixed");
+  const credential = JSON.parse(text);
+  await expect(start({ ...credential, secret: "A".repeat(43) })).rejects.toMatchObject({
+    code: "unknown_client",
+  });
+  await expect(start({ ...credential, suite: "estate-twegift" })).rejects.toMatchObject({
+    code: "wrong_suite",
+  });
+  await expect(start(text, { gateway: system.consoleUrl.replace("http", "ws") })).rejects.toMatchObject({
+    code: "unreachable",
+  });
+  const client = await start(text);
+  const stored = files("fixed", ".secret").map((file) => JSON.parse(readFileSync(join(home("fixed"), file))));
+  expect(stored.map(({ admitted, secret }) => [admitted, secret])).toEqual([[true, undefined]]);
+
+  await act("revoke", "fixed");
+  await reach(client, "stopped");
+  await expect(client.publish("sensors/fixed/a", 1)).rejects.toMatchObject({ code: "revoked" });
+  await expect(start(text, { wait: true })).rejects.toMatchObject({ code: "revoked" });
+});
+
+test("a rotation under two running clients leaves both connected, and only the new secret", async () => {
+  const invite = await system.addInvite("turning");
+  const clients = [await start(invite), await start(invite, { wait: true })];
+  const [before] = files("turning", ".secret");
+  cpSync(home("turning"), home("turning", "old-copy"), { recursive: true });
+  await act("rotate", "turning");
+  await expect.poll(() => files("turning", ".secret"), EVERY).not.toContain(before);
+  for (const client of clients) await client.publish("sensors/turning/a", "after");
+  await expect.poll(() => files("turning", ".secret").length, EVERY).toBe(1);
+  await expect(start(invite, { namespace: "old-copy", wait: true })).rejects.toMatchObject({
+    code: "secret_replaced",
+  });
+});
+
+test("inviting a device again keeps its outbox", async () => {
+  const link = await badLink();
+  const old = await start(link.reroute(await system.addInvite("again")));
+  link.down();
+  await old.enqueue("sensors/again/a", "kept");
+  const { invite } = await act("invite", "again");
+  link.up();
+  await reach(old, "stopped");
+  expect(old.status.error.code).toBe("secret_replaced");
+  await old.close();
+  await (await start(link.reroute(invite))).flush();
+  expect(await texts("sensors/again/#")).toEqual(["kept"]);
+  expect(files("again", ".secret")).toHaveLength(1);
+});
+
+test("a device that is restored from a backup, or wiped, repeats nothing and loses nothing new", async () => {
+  const link = await badLink();
+  const { text } = await system.addCredential("phoenix");
+  const run = async (payload, work = (client) => client.flush()) => {
+    const client = await start(text, { gateway: link.url, wait: false });
+    await client.enqueue("sensors/phoenix/a", payload);
+    await work(client);
+    await client.close();
+  };
+  link.down();
+  await run("in the backup", () => {});
+  cpSync(home("phoenix"), home("phoenix", "backup"), { recursive: true });
+  link.up();
+  await run("after the backup");
+  rmSync(home("phoenix"), { recursive: true });
+  cpSync(home("phoenix", "backup"), home("phoenix"), { recursive: true });
+  await run("restored");
+  rmSync(home("phoenix"), { recursive: true });
+  await run("wiped");
+  expect(await texts("sensors/phoenix/#")).toEqual([
+    "in the backup",
+    "after the backup",
+    "restored",
+    "wiped",
+  ]);
+});
+
+test("a backlog goes oldest first and once, and does not overwrite a newer latest value", async () => {
+  const link = await badLink();
+  const [late, prompt] = [await add("late", "app", { gateway: link.url }), await add("prompt", "app")];
+  link.down();
+  await Promise.all(upTo(3000).map((index) => late.enqueue("door", index, { retain: true })));
+  await sleep(1000);
+  await prompt.publish("door", "newest", { retain: true });
+  link.up();
+  await late.flush();
+  expect(
+    (await logged("door")).filter(({ from }) => from === "late").map(({ text }) => Number(text)),
+  ).toEqual(upTo(3000));
+  const latest = await new Promise((resolve) => prompt.subscribe("door", resolve));
+  expect([latest.text(), latest.retained]).toEqual(["newest", true]);
+});
+
+test("what a full or damaged outbox has lost is reported as a gap, and the rest arrives", async () => {
+  const link = await badLink();
+  const gaps = [];
+  await (await add("auditor", "app")).subscribe("$events/leaky/gap", (event) => gaps.push(event.json()));
+  const { text } = await system.addCredential("leaky");
+  const first = await start(text, { gateway: link.url, outbox: { messages: 5, whenFull: "drop-oldest" } });
+  const dropped = record(first, "refused");
+  link.down();
+  for (const number of upTo(8)) await first.enqueue("sensors/leaky/a", `number ${number + 1}`);
+  await first.close();
+  const path = join(home("leaky"), files("leaky", ".outbox")[0]);
+  writeFileSync(path, readFileSync(path, "latin1").replace("number 6", "NUMBER 6"), "latin1");
+  const second = await start(text);
+  const errors = record(second, "error");
+  await second.flush();
+  expect(await texts("sensors/leaky/#")).toEqual([4, 5, 7, 8].map((number) => `number ${number}`));
+  expect([dropped.length, errors.length]).toEqual([3, 1]);
+  await expect
+    .poll(() => gaps, EVERY)
+    .toMatchObject([
+      { first: 1, last: 3 },
+      { first: 6, last: 6 },
+    ]);
+});
+
+test("with a clock that is years off and then set right, both times are kept and only true age expires a message", async () => {
+  const link = await badLink();
+  const { text } = await system.addCredential("timeless");
+  const [trueNow, yearsMs] = [Date.now, 20 * 365 * 86_400_000];
+  const clock = vi.spyOn(Date, "now").mockImplementation(() => trueNow() - yearsMs);
+  onTestFinished(() => clock.mockRestore());
+  const client = await start(text, { gateway: link.url });
+  const refused = record(client, "refused");
+  await client.publish("sensors/timeless/a", "live", { ttlMs: 600_000 });
+  link.down();
+  await client.enqueue("sensors/timeless/a", "patient", { ttlMs: 600_000 });
+  const hasty = await client.enqueue("sensors/timeless/a", "hasty", { ttlMs: 200 });
+  await sleep(300);
+  clock.mockRestore();
+  link.up();
+  await client.flush();
+  const lines = await logged("sensors/timeless/#");
+  expect(lines.map((line) => line.text)).toEqual(["live", "patient"]);
+  for (const { time, receivedAt } of lines)
+    expect((Date.parse(receivedAt) - Date.parse(time)) / yearsMs).toBeCloseTo(1);
+  expect(refused).toMatchObject([{ id: hasty.id, error: { code: "expired" } }]);
+});
+
+test("a fleet that loses its link at once retries at scattered times, is shed while the system is busy, and all returns", async () => {
+  const link = await badLink();
+  const addUnit = (index) => add(`unit-${index}`, "device", { gateway: link.url, storage: "memory" });
+  const fleet = await Promise.all(upTo(50).map(addUnit));
+  fleet.push(...(await Promise.all(upTo(50).map((index) => addUnit(50 + index)))));
+  const statuses = fleet.map((client) => record(client, "status"));
+  link.down();
+  await Promise.all(fleet.map((client) => reach(client, "waiting")));
+  const [worker] = system.pids("worker");
+  process.kill(worker, "SIGSTOP");
+  try {
+    link.up();
+    await expect.poll(() => statuses.flat().map(({ error }) => error?.code), EVERY).toContain("busy");
+  } finally {
+    process.kill(worker, "SIGCONT");
+  }
+  await Promise.all(fleet.map((client) => client.publish(`sensors/${client.name}/a`, "back")));
+  const delaysMs = statuses.map(([first]) => first.retryInMs);
+  expect(new Set(delaysMs).size).toBeGreaterThan(50);
+});

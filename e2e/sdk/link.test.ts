@@ -1,0 +1,122 @@
+import { expect, onTestFinished, test } from "vitest";
+import WebSocket from "ws";
+import { noticeFrame } from "../../proto/ts/frames.ts";
+import { wire } from "../../proto/ts/wire.ts";
+import { frameRelay } from "../support/frame-relay.ts";
+import { EVERY, reach, record, upTo, useSystem } from "../support/sdk-fixture.ts";
+
+const { system, start, add, badLink, logged } = useSystem({ env: { EDGESEAL_HEARTBEAT: "700ms" } });
+const { FRAME_KIND_CONTROL: CONTROL, FRAME_KIND_DATA: DATA } = wire.FrameKind;
+
+/** Replaces the next frame of a kind, and passes all others. */
+function onlyOnce(kind, replace) {
+  let done = false;
+  return (frame, client) => {
+    if (done || frame[0] !== kind) return [frame];
+    done = true;
+    return replace(frame, client);
+  };
+}
+
+const problems = (statuses) => statuses.flatMap(({ error }) => error?.message ?? []).join("\n");
+
+test("a link that dies with no close event is given up, and what was sent into it arrives once", async () => {
+  const link = await badLink();
+  const client = await add("stalled", "device", { gateway: link.url });
+  const statuses = record(client, "status");
+  link.stall();
+  await Promise.all(upTo(50).map((index) => client.publish("sensors/stalled/n", index)));
+  expect(problems(statuses)).toContain("went silent");
+  expect((await logged("sensors/stalled/#")).map(({ text }) => Number(text))).toEqual(upTo(50));
+});
+
+test("on a slow link the socket's buffer stays bounded, and pending shows the rest", async () => {
+  const link = await badLink();
+  const client = await add("trickle", "device", { gateway: link.url, storage: "memory" });
+  const depths = record(client, "pending");
+  const { send } = WebSocket.prototype;
+  let [sentBytes, mostUnreceipted] = [0, 0];
+  WebSocket.prototype.send = function (data) {
+    sentBytes += data.length;
+    mostUnreceipted = Math.max(mostUnreceipted, sentBytes - (600 - client.pending) * 10_000);
+    return send.call(this, data);
+  };
+  onTestFinished(() => void Object.assign(WebSocket.prototype, { send }));
+  link.bytesPerSecond = 3_000_000;
+  await Promise.all(upTo(600).map(() => client.publish("sensors/trickle/n", new Uint8Array(10_000))));
+  expect(mostUnreceipted).toBeLessThan(2_300_000);
+  await expect.poll(() => [depths[0], depths.at(-1)]).toEqual([600, 0]);
+});
+
+test.each([
+  // The worker watches for this one too, and may be first.
+  ["a message is withheld", "up", () => [], /messages are being lost|out of order/],
+  ["a delivery is withheld", "down", () => [], "deliveries are being lost"],
+  ["a delivery is altered", "down", (frame) => [frame.with(20, frame[20] ^ 1)], "forged"],
+  ["a delivery is repeated", "down", (frame) => [frame, frame], "repeated"],
+])(
+  "when %s on the way, it is noticed, and the handler gets it once",
+  async (title, way, replace, problem) => {
+    const relay = await frameRelay(system.gatewayUrl);
+    const name = title.replaceAll(" ", "-");
+    const client = await add(name, "app", { gateway: relay.url });
+    const statuses = record(client, "status");
+    const seen = [];
+    await client.subscribe(name, (message) => seen.push(message.text()));
+    relay[way] = onlyOnce(DATA, replace);
+    await client.publish(name, "first");
+    await expect.poll(() => problems(statuses), EVERY).toMatch(problem);
+    await client.publish(name, "second");
+    await expect.poll(() => seen, EVERY).toEqual(["first", "second"]);
+  },
+);
+
+test("no notice makes a client give up its secret or its outbox", async () => {
+  const relay = await frameRelay(system.gatewayUrl);
+  const client = await start(await system.addInvite("doubter"), { gateway: relay.url });
+  const statuses = record(client, "status");
+  const reasons = ["REVOKED", "UNKNOWN_CLIENT", "BUSY", "SESSION_LOST"];
+  for (const reason of reasons) {
+    relay.up = onlyOnce(DATA, (_frame, socket) => {
+      socket.send(noticeFrame({ reason: wire.Reason[`REASON_${reason}`], retryAfterMs: 50 }));
+      return [];
+    });
+    await client.publish("sensors/doubter/a", reason);
+  }
+  expect((await logged("sensors/doubter/#")).map(({ text }) => text)).toEqual(reasons);
+  expect(problems(statuses)).not.toContain("revoked");
+});
+
+test.each(["up", "down"])(
+  "an enrolment that is cut on its way %s is finished by the next start",
+  async (way) => {
+    const relay = await frameRelay(system.gatewayUrl);
+    const name = `cut-${way}`;
+    const invite = await system.addInvite(name);
+    const crash = new AbortController();
+    // The first control frames are the confirmation and its answer.
+    relay[way] = onlyOnce(CONTROL, () => {
+      crash.abort();
+      return [];
+    });
+    const options = { namespace: name, gateway: relay.url };
+    await expect(start(invite, { ...options, signal: crash.signal })).rejects.toMatchObject({
+      code: "aborted",
+    });
+    const client = await start(undefined, options);
+    await expect(client.publish(`sensors/${name}/a`, 1)).resolves.toHaveProperty("id");
+  },
+);
+
+test("after the worker is replaced, a client carries on, and learns that a subscription was interrupted", async () => {
+  const client = await add("survivor", "app");
+  const losses = record(client, "loss");
+  const seen = [];
+  const subscription = await client.subscribe("survivor", (message) => seen.push(message.text()));
+  await system.kill("worker");
+  await expect.poll(() => losses, EVERY).toMatchObject([{ filter: "survivor", interrupted: true }]);
+  await reach(client, "online");
+  expect(subscription.active).toBe(true);
+  await client.publish("survivor", "after");
+  await expect.poll(() => seen, EVERY).toEqual(["after"]);
+});

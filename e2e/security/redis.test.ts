@@ -1,0 +1,331 @@
+// Someone reads or writes the test's own Redis, without the master key.
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import type { Redis } from "ioredis";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Api } from "../../console/api/index.ts";
+import consoleKeys from "../../proto/redis/console-keys.json" with { type: "json" };
+import { parseAccess } from "../../proto/ts/access.ts";
+import { keyOf, keys } from "../../proto/ts/redis.ts";
+import { pb } from "../../proto/ts/server.ts";
+import { type Place, Vault } from "../../proto/ts/vault.ts";
+import { reasonName } from "../../proto/ts/wire.ts";
+import { loggedTexts, raises, secretsIn } from "../support/evidence.ts";
+import { gatewayRedis } from "../support/false-gateway.ts";
+import { mapSome } from "../support/fleet.ts";
+import { RawClient } from "../support/raw-client.ts";
+import { type System, startSystem, until } from "../support/system.ts";
+
+let system: System;
+let redis: Redis;
+let officeCredential: string;
+
+// With one partition, values that are swapped differ in nothing but their field.
+const own = (template: string) => keyOf(template, 0);
+
+beforeAll(async () => {
+  system = await startSystem({ env: { EDGESEAL_PARTITIONS: "1" } });
+  redis = system.redis();
+  await redis.config("SET", "rdbcompression", "no");
+  officeCredential = (await system.addCredential("office", { role: "app" })).text;
+});
+
+afterAll(() => system?.close());
+
+const read = async (key: string, field: string | Buffer) => (await redis.hgetBuffer(key, field)) as Buffer;
+const fieldsOf = (key: string) => redis.hkeysBuffer(key);
+/** So that it reads everything from Redis again. */
+async function restartWorker(): Promise<void> {
+  await system.kill("worker", "SIGTERM");
+  const owned = async () => (await system.metrics("worker")).sum("edgeseal_partitions", { state: "owned" });
+  await until(owned, "the new worker to take the partition");
+}
+const hint = (change: pb.Change.$Properties) =>
+  redis.xadd(own(keys.changes), "*", keys.entryField, Buffer.from(pb.Change.encode(change).finish()));
+const ignored = (act: () => Promise<unknown>) => raises(system, "edgeseal_damaged_values_total", {}, act);
+
+async function as<Result>(credential: string, act: (client: RawClient) => Promise<Result>): Promise<Result> {
+  const client = await RawClient.connect(credential);
+  return act(client).finally(() => client.close());
+}
+
+const command = (topic: string, text: string, retain = false) =>
+  as(officeCredential, (office) => office.publish(topic, text, { retain }));
+
+/** What a subscription is given before a last command, which is sent now. */
+function inboxOf(credential: string, durable = true): Promise<string[]> {
+  return as(credential, async (client) => {
+    await client.subscribe({ filter: `commands/${client.access.name}/#`, durable });
+    await command(`commands/${client.access.name}/last`, "last");
+    const texts = () =>
+      client.inbox.delivery.map(({ record }) => String(Buffer.from(record.content.payload)));
+    await until(() => texts().includes("last"), "the last command");
+    return texts().slice(0, -1);
+  });
+}
+
+async function subscriber(name: string, role = "device", filter = `commands/${name}/#`) {
+  const credential = (await system.addCredential(name, { role })).text;
+  const { id } = await as(credential, (client) => client.subscribe({ filter, durable: true }));
+  return { credential, subscription: Buffer.from(id) };
+}
+
+/** The fields that `act` adds to a hash. */
+async function added(key: string, act: () => Promise<unknown>): Promise<Buffer[]> {
+  const before = await fieldsOf(key);
+  await act();
+  const news = async () => (await fieldsOf(key)).filter((field) => !before.some((old) => old.equals(field)));
+  await until(async () => (await news()).length, `a new field in ${key}`);
+  return news();
+}
+
+async function swap(key: string, one: string | Buffer, other: string | Buffer): Promise<void> {
+  await redis.hset(key, one, await read(key, other), other, await read(key, one));
+}
+
+async function answerTo(credential: string, changes = {}): Promise<string> {
+  const client = await RawClient.open(credential, changes);
+  const handshake = client.sendHello();
+  await until(() => client.inbox.welcome[0] ?? client.inbox.notice[0], "an answer");
+  await client.close();
+  const reason = client.inbox.notice[0]?.reason ?? handshake.finish(client.inbox.welcome[0])?.welcome.refusal;
+  return reason ? reasonName(reason) : "welcome";
+}
+
+/** The best that can be done without the master key: the right format and key id, under another key. */
+function counterfeit(place: Place, plaintext: Uint8Array, genuine: Buffer): Buffer {
+  const sealed = new Vault(randomBytes(32)).seal(place, plaintext);
+  return Buffer.concat([genuine.subarray(0, 9), sealed.subarray(9)]);
+}
+
+describe("a reader of Redis, its disk or its backups", () => {
+  test("can see the same metadata, and cannot read topics, payloads or secrets", async () => {
+    const hidden = Object.fromEntries(
+      ["topic", "payload", "attribute", "filter"].map((what) => [what, randomBytes(12).toString("hex")]),
+    );
+    await system.api.call("PUT /roles/:name", {
+      name: "watched-role",
+      body: { publish: [], subscribe: [`commands/{client}/#`, `${hidden.filter}/#`] },
+    });
+    const { credential } = await subscriber("watched", "watched-role");
+    await system.api.call("PATCH /clients/:name", {
+      name: "watched",
+      body: { attributes: { site: hidden.attribute } },
+    });
+    await system.api.call("PUT /consumers/:name", { name: "follower", body: { filter: hidden.filter } });
+    const { token } = await system.api.call("POST /tokens", { body: { name: "reader", scopes: ["read"] } });
+    await added(own(keys.parcels), () => command(`commands/watched/${hidden.topic}`, hidden.payload, true));
+
+    const names = await redis.keysBuffer("*");
+    const values = await Promise.all(names.map((name) => redis.dumpBuffer(name)));
+    const secrets = {
+      ...hidden,
+      secret: parseAccess(credential).secret,
+      token: token.slice(-64),
+      masterKey: Buffer.from(readFileSync(system.folder.masterKey, "utf8").trim(), "hex"),
+      clientName: "watched",
+      roleName: "watched-role",
+    };
+    const everything = Buffer.concat([...names, ...values.filter(Boolean)]);
+    expect(secretsIn(everything, secrets)).toEqual(["clientName", "roleName"]);
+  });
+
+  test("cannot connect as a client", async () => {
+    const { text } = await system.addCredential("copied");
+    const record = await read(own(keys.clients), "copied");
+    const guesses = Array.from({ length: record.length - 31 }, (_, at) => record.subarray(at, at + 32));
+    const answers = await mapSome(guesses, 16, (secret) => answerTo(text, { secret }));
+    expect(new Set(answers)).toEqual(new Set(["unknown_client"]));
+    expect(await answerTo(text)).toBe("welcome");
+  });
+});
+
+describe("a writer of Redis", () => {
+  test("can destroy state or roll it back, and so undo a revocation", async () => {
+    const { text } = await system.addCredential("undone");
+    const before = await read(own(keys.clients), "undone");
+    await system.api.call("POST /clients/:name/revoke", { name: "undone" });
+    await until(async () => (await answerTo(text)) === "revoked", "the revocation");
+    await redis.hset(own(keys.clients), "undone", before);
+    await hint({ clients: ["undone"] });
+    await until(async () => (await answerTo(text)) === "welcome", "the older record");
+    await redis.hdel(own(keys.clients), "undone");
+    await hint({ clients: ["undone"] });
+    await until(async () => (await answerTo(text)) === "unknown_client", "the record's loss");
+  });
+
+  test("cannot forge a client", async () => {
+    const key = own(keys.clients);
+    const genuine = await read(key, "office");
+    const { secret } = parseAccess(officeCredential);
+    const state = pb.ClientState.CLIENT_STATE_ACTIVE;
+    const record = (name: string) =>
+      Buffer.from(
+        pb.ClientRecord.encode({ id: randomBytes(16), name, state, role: "app", suite: 1, secret }).finish(),
+      );
+    const forgeries = {
+      plain: record("plain"),
+      rekeyed: counterfeit([key, "rekeyed"], record("rekeyed"), genuine),
+      moved: genuine,
+    };
+    for (const [name, value] of Object.entries(forgeries)) {
+      await redis.hset(key, name, value);
+      await ignored(() => hint({ clients: [name] }));
+      expect(await answerTo(officeCredential, { name })).toBe("unknown_client");
+      await expect(system.api.call("GET /clients/:name", { name })).rejects.toMatchObject({
+        problem: { status: 404 },
+      });
+      await redis.hdel(key, name);
+    }
+  });
+
+  test("cannot forge a role", async () => {
+    const put = (name: string, filter: string) =>
+      system.api.call("PUT /roles/:name", { name, body: { publish: [filter], subscribe: [] } });
+    await put("wide", "#");
+    await put("narrow", "narrow/#");
+    const { text } = await system.addCredential("climber", { role: "narrow" });
+    const wide = await read(keys.roles, "wide");
+    const plain = Buffer.from(pb.Role.encode({ name: "narrow", publish: ["#"] }).finish());
+    for (const forgery of [wide, plain, counterfeit([keys.roles, "narrow"], plain, wide)]) {
+      await redis.hset(keys.roles, "narrow", forgery);
+      await ignored(() => hint({ roles: true }));
+      expect(await as(text, (client) => client.publish("commands/all/open", "now"))).toBe("forbidden");
+    }
+    await redis.hdel(keys.roles, "narrow");
+  });
+
+  test("cannot forge an API token", async () => {
+    const issue = async (name: string, scope: "admin" | "stats") =>
+      (await system.api.call("POST /tokens", { body: { name, scopes: [scope] } })).token;
+    const [strong, weak] = [await issue("strong", "admin"), await issue("weak", "stats")];
+    const scopesOf = (token: string) =>
+      new Api(system.consoleUrl, token).call("GET /session").then(
+        ({ scopes }) => scopes,
+        ({ problem }) => problem.status,
+      );
+    expect([await scopesOf(strong), await scopesOf(weak)]).toEqual([["admin"], ["stats"]]);
+    await swap(consoleKeys.tokens, "strong", "weak");
+    expect([await scopesOf(weak), await scopesOf(weak.replace("weak", "strong"))]).toEqual([401, 401]);
+  });
+
+  test("cannot forge a message", async () => {
+    const { credential } = await subscriber("told");
+    await command("commands/told/do", "genuine");
+    const key = own(keys.log);
+    const content = { topic: "commands/told/do", payload: Buffer.from("forged") };
+    const batch = Buffer.from(pb.LogBatch.encode({ records: [{ sender: "office", content }] }).finish());
+    const entries = await redis.xrangeBuffer(key, "-", "+");
+    const [lastId, [, genuine]] = entries[entries.length - 1];
+    // Ahead of any event that the worker logs meanwhile.
+    const timeMs = Date.now() + 60_000;
+    let sequence = Number(String(lastId).split("-")[1]);
+    // Every entry again, as a replay, and then two that are made up.
+    const replays = entries.map(
+      ([, [, value]]) =>
+        () =>
+          value,
+    );
+    for (const make of [...replays, () => batch, (id: string) => counterfeit([key, id], batch, genuine)]) {
+      const id = `${timeMs}-${++sequence}`;
+      await redis.xadd(key, id, keys.entryField, make(id));
+    }
+    await restartWorker();
+    expect(await inboxOf(credential)).toEqual(["genuine"]);
+    expect(await loggedTexts(system, "commands/told/do")).toEqual(["genuine"]);
+    expect((await system.metrics("worker")).sum("edgeseal_damaged_values_total")).toBeGreaterThan(
+      entries.length,
+    );
+  });
+
+  test("cannot forge a subscription", async () => {
+    const key = own(keys.subscriptions);
+    const spy = await subscriber("spy");
+    const victim = await subscriber("victim");
+    await added(own(keys.parcels), () => command("commands/victim/do", "for the victim"));
+    // The spy's own subscription, under the id that the victim's deliveries are addressed to.
+    await swap(key, spy.subscription, victim.subscription);
+    await restartWorker();
+    expect(await inboxOf(spy.credential)).toEqual([]);
+    expect((await system.metrics("worker")).sum("edgeseal_damaged_values_total")).toBeGreaterThanOrEqual(2);
+  });
+
+  test.for(["parcels", "labels"] as const)(
+    "cannot steer a delivery to a client that may not have it, by swapping %s",
+    async (hash) => {
+      const names = [`${hash}-one`, `${hash}-other`];
+      const [credentials, fields]: [string[], Buffer[]] = [[], []];
+      for (const name of names) {
+        credentials.push((await subscriber(name)).credential);
+        fields.push(...(await added(own(keys[hash]), () => command(`commands/${name}/do`, `for ${name}`))));
+      }
+      await swap(own(keys[hash]), fields[0], fields[1]);
+      await restartWorker();
+      for (const credential of credentials) expect(await inboxOf(credential)).toEqual([]);
+    },
+  );
+
+  test("cannot steer a delivery by rolling back a subscription that its role no longer allows", async () => {
+    const allow = (...subscribe: string[]) =>
+      system.api.call("PUT /roles/:name", { name: "shrinking", body: { publish: [], subscribe } });
+    await allow("commands/#");
+    const { credential, subscription } = await subscriber("demoted", "shrinking", "commands/#");
+    const stored = await read(own(keys.subscriptions), subscription);
+    await allow("commands/{client}/#");
+    const removed = async () => !(await redis.hexists(own(keys.subscriptions), subscription));
+    await until(removed, "the subscription's removal");
+
+    await redis.hset(own(keys.subscriptions), subscription, stored);
+    await restartWorker();
+    await until(removed, "its removal again");
+    await as(credential, async (client) => {
+      client.control({
+        subscribes: [{ handle: 1, filter: "commands/#", durable: true, resumeId: subscription }],
+      });
+      expect(reasonName((await client.next("ended")).reason)).toBe("forbidden");
+    });
+  });
+});
+
+describe("the gateway's Redis user", () => {
+  test("is the one that `up` gives the gateway", async () => {
+    const clients = String(await redis.client("LIST")).split("\n");
+    const users = (pattern: RegExp) => clients.filter((line) => pattern.test(line)).length;
+    expect(users(/ user=gateway\b/)).toBeGreaterThanOrEqual(2);
+    const commandLine = readFileSync(`/proc/${system.pids("gateway")[0]}/cmdline`, "utf8");
+    expect(commandLine).toContain(system.folder.gatewayPassword);
+    expect(commandLine).not.toContain(system.folder.redisPassword);
+    expect(commandLine).not.toContain(system.folder.masterKey);
+  });
+
+  test("is confined by ACL to the ingress streams and the gateways' replies", async ({ onTestFinished }) => {
+    const gateway = gatewayRedis(system);
+    onTestFinished(() => gateway.disconnect());
+    const answer = (line: string) => {
+      const [name, ...rest] = line.split(" ");
+      return gateway.call(name, ...rest).then(
+        () => "allowed",
+        ({ message }) => (message.startsWith("NOPERM") ? "refused" : message),
+      );
+    };
+    const ingress = [own(keys.ingressControl), own(keys.ingressData)];
+    const everyKey = [...Object.values(keys), ...Object.values(consoleKeys)].map(own);
+    const others = everyKey.filter((key) => !ingress.includes(key));
+    const refused = [
+      ...others.map((key) => `XADD ${key} * v x`),
+      ...others.filter((key) => key !== keys.format).map((key) => `HGET ${key} office`),
+      ...[...others, ...ingress].flatMap((key) => [`DEL ${key}`, `DUMP ${key}`, `XRANGE ${key} - +`]),
+      `HSET ${keys.format} partitions 2`,
+      `XTRIM ${ingress[0]} MAXLEN 0`,
+      `SPUBLISH ${keys.announcements} x`,
+      `SPUBLISH ${keyOf(keys.replies, "0123456789abcdef")} x`,
+      `SPUBLISH ${keys.workerStatus} x`,
+      `SSUBSCRIBE ${keys.workerStatus}`,
+      ...["KEYS *", "SCAN 0", "EVAL return 0", "CONFIG GET dir", "ACL LIST", "CLIENT LIST", "SELECT 1"],
+      ...["MONITOR", "SAVE", "FLUSHALL", "PSUBSCRIBE *", "SCRIPT FLUSH"],
+    ];
+    for (const line of refused) expect([line, await answer(line)]).toEqual([line, "refused"]);
+    const allowed = [...ingress.map((key) => `XADD ${key} * v x`), `HGET ${keys.format} partitions`];
+    for (const line of allowed) expect([line, await answer(line)]).toEqual([line, "allowed"]);
+  });
+});

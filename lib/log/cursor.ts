@@ -1,0 +1,66 @@
+import { pb } from "../../proto/ts/server.ts";
+
+const VERSION = 1;
+
+/** A LogCursor.Point: the place between two records of one partition's log. */
+export interface Point {
+  readonly timeMs: number;
+  readonly sequence: number;
+  readonly records: number;
+}
+
+/** Indexed by partition. */
+export type Cursor = readonly Point[];
+
+export const START: Point = { timeMs: 0, sequence: 0, records: 0 };
+
+export function entryId({ timeMs, sequence }: Point): string {
+  return `${timeMs}-${sequence}`;
+}
+
+/** The point after the entry with this id. */
+export function afterEntry(id: string): Point {
+  const [timeMs, sequence] = id.split("-").map(Number);
+  return { timeMs: timeMs || 0, sequence: sequence || 0, records: 0 };
+}
+
+/** The point before the entry that `point` is in, or just after. */
+export function beforeEntry({ timeMs, sequence }: Point): Point {
+  return sequence === 0 ? START : { timeMs, sequence: sequence - 1, records: 0 };
+}
+
+export function isBefore(a: Point, b: Point): boolean {
+  if (a.timeMs !== b.timeMs) return a.timeMs < b.timeMs;
+  if (a.sequence !== b.sequence) return a.sequence < b.sequence;
+  return a.records !== 0 && (b.records === 0 || a.records < b.records);
+}
+
+export function furthest(a: Cursor, b: Cursor): Cursor {
+  return a.map((point, partition) =>
+    isBefore(point, b[partition] ?? START) ? (b[partition] as Point) : point,
+  );
+}
+
+export function toStored(cursor: Cursor): pb.LogCursor.$Properties {
+  return { version: VERSION, points: [...cursor] };
+}
+
+export function fromStored(stored: pb.LogCursor.$Properties | null | undefined): Cursor {
+  return (stored?.points ?? []).map((point) => new pb.LogCursor.Point(point));
+}
+
+export function formatCursor(cursor: Cursor): string {
+  return Buffer.from(pb.LogCursor.encode(toStored(cursor)).finish()).toString("base64url");
+}
+
+/** Gives `undefined` unless the text is a cursor for this many partitions. */
+export function parseCursor(text: string, partitions: number): Cursor | undefined {
+  try {
+    const stored = pb.LogCursor.decode(Buffer.from(text, "base64url"));
+    const cursor = fromStored(stored);
+    const sane = cursor.every(({ timeMs, sequence }) => Number.isSafeInteger(timeMs + sequence));
+    return stored.version === VERSION && cursor.length === partitions && sane ? cursor : undefined;
+  } catch {
+    return undefined;
+  }
+}
