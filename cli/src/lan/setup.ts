@@ -8,11 +8,16 @@ import { networkInterfaces } from "node:os";
 import { readFile, writePrivateFile } from "../files.ts";
 import type { DataFolder } from "../local/data-folder.ts";
 import type { PartSpec } from "../local/part.ts";
-import type { UpSettings } from "../local/plan.ts";
 import { hostInUrl } from "../local/ports.ts";
 import { messageOf } from "../output.ts";
 import { inTree } from "../places.ts";
 import type { ProxySettings } from "./main.ts";
+
+export interface LanSettings {
+  lanHost?: string;
+  lanCertFile?: string;
+  lanKeyFile?: string;
+}
 
 const VIRTUAL_INTERFACE = /^(docker|br-|veth|virbr|vmnet|vbox|lxc|lxd|cni|podman|tun|utun|wg|tailscale)/;
 // Apple's devices refuse a certificate that lasts more than 825 days.
@@ -66,7 +71,7 @@ function selfSign(folder: DataFolder, host: string): void {
 
 export function lanPart(
   folder: DataFolder,
-  { lanHost, lanCertFile, lanKeyFile }: UpSettings,
+  { lanHost, lanCertFile, lanKeyFile }: LanSettings,
   port: number,
   gateways: string[],
 ): { part: PartSpec; pageUrl: string; gatewayUrl: string } {

@@ -1,7 +1,7 @@
 // Turns `up`'s settings into the processes to run.
 import { accessSync, constants } from "node:fs";
 import { join, resolve } from "node:path";
-import { lanAddress, lanPart } from "../lan/setup.ts";
+import { type LanSettings, lanAddress, lanPart } from "../lan/setup.ts";
 import { note } from "../output.ts";
 import { createMasterKey, createPassword, type DataFolder } from "./data-folder.ts";
 import { type PartSpec, readinessProblem } from "./part.ts";
@@ -10,7 +10,7 @@ import { ownRedis, type RedisLogin, redisProblem, splitLogin } from "./redis.ts"
 import type { Addresses } from "./run-record.ts";
 import { bundle, SERVICE_COMMANDS } from "./service-flags.ts";
 
-export interface UpSettings {
+export interface UpSettings extends LanSettings {
   data: string;
   port: number;
   host: string;
@@ -31,9 +31,6 @@ export interface UpSettings {
   gatewayUrl?: string;
   devicePageUrl?: string;
   lan?: boolean;
-  lanHost?: string;
-  lanCertFile?: string;
-  lanKeyFile?: string;
 }
 
 export interface Plan {
