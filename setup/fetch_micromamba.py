@@ -7,7 +7,7 @@ import sys
 from rattler import VirtualPackage, install, solve
 
 
-async def main(prefix):
+async def main(prefix: str) -> None:
     records = await solve(["conda-forge"], ["micromamba"], virtual_packages=VirtualPackage.detect())
     await install(records, target_prefix=prefix)
 

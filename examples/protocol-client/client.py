@@ -250,9 +250,10 @@ class Client:
             notice = wire.Notice.FromString(body)
             if notice.session in (0, self._handshake.session_id):
                 self._on_notice(notice)
-        elif kind not in (wire.FRAME_KIND_WELCOME, wire.FRAME_KIND_CONTROL, wire.FRAME_KIND_DATA):
-            return
-        elif number_at(body, 0) != self._handshake.session_id:
+        elif (
+            kind not in (wire.FRAME_KIND_WELCOME, wire.FRAME_KIND_CONTROL, wire.FRAME_KIND_DATA)
+            or number_at(body, 0) != self._handshake.session_id
+        ):
             return
         elif self._welcome is None:
             if kind == wire.FRAME_KIND_WELCOME:

@@ -4,20 +4,21 @@ import http.client
 import json
 import sys
 import time
+from typing import Any
 
 from edgeseal_api import Problem, call
 
 CONSUMER = "/consumers/notes"
 
 
-def handle(message):
+def handle(message: dict[str, Any]) -> None:
     # A crash before the acknowledgement repeats a page. In a database, make message["id"] a unique key.
     print(json.dumps(message), flush=True)
     answer = {"topic": f"commands/{message['from']}/seen", "json": {"id": message["id"]}, "ttlMs": 60_000}
     call("POST", "/messages", answer)
 
 
-def take_page():
+def take_page() -> None:
     try:
         page = call("GET", f"{CONSUMER}/messages?waitMs=30000")
     except Problem as problem:
@@ -30,7 +31,7 @@ def take_page():
     call("POST", f"{CONSUMER}/ack", {"cursor": page["cursor"]})
 
 
-def main():
+def main() -> None:
     call("PUT", CONSUMER, {"filter": "sensors/+/note"})
     while True:
         try:

@@ -4,6 +4,7 @@ import json
 import os
 import urllib.error
 import urllib.request
+from typing import Any
 
 CONSOLE = os.environ.get("EDGESEAL_CONSOLE", "http://127.0.0.1:7070").rstrip("/")
 TOKEN = os.environ.get("EDGESEAL_TOKEN", "").strip()
@@ -14,14 +15,14 @@ if not TOKEN:
 class Problem(Exception):
     """A refusal. Its `code` is stable, and its message names the cause."""
 
-    def __init__(self, body):
+    def __init__(self, body: dict[str, Any]) -> None:
         super().__init__(body["detail"])
         self.status = body["status"]
         self.code = body["code"]
         self.cursor = body.get("cursor")
 
 
-def call(method, path, body=None):
+def call(method: str, path: str, body: object = None) -> Any:
     request = urllib.request.Request(f"{CONSOLE}/api/v1{path}", method=method)
     request.add_header("Authorization", f"Bearer {TOKEN}")
     if body is not None:
@@ -35,4 +36,5 @@ def call(method, path, body=None):
             raise
         raise Problem(json.load(error)) from None
     except urllib.error.URLError as error:
-        raise ConnectionError(f"no console answers at {CONSOLE} ({error.reason}); see EDGESEAL_CONSOLE") from None
+        cause = f"no console answers at {CONSOLE} ({error.reason}); see EDGESEAL_CONSOLE"
+        raise ConnectionError(cause) from None

@@ -1,5 +1,7 @@
 """A web app with a login of its own, which hands each logged-in browser an edgeseal invite."""
 
+from __future__ import annotations
+
 import base64
 import json
 import os
@@ -14,26 +16,27 @@ from edgeseal_api import CONSOLE, Problem, call
 PASSWORD = os.environ.get("APP_PASSWORD") or secrets.token_urlsafe(9)
 
 
-def invite_for(user):
+def invite_for(user: str) -> str:
     """Each browser is a client of its own, so that one can be revoked without the others."""
     client = {"name": f"{user}.{secrets.token_hex(4)}", "attributes": {"user": user}, "inviteTtlMs": 60_000}
-    return call("POST", "/clients", client)["invite"]
+    return str(call("POST", "/clients", client)["invite"])
 
 
 class App(BaseHTTPRequestHandler):
-    def log_in(self):
+    def log_in(self) -> str | None:
         """Stands in for your login system: it takes any plain user name with the one password."""
         try:
             pair = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
         except ValueError:
             pair = b""
         user, _, password = pair.partition(b":")
-        if re.fullmatch(rb"[a-z][a-z0-9]{0,31}", user) and secrets.compare_digest(password, PASSWORD.encode()):
+        is_plain_name = re.fullmatch(rb"[a-z][a-z0-9]{0,31}", user)
+        if is_plain_name and secrets.compare_digest(password, PASSWORD.encode()):
             return user.decode()
         self.answer(401, "text/plain", b"log in with a user name in lower case")
         return None
 
-    def answer(self, status, content_type, body):
+    def answer(self, status: int, content_type: str, body: bytes) -> None:
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Cache-Control", "no-store")
@@ -42,7 +45,7 @@ class App(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def do_GET(self):
+    def do_GET(self) -> None:
         user = self.log_in()
         if not user:
             return
@@ -55,7 +58,7 @@ class App(BaseHTTPRequestHandler):
         else:
             self.answer(200, "text/html", Path(__file__).with_name("index.html").read_bytes())
 
-    def do_POST(self):
+    def do_POST(self) -> None:
         user = self.log_in()
         if not user:
             return
@@ -67,5 +70,6 @@ class App(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     server = ThreadingHTTPServer(("127.0.0.1", int(os.environ.get("APP_PORT", "8000"))), App)
-    print(f"Open http://127.0.0.1:{server.server_port}/ as any user, with the password {PASSWORD}", flush=True)
+    url = f"http://127.0.0.1:{server.server_port}/"
+    print(f"Open {url} as any user, with the password {PASSWORD}", flush=True)
     server.serve_forever()
