@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import consoleKeys from "../../proto/redis/console-keys.json" with { type: "json" };
+import { consoleKeys } from "../../proto/ts/redis.ts";
 import { Api } from "../api/index.ts";
 import { routes } from "../api/routes.ts";
 import { problemOf, startConsole, type TestConsole } from "./fixture.ts";

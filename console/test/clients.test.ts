@@ -1,6 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import consoleKeys from "../../proto/redis/console-keys.json" with { type: "json" };
-import { keyOf, keys, partitionOf } from "../../proto/ts/redis.ts";
+import { consoleKeys, keyOf, keys, partitionOf } from "../../proto/ts/redis.ts";
 import { suites } from "../../proto/ts/suites.ts";
 import type { ClientQuery } from "../api/index.ts";
 import { Importer } from "../src/clients/importer.ts";

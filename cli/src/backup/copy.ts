@@ -1,23 +1,17 @@
-// Reads a running system's lasting state, and writes nothing.
+// Reads the keys that proto/redis/keys.json marks as backed up from a running system, and writes nothing.
 //
 // The hashes are read at one instant. The logs and the parcels are too large for that, but they never change
 // once written, so they follow in pieces, as far as that instant's state refers to them.
 import { Cluster } from "ioredis";
 import type { RedisCommands } from "../../../lib/service/redis.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
-import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
-import { keyOf, keys } from "../../../proto/ts/redis.ts";
+import { isPerPartition, type KeySpec, keyOf, keys, keyTable } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { VaultError } from "../../../proto/ts/vault.ts";
 import type { Item } from "./file.ts";
 import type { MasterKey } from "./store.ts";
 
 type Pair = [name: Buffer, value: Buffer];
-
-const { tokens, consumers, sinks, imports } = consoleKeys;
-const SHARED_HASHES = [keys.roles, tokens, consumers, sinks, imports, keys.format];
-const { clients, presence, marks, permits, holds, retained, subscriptions, cursors, reports } = keys;
-const PLAIN_HASHES = [clients, presence, marks, permits, holds, retained, subscriptions, cursors, reports];
 
 const PART_BYTES = 1024 * 1024;
 const MOST_PER_READ = 256;
@@ -142,21 +136,37 @@ async function* log(
   );
 }
 
+/** The names of the hashes that are read at one instant. Throws on a row that a backup would have to leave out. */
+function hashesIn(table: KeySpec[]): { shared: string[]; perPartition: string[] } {
+  const specs = table.filter(({ name, backedUp }) => backedUp && name !== keys.log && name !== keys.parcels);
+  for (const spec of specs) {
+    if (spec.type !== "hash" || (spec.name.includes("%") && !isPerPartition(spec)))
+      throw new Error(`the key table has ${spec.name} backed up, but backup cannot copy a key of its kind`);
+  }
+  return {
+    shared: specs.filter((spec) => !isPerPartition(spec)).map(({ name }) => name),
+    perPartition: specs.filter(isPerPartition).map(({ name }) => name),
+  };
+}
+
 /** The format comes last, as a restore must write it. */
 export async function* copyStore(
   redis: RedisCommands,
   partitions: number,
   key: MasterKey,
+  table = keyTable,
 ): AsyncGenerator<Item> {
+  const { shared, perPartition } = hashesIn(table);
+  const unchanged = perPartition.filter((name) => name !== keys.state && name !== keys.labels);
   const numbers = [...Array(partitions).keys()];
   const named = (templates: string[], partition: number) => templates.map((name) => keyOf(name, partition));
-  const groups = numbers.map((partition) => named([...PLAIN_HASHES, keys.labels, keys.state], partition));
-  const hashes = await snapshot(redis, [SHARED_HASHES, ...groups]);
+  const hashes = await snapshot(redis, [shared, ...numbers.map((partition) => named(perPartition, partition))]);
   for (const partition of numbers) {
     const stored = (template: string): Pair[] => hashes.get(keyOf(template, partition)) ?? [];
     yield* log(redis, partition, stored(keys.state), key);
     yield* inboxes(redis, partition, stored(keys.labels));
-    for (const name of named(PLAIN_HASHES, partition)) yield* hash(name, hashes.get(name));
+    for (const name of named(unchanged, partition)) yield* hash(name, hashes.get(name));
   }
-  for (const name of SHARED_HASHES) yield* hash(name, hashes.get(name));
+  for (const name of [...shared.filter((name) => name !== keys.format), keys.format])
+    yield* hash(name, hashes.get(name));
 }

@@ -1,13 +1,12 @@
 // Makes a Redis hold what a backup holds.
 
 import type { RedisCommands } from "../../../lib/service/redis.ts";
-import { keyOf, keys } from "../../../proto/ts/redis.ts";
+import { keys, specOf } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { type Vault, VaultError } from "../../../proto/ts/vault.ts";
 import { primariesOf } from "./store.ts";
 
 const ALL_KEYS = "es:*";
-const CLIENTS_KEY = new RegExp(`^${keyOf(keys.clients.replace(/[{}]/g, "\\$&"), "\\d+")}$`);
 const MiB = 1024 * 1024;
 
 const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -75,9 +74,10 @@ export async function replaceStore(
   for await (const { fields, entries, trimmedLog } of records) {
     if (trimmedLog) await redis.del(trimmedLog);
     const { key, names, values } = new pb.BackupRecord.Part(fields ?? entries ?? {});
+    const holdsClients = specOf(key)?.name === keys.clients;
     const pairs = names.map((name, index): [Buffer, Buffer] => {
       const value = asBuffer(values[index] as Uint8Array);
-      const voided = CLIENTS_KEY.test(key) ? voidedInvite(vault, key, name, value) : undefined;
+      const voided = holdsClients ? voidedInvite(vault, key, name, value) : undefined;
       if (voided) invites++;
       return [asBuffer(name), voided ?? value];
     });

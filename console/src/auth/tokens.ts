@@ -1,6 +1,6 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
-import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
+import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { IssuedToken, NewToken, Scope, Token } from "../../api/index.ts";
 import { isoTime } from "../../api/message-json.ts";

@@ -2,7 +2,7 @@
 // undone after any failure or crash. No secret is handed out before then.
 import { randomUUID } from "node:crypto";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
-import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
+import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { Grant, NewClient, Token } from "../../api/index.ts";
 import { describe, quote, Refusal } from "../problem.ts";

@@ -12,7 +12,7 @@ import { Scan } from "../../../lib/log/scan.ts";
 import { Selection } from "../../../lib/log/selection.ts";
 import type { Watch } from "../../../lib/log/watch.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
-import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
+import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { Consumer, ConsumerSettings, MessagePage, Token } from "../../api/index.ts";
 import { isoTime } from "../../api/message-json.ts";

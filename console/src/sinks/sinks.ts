@@ -1,6 +1,6 @@
 import { fromStored, toStored } from "../../../lib/log/cursor.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
-import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
+import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { Sink, SinkSettings } from "../../api/index.ts";
 import { isoTime } from "../../api/message-json.ts";

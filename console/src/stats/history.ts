@@ -1,6 +1,5 @@
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
-import consoleKeys from "../../../proto/redis/console-keys.json" with { type: "json" };
-import { keyOf } from "../../../proto/ts/redis.ts";
+import { consoleKeys, keyOf } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { HistoryRange, Point } from "../../api/index.ts";
 import type { Store } from "../store/store.ts";
