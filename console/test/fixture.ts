@@ -6,8 +6,9 @@ import { join } from "node:path";
 import { Redis } from "ioredis";
 import { freePort, startServer } from "../../e2e/support/servers.ts";
 import { until } from "../../e2e/support/system.ts";
+import { LogWriter } from "../../lib/log/test/writer.ts";
 import { createLogger } from "../../lib/service/log.ts";
-import { keyOf, keys, partitionOf, scripts } from "../../proto/ts/redis.ts";
+import { keys, partitionOf } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { Vault } from "../../proto/ts/vault.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
@@ -39,10 +40,10 @@ export async function startStore() {
   const redis = new Redis(url);
   const masterKey = randomBytes(32);
   const vault = new Vault(masterKey);
-  const heads = new Map<number, { timeMs: number; sequence: number }>();
+  const writer = new LogWriter(redis, vault);
   let number = 0;
   return {
-    ...{ dir, url, redis, masterKey, vault },
+    ...{ dir, url, redis, masterKey, vault, writer },
     pid: server.child.pid as number,
 
     async writeFormat(version = 1) {
@@ -54,43 +55,20 @@ export async function startStore() {
     },
 
     /** Appends one entry to each sender's partition. */
-    async append(messages: Sent[], timeMs = Date.now()) {
-      const commands = redis.multi();
-      for (const partition of new Set(messages.map(({ from }) => partitionOf(from, PARTITIONS)))) {
+    append(messages: Sent[], timeMs = Date.now()) {
+      const partitions = new Set(messages.map(({ from }) => partitionOf(from, PARTITIONS)));
+      const entries = [...partitions].map((partition) => {
         const own = messages.filter(({ from }) => partitionOf(from, PARTITIONS) === partition);
         const records = own.map(({ from, topic, payload = "", content }) => ({
-          ...{ sender: from, stream: Buffer.alloc(8), number: ++number, receivedAtMs: timeMs },
+          ...{ sender: from, stream: Buffer.alloc(8), number: ++number },
           content: { topic, payload: Buffer.from(payload), capturedAtMs: timeMs, ...content },
         }));
-        const last = heads.get(partition) ?? { timeMs: 0, sequence: 0 };
-        const head = { timeMs: Math.max(timeMs, last.timeMs), sequence: last.sequence + 1 };
-        heads.set(partition, head);
-        const [log, state, id] = [
-          keyOf(keys.log, partition),
-          keyOf(keys.state, partition),
-          `${head.timeMs}-${head.sequence}`,
-        ];
-        const sealed = vault.seal([log, id], pb.LogBatch.encode({ records }).finish());
-        commands.xadd(log, id, keys.entryField, sealed).hincrby(state, "log_bytes", sealed.length);
-        commands.hset(state, "head", vault.seal([state, "head"], pb.LogPosition.encode(head).finish()));
-      }
-      await commands.exec();
+        return { partition, timeMs, records };
+      });
+      return writer.append(entries);
     },
 
-    /** Empties the logs with the worker's own script. */
-    async trim() {
-      for (const [partition, { sequence }] of heads) {
-        await redis.eval(
-          scripts.trim_log,
-          2,
-          keyOf(keys.log, partition),
-          keyOf(keys.state, partition),
-          sequence,
-          0,
-          0,
-        );
-      }
-    },
+    trim: () => writer.trim(),
 
     async close() {
       redis.disconnect();

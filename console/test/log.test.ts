@@ -1,6 +1,8 @@
 import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { entryId, START } from "../../lib/log/cursor.ts";
+import { STATE } from "../../lib/log/partition-log.ts";
 import { keyOf, keys, partitionOf } from "../../proto/ts/redis.ts";
 import { covers } from "../../proto/ts/topics.ts";
 import type { Message, MessageQuery } from "../api/index.ts";
@@ -94,17 +96,32 @@ test("a trimmed cursor is an error that says where to go on, and one that missed
 
 test("an entry removed from the middle is a gap, and a forged one is counted and never shown", async () => {
   const { redis } = it.store;
-  const log = keyOf(keys.log, partitionOf("a", PARTITIONS));
+  const log = it.parts.log.of(partitionOf("a", PARTITIONS));
   const { cursor } = await it.api.call("GET /messages", { query: {} });
   for (const text of ["1", "2", "3", "4", "5"]) await it.store.append(from("a", text));
-  const entries = await redis.xrangeBuffer(log, "-", "+");
-  await redis.del(log);
-  for (const [index, [id, [, value]]] of entries.entries()) {
-    if (index !== 3) await redis.xadd(log, id, "v", index === 1 ? entries[0][1][1] : value);
+  const entries = await log.forward(START, "+", 5);
+  await redis.del(log.key);
+  for (const [index, { end, sealed }] of entries.entries()) {
+    if (index !== 3) await redis.xadd(log.key, entryId(end), "v", index === 1 ? entries[0].sealed : sealed);
   }
   expect(await problemOf(readAll({ cursor }))).toMatchObject({ code: "cursor_trimmed" });
   expect(texts(await readAll({}))).toEqual(["1", "3", "5"]);
   expect((await it.api.call("GET /stats")).faults.map(({ code }) => code)).toContain("damaged_values");
+});
+
+test.each(["damaged", "lost"])("a log whose stored head is %s is still read to its end", async (fate) => {
+  const { stateKey } = it.parts.log.of(partitionOf("a", PARTITIONS));
+  const { redis } = it.store;
+  for (const text of ["1", "2"]) await it.store.append(from("a", text));
+  await (fate === "lost" ? redis.hdel(stateKey, STATE.head) : redis.hset(stateKey, STATE.head, "spoilt"));
+  expect(texts(await readAll({}))).toEqual(["1", "2"]);
+  expect(texts(await readAll({ order: "newest" }))).toEqual(["2", "1"]);
+});
+
+test.each(["oldest", "newest"] as const)("times before 1970 are read %s first", async (order) => {
+  await it.store.append(from("a", "1"));
+  expect(texts(await readAll({ order, since: "1969-01-01" }))).toEqual(["1"]);
+  expect(await readAll({ order, until: "1969-01-01" })).toEqual([]);
 });
 
 test("a stream gives what comes, resumes from its last event's id, and ends with its token", async () => {

@@ -1,6 +1,7 @@
 // A test's view of what a local system keeps in Redis.
 import { readFileSync } from "node:fs";
 import type { Redis } from "ioredis";
+import { PartitionLog } from "../../lib/log/partition-log.ts";
 import { keyOf, partitionOf } from "../../proto/ts/redis.ts";
 import { parseMasterKey, Vault } from "../../proto/ts/vault.ts";
 import type { System } from "../support/system.ts";
@@ -11,6 +12,13 @@ export const vaultOf = ({ folder }: System): Vault =>
 
 /** One of the keys of that client's partition. */
 export const keyFor = (template: string, client: string): string => keyOf(template, partitionOf(client, 16));
+
+/** The log of that client's partition. Opening a damaged value throws. */
+export function logFor(system: System, client: string, partitions = 16): PartitionLog {
+  const vault = vaultOf(system);
+  const open = (place, sealed) => (sealed ? vault.open(place, sealed) : undefined);
+  return new PartitionLog({ redis: system.redis(), open }, partitionOf(client, partitions));
+}
 
 /** The texts of the messages in the log. */
 export async function textsIn({ api }: System, filter: string): Promise<string[]> {

@@ -7,13 +7,13 @@ import { expect, onTestFinished, test } from "vitest";
 import { copyStore } from "../../cli/src/backup/copy.ts";
 import { decodeBackup } from "../../cli/src/backup/file.ts";
 import { replaceStore } from "../../cli/src/backup/replace.ts";
-import { keys } from "../../proto/ts/redis.ts";
+import { entryId } from "../../lib/log/cursor.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { newMasterKeyText } from "../../proto/ts/vault.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
 import { NO_DAMAGE, Promises, Witness } from "../faults/checker.ts";
 import { sight } from "../faults/payload.ts";
-import { contentsOf, keyFor, textsIn, vaultOf, workerMetric } from "../faults/stored.ts";
+import { contentsOf, logFor, textsIn, vaultOf, workerMetric } from "../faults/stored.ts";
 import { readLog, UNHARMED, Workload } from "../faults/workload.ts";
 import { RedisCluster } from "../support/cluster.ts";
 import { startRedis } from "../support/own-servers.ts";
@@ -232,8 +232,9 @@ test("no worker starts on a restore that was interrupted, and restoring again me
 test("a log that is trimmed while it is being copied is restored without a hole", async () => {
   const client = await add("trimmed");
   for (const number of upTo(20)) await client.publish("sensors/trimmed/n", number);
-  const [source, key] = [system.redis(), keyFor(keys.log, "trimmed")];
-  const kept = (await source.xrevrange(key, "+", "-", "COUNT", 3)).at(-1)?.[0] as string;
+  const [source, log] = [system.redis(), logFor(system, "trimmed")];
+  const { key } = log;
+  const kept = entryId((await log.backward("+", "-", 3))[2].end);
   const { other, redis, flags } = await ownRedis();
   const trim = ({ entries }: pb.BackupRecord) => entries?.key === key && source.xtrim(key, "MINID", kept);
   await replaceStore(redis, records(trim), vaultOf(system));

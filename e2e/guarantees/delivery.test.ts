@@ -7,7 +7,7 @@ import type { Client } from "../../edge-client/src/node.ts";
 import { keys } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { appendOnlyFile, fillDisk } from "../faults/redis-faults.ts";
-import { keyFor, textsIn, vaultOf, workerMetric } from "../faults/stored.ts";
+import { keyFor, logFor, textsIn, vaultOf, workerMetric } from "../faults/stored.ts";
 import { UNHARMED, Workload } from "../faults/workload.ts";
 import { startRedis } from "../support/own-servers.ts";
 import { RawClient } from "../support/raw-client.ts";
@@ -54,8 +54,8 @@ test("publish() resolves only on a receipt, sent after the message is on Redis's
   expect(receipted).toBe(false);
 
   const fileAtReceipt = await publishing;
-  const entries = await redis.xrangeBuffer(keyFor(keys.log, "durable"), "-", "+");
-  const holding = entries.map(([, [, sealed]]) => sealed).filter(({ length }) => length > 100_000);
+  const entries = await logFor(system, "durable").backward("+", "-", 1000);
+  const holding = entries.map(({ sealed }) => sealed).filter(({ length }) => length > 100_000);
   expect(holding.map((sealed) => fileAtReceipt.includes(sealed))).toEqual([true]);
   await system.ready();
 });

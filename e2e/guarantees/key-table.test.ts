@@ -49,7 +49,8 @@ beforeAll(async () => {
 
 /** Each field of a hash, or each entry's id in a stream, with its value. */
 async function valuesOf(key: string, { type }: KeySpec): Promise<[Buffer, Buffer][]> {
-  if (type === "stream") return (await redis.xrangeBuffer(key, "-", "+")).map(([id, [, value]]) => [id, value]);
+  if (type === "stream")
+    return (await redis.xrangeBuffer(key, "-", "+")).map(([id, [, value]]) => [id, value]);
   if (type !== "hash") return [];
   const [[, fields], [, values]] = await redis.multi().hkeysBuffer(key).hvalsBuffer(key).exec();
   return fields.map((field, index) => [field, values[index]]);

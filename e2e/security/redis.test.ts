@@ -4,11 +4,13 @@ import { readFileSync } from "node:fs";
 import type { Redis } from "ioredis";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Api } from "../../console/api/index.ts";
+import { entryId, START } from "../../lib/log/cursor.ts";
 import { parseAccess } from "../../proto/ts/access.ts";
 import { consoleKeys, keyOf, keys } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { type Place, Vault } from "../../proto/ts/vault.ts";
 import { reasonName } from "../../proto/ts/wire.ts";
+import { logFor } from "../faults/stored.ts";
 import { loggedTexts, raises, secretsIn } from "../support/evidence.ts";
 import { gatewayRedis } from "../support/false-gateway.ts";
 import { mapSome } from "../support/fleet.ts";
@@ -211,22 +213,23 @@ describe("a writer of Redis", () => {
   test("cannot forge a message", async () => {
     const { credential } = await subscriber("told");
     await command("commands/told/do", "genuine");
-    const key = own(keys.log);
+    const log = logFor(system, "office", 1);
+    const { key } = log;
     const content = { topic: "commands/told/do", payload: Buffer.from("forged") };
     const batch = Buffer.from(pb.LogBatch.encode({ records: [{ sender: "office", content }] }).finish());
-    const entries = await redis.xrangeBuffer(key, "-", "+");
-    const [lastId, [, genuine]] = entries[entries.length - 1];
+    const entries = await log.forward(START, "+", 1000);
+    const { end, sealed: genuine } = entries[entries.length - 1];
     // Ahead of any event that the worker logs meanwhile.
     const timeMs = Date.now() + 60_000;
-    let sequence = Number(String(lastId).split("-")[1]);
+    let { sequence } = end;
     // Every entry again, as a replay, and then two that are made up.
     const replays = entries.map(
-      ([, [, value]]) =>
+      ({ sealed }) =>
         () =>
-          value,
+          sealed,
     );
     for (const make of [...replays, () => batch, (id: string) => counterfeit([key, id], batch, genuine)]) {
-      const id = `${timeMs}-${++sequence}`;
+      const id = entryId({ timeMs, sequence: ++sequence, records: 0 });
       await redis.xadd(key, id, keys.entryField, make(id));
     }
     await restartWorker();

@@ -1,10 +1,10 @@
 import type { pb } from "../../proto/ts/server.ts";
 import { beforeEntry, type Cursor, entryId, furthest, isBefore, type Point, START } from "./cursor.ts";
-import type { Entry, Log } from "./log.ts";
+import type { Log } from "./log.ts";
+import type { Entry } from "./partition-log.ts";
+import { countAfter, readPiece } from "./pieces.ts";
 import type { Selection } from "./selection.ts";
 
-const FETCH_BYTES = 256 * 1024;
-const FETCH_ENTRIES = 512;
 const PAGE_BYTES = 4 * 1024 * 1024;
 /** A page that finds little returns after this long, so that no request runs for as long as the log is. */
 const PAGE_MS = 500;
@@ -89,7 +89,7 @@ export class Scan {
     const heads: Point[] = [];
     await Promise.all(
       this.#lanes.map(async (lane) => {
-        heads[lane.partition] = await this.log.head(lane.partition);
+        heads[lane.partition] = await this.log.of(lane.partition).head();
         lane.exhausted = false;
       }),
     );
@@ -101,41 +101,25 @@ export class Scan {
   }
 
   async #fetch(lane: Lane): Promise<void> {
-    const { partition, fetchCount } = lane;
-    const entries = this.options.newestFirst
-      ? await this.log.backward(
-          partition,
-          entryId(this.#point(lane)),
-          String(this.selection.sinceMs),
-          fetchCount,
-        )
-      : await this.#fetchForward(lane);
-    const bytes = entries.reduce((sum, { sealed }) => sum + sealed.length, 1);
+    const entries = await (this.options.newestFirst ? this.#fetchBackward(lane) : this.#fetchForward(lane));
     lane.fetched = entries;
     lane.exhausted = entries.length === 0;
-    lane.fetchCount = Math.min(
-      4 * fetchCount,
-      FETCH_ENTRIES,
-      Math.ceil((FETCH_BYTES * (entries.length || 1)) / bytes),
-    );
+    lane.fetchCount = countAfter(lane.fetchCount, entries);
+  }
+
+  #fetchBackward(lane: Lane): Promise<Entry[]> {
+    const lastId = String(Math.max(0, this.selection.sinceMs));
+    return this.log.of(lane.partition).backward(entryId(this.#point(lane)), lastId, lane.fetchCount);
   }
 
   async #fetchForward(lane: Lane): Promise<Entry[]> {
-    const [point, head] = [this.#point(lane), this.#heads?.[lane.partition] ?? START];
+    const { partition, fetchCount } = lane;
+    const [point, head] = [this.#point(lane), this.#heads?.[partition] ?? START];
     if (!isBefore(point, head)) return [];
-    const entries = await this.log.forward(lane.partition, point, entryId(head), lane.fetchCount);
-    // After a restore of Redis the sequence may fall, and then nothing that still exists was missed.
-    const expected = point.records > 0 ? point.sequence : point.sequence + 1;
-    const resume = entries[0] ? beforeEntry(entries[0].end) : head;
-    if (resume.sequence >= expected) await this.#gap(lane, resume);
-    else if (entries.length === 0) this.#points[lane.partition] = head;
-    // Stopping short of a hole leaves it for the next fetch to report.
-    const stop = entries.findIndex(
-      ({ end }, index) =>
-        end.sequence !== resume.sequence + 1 + index ||
-        end.timeMs >= this.selection.untilMs + COMMIT_SLACK_MS,
-    );
-    return stop < 0 ? entries : entries.slice(0, stop);
+    const { entries, afterGap } = await readPiece(this.log.of(partition), point, head, fetchCount);
+    if (afterGap) await this.#gap(lane, afterGap);
+    else if (entries.length === 0) this.#points[partition] = head;
+    return entries.filter(({ end }) => end.timeMs < this.selection.untilMs + COMMIT_SLACK_MS);
   }
 
   async #gap({ partition }: Lane, resume: Point): Promise<void> {
@@ -158,7 +142,7 @@ export class Scan {
   #take(lane: Lane, page: Page): void {
     const entry = lane.fetched[0] as Entry;
     const { newestFirst } = this.options;
-    lane.records ??= this.selection.split(this.log.open(lane.partition, entry));
+    lane.records ??= this.selection.split(this.log.of(lane.partition).open(entry));
     const { records } = lane;
     const point = this.#point(lane);
     const [first, last] = newestFirst ? [records.length, 0] : [0, records.length];

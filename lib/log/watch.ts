@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
-import { keyOf, keys } from "../../proto/ts/redis.ts";
 import type { RedisLink } from "../service/redis.ts";
-import { entryId, isBefore, type Point, START } from "./cursor.ts";
+import { isBefore, type Point, START } from "./cursor.ts";
 import type { Log } from "./log.ts";
 import type { Scan } from "./scan.ts";
 
@@ -61,14 +60,14 @@ export class Watch {
 
   async #run(partition: number, post: Post): Promise<void> {
     post.running = true;
-    const key = keyOf(keys.log, partition);
+    const log = this.log.of(partition);
     while (post.waiters.size > 0) {
       try {
-        const head = await this.log.head(partition);
+        const head = await log.head();
         post.head = head;
         for (const { point, wake } of post.waiters) if (isBefore(point, head)) wake();
-        post.redis ??= await this.link.open(key);
-        await post.redis.xreadBuffer("COUNT", 1, "BLOCK", BLOCK_MS, "STREAMS", key, entryId(head));
+        post.redis ??= await this.link.open(log.key);
+        await log.awaitEntry(post.redis, head, BLOCK_MS);
         await sleep(LINGER_MS);
       } catch {
         // The link logs why. In a cluster, the log may now be on another node.

@@ -3,6 +3,9 @@
 // The hashes are read at one instant. The logs and the parcels are too large for that, but they never change
 // once written, so they follow in pieces, as far as that instant's state refers to them.
 import { Cluster } from "ioredis";
+import { afterEntry, entryId, START } from "../../../lib/log/cursor.ts";
+import { type LogStore, PartitionLog, STATE } from "../../../lib/log/partition-log.ts";
+import { readPieces } from "../../../lib/log/pieces.ts";
 import type { RedisCommands } from "../../../lib/service/redis.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { isPerPartition, type KeySpec, keyOf, keys, keyTable } from "../../../proto/ts/redis.ts";
@@ -95,43 +98,25 @@ async function* inboxes(redis: RedisCommands, partition: number, labels: Pair[])
 }
 
 /** The log up to the state's head, and then the state, whose account of the log is made to fit the copy. */
-async function* log(
-  redis: RedisCommands,
-  partition: number,
-  stored: Pair[],
-  { vault }: MasterKey,
-): AsyncGenerator<Item> {
-  const [key, stateKey] = [keyOf(keys.log, partition), keyOf(keys.state, partition)];
+async function* log(source: PartitionLog, stored: Pair[]): AsyncGenerator<Item> {
   const state = new Map(stored.map(([name, value]) => [name.toString(), value]));
-  const sealedHead = state.get("head");
-  const head = sealedHead
-    ? pb.LogPosition.decode(vault.open([stateKey, "head"], sealedHead))
-    : new pb.LogPosition();
-  const headId = `${head.timeMs}-${head.sequence}`;
-  const sequenceOf = (id: string): number => Number(id.split("-")[1]);
-  let trimmed = state.get("trimmed")?.toString() ?? "0-0";
-  let [after, bytes, count] = [trimmed, 0, FEWEST_PER_READ];
+  const head = source.openHead(state.get(STATE.head)) ?? START;
+  let [tail, bytes] = [afterEntry(state.get(STATE.trimmed)?.toString() ?? ""), 0];
 
-  while (after !== headId) {
-    const found = await redis.xrangeBuffer(key, `(${after}`, headId, "COUNT", count);
-    const pairs = found.map(([id, [, value]]): Pair => [id, value as Buffer]);
-    const first = pairs[0]?.[0].toString();
-    if (!first || sequenceOf(first) !== sequenceOf(after) + 1) {
-      yield { trimmedLog: key };
-      [trimmed, bytes] = [first ? `${first.split("-")[0]}-${sequenceOf(first) - 1}` : headId, 0];
+  for await (const { entries, afterGap } of readPieces(source, tail, head)) {
+    if (afterGap) {
+      yield { trimmedLog: source.key };
+      [tail, bytes] = [afterGap, 0];
     }
-    for (const entries of parts(key, pairs)) yield { entries };
-    [after, bytes, count] = [
-      pairs.at(-1)?.[0].toString() ?? headId,
-      bytes + bytesOf(pairs),
-      countAfter(pairs),
-    ];
+    const pairs = entries.map(({ end, sealed }): Pair => [Buffer.from(entryId(end)), sealed]);
+    for (const part of parts(source.key, pairs)) yield { entries: part };
+    bytes += bytesOf(pairs);
   }
 
   state.delete("owner");
-  state.set("log_bytes", Buffer.from(`${bytes}`)).set("trimmed", Buffer.from(trimmed));
+  state.set(STATE.bytes, Buffer.from(`${bytes}`)).set(STATE.trimmed, Buffer.from(entryId(tail)));
   yield* hash(
-    stateKey,
+    source.stateKey,
     [...state].map(([name, value]) => [Buffer.from(name), value]),
   );
 }
@@ -158,12 +143,20 @@ export async function* copyStore(
 ): AsyncGenerator<Item> {
   const { shared, perPartition } = hashesIn(table);
   const unchanged = perPartition.filter((name) => name !== keys.state && name !== keys.labels);
+  // A damaged head throws: without it, the copy of the log could not be made to fit the instant.
+  const store: LogStore = {
+    redis,
+    open: (place, sealed) => (sealed ? key.vault.open(place, sealed) : undefined),
+  };
   const numbers = [...Array(partitions).keys()];
   const named = (templates: string[], partition: number) => templates.map((name) => keyOf(name, partition));
-  const hashes = await snapshot(redis, [shared, ...numbers.map((partition) => named(perPartition, partition))]);
+  const hashes = await snapshot(redis, [
+    shared,
+    ...numbers.map((partition) => named(perPartition, partition)),
+  ]);
   for (const partition of numbers) {
     const stored = (template: string): Pair[] => hashes.get(keyOf(template, partition)) ?? [];
-    yield* log(redis, partition, stored(keys.state), key);
+    yield* log(new PartitionLog(store, partition), stored(keys.state));
     yield* inboxes(redis, partition, stored(keys.labels));
     for (const name of named(unchanged, partition)) yield* hash(name, hashes.get(name));
   }

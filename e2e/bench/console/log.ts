@@ -4,8 +4,8 @@
 import assert from "node:assert/strict";
 import type { Api, MessageQuery } from "../../../console/api/index.ts";
 import { PARTITIONS, startConsole, type TestConsole } from "../../../console/test/fixture.ts";
-import { keyOf, keys, partitionOf } from "../../../proto/ts/redis.ts";
-import { pb } from "../../../proto/ts/server.ts";
+import type { NewEntry } from "../../../lib/log/test/writer.ts";
+import { partitionOf } from "../../../proto/ts/redis.ts";
 import { print, timer } from "./timing.ts";
 
 const DEVICES = Array.from({ length: 5000 }, (_, index) => `meter-${index}`);
@@ -15,34 +15,24 @@ const OLDER_ENTRY_MESSAGES = 100;
 const payload = Buffer.from('{"celsius":21.53,"humidity":44.21,"co2":712}');
 const stream = Buffer.alloc(8);
 
-async function seed({ redis, vault }: TestConsole["store"], periods: number, endMs: number): Promise<void> {
+async function seed({ writer }: TestConsole["store"], periods: number, endMs: number): Promise<void> {
   for (let partition = 0; partition < PARTITIONS; partition++) {
     const senders = DEVICES.filter((name) => partitionOf(name, PARTITIONS) === partition);
-    const [log, state] = [keyOf(keys.log, partition), keyOf(keys.state, partition)];
-    const head = { timeMs: 0, sequence: 0 };
     for (let left = periods; left > 0; left--) {
       const size = left > LAST_PERIODS ? OLDER_ENTRY_MESSAGES : 1;
-      const writes = redis.pipeline();
+      const entries: NewEntry[] = [];
       for (let first = 0; first < senders.length; first += size) {
-        head.timeMs = endMs - left * PERIOD_MS + Math.floor((PERIOD_MS * first) / senders.length);
-        const id = `${head.timeMs}-${++head.sequence}`;
+        const timeMs = endMs - left * PERIOD_MS + Math.floor((PERIOD_MS * first) / senders.length);
         const records = senders.slice(first, first + size).map((sender) => ({
           sender,
           stream,
           number: periods - left + 1,
-          receivedAtMs: head.timeMs,
-          content: { topic: `sensors/${sender}/climate`, payload, capturedAtMs: head.timeMs },
+          content: { topic: `sensors/${sender}/climate`, payload, capturedAtMs: timeMs },
         }));
-        writes.xadd(
-          log,
-          id,
-          keys.entryField,
-          vault.seal([log, id], pb.LogBatch.encode({ records }).finish()),
-        );
+        entries.push({ partition, timeMs, records });
       }
-      await writes.exec();
+      await writer.append(entries);
     }
-    await redis.hset(state, "head", vault.seal([state, "head"], pb.LogPosition.encode(head).finish()));
   }
 }
 

@@ -1,0 +1,86 @@
+// One partition's log as Redis holds it. No other TypeScript knows its keys, its fields or where a value is sealed.
+import type { Redis } from "ioredis";
+import { keyOf, keys } from "../../proto/ts/redis.ts";
+import { pb } from "../../proto/ts/server.ts";
+import type { SealedStore } from "../store/sealed-store.ts";
+import { afterEntry, entryId, type Point } from "./cursor.ts";
+
+/** The fields of a partition's `state` hash that describe its log. */
+export const STATE = { head: "head", trimmed: "trimmed", bytes: "log_bytes" } as const;
+
+/** Its `open` decides what becomes of a damaged value: it may throw, or give `undefined`. */
+export type LogStore = Pick<SealedStore, "redis" | "open">;
+
+export interface Entry {
+  /** The point after it. */
+  end: Point;
+  sealed: Buffer;
+}
+
+export function logKeys(partition: number): { key: string; stateKey: string } {
+  return { key: keyOf(keys.log, partition), stateKey: keyOf(keys.state, partition) };
+}
+
+export class PartitionLog {
+  readonly key: string;
+  readonly stateKey: string;
+
+  constructor(
+    private readonly store: LogStore,
+    partition: number,
+  ) {
+    ({ key: this.key, stateKey: this.stateKey } = logKeys(partition));
+  }
+
+  /** The point after the newest entry. */
+  async head(): Promise<Point> {
+    const head = this.openHead(await this.store.redis.hgetBuffer(this.stateKey, STATE.head));
+    // A head that was lost or damaged must not make the log look empty.
+    return head ?? (await this.backward("+", "-", 1))[0]?.end ?? this.tail();
+  }
+
+  /** The point before the oldest entry that is left. */
+  async tail(): Promise<Point> {
+    return afterEntry((await this.store.redis.hget(this.stateKey, STATE.trimmed)) ?? "");
+  }
+
+  /** The point after the last entry whose id is earlier than `timeMs`. */
+  async before(timeMs: number): Promise<Point> {
+    const earlier = timeMs > 0 ? await this.backward(String(timeMs - 1), "-", 1) : [];
+    return earlier[0]?.end ?? this.tail();
+  }
+
+  /** The entries that lie wholly or partly after `from`. */
+  async forward(from: Point, lastId: string, count: number): Promise<Entry[]> {
+    const first = from.records > 0 ? entryId(from) : `(${entryId(from)}`;
+    return toEntries(await this.store.redis.xrangeBuffer(this.key, first, lastId, "COUNT", count));
+  }
+
+  async backward(fromId: string, lastId: string, count: number): Promise<Entry[]> {
+    return toEntries(await this.store.redis.xrevrangeBuffer(this.key, fromId, lastId, "COUNT", count));
+  }
+
+  /** Blocks `connection` until there is an entry after `point`, or the time is up. */
+  async awaitEntry(connection: Redis, point: Point, timeoutMs: number): Promise<void> {
+    await connection.xreadBuffer("COUNT", 1, "BLOCK", timeoutMs, "STREAMS", this.key, entryId(point));
+  }
+
+  /** The entry's LogBatch, still encoded. */
+  open({ end, sealed }: Entry): Buffer | undefined {
+    return this.store.open([this.key, entryId(end)], sealed);
+  }
+
+  openHead(sealed: Buffer | null | undefined): Point | undefined {
+    const plaintext = this.store.open([this.stateKey, STATE.head], sealed);
+    if (!plaintext) return undefined;
+    const { timeMs, sequence } = pb.LogPosition.decode(plaintext);
+    return { timeMs, sequence, records: 0 };
+  }
+}
+
+function toEntries(found: [id: Buffer, fields: Buffer[]][]): Entry[] {
+  return found.map(([id, fields]) => ({
+    end: afterEntry(id.toString()),
+    sealed: fields[1] ?? Buffer.alloc(0),
+  }));
+}
