@@ -22,9 +22,14 @@ export class Log {
       this.store.partitions.map((partition) => {
         const log = this.of(partition);
         if (at === "now") return log.head();
-        return at === "oldest" ? log.tail() : log.before(at);
+        return at === "oldest" ? log.tail() : log.startFor(at);
       }),
     );
+  }
+
+  /** Where a newest-first read begins, so as to skip what came long after `untilMs`. */
+  end(untilMs: number): Promise<Cursor> {
+    return Promise.all(this.store.partitions.map((partition) => this.of(partition).endFor(untilMs)));
   }
 
   /** The age of the oldest entry that a reader has yet to pass. */

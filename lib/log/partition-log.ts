@@ -3,10 +3,13 @@ import type { Redis } from "ioredis";
 import { keyOf, keys } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import type { SealedStore } from "../store/sealed-store.ts";
-import { afterEntry, entryId, type Point } from "./cursor.ts";
+import { afterEntry, beforeEntry, entryId, type Point } from "./cursor.ts";
 
 /** The fields of a partition's `state` hash that describe its log. */
-export const STATE = { head: "head", trimmed: "trimmed", bytes: "log_bytes" } as const;
+export const STATE = { head: "head", trimmed: "trimmed", bytes: "log_bytes", skew: "skew" } as const;
+
+/** How much later than its records' times an entry's id may be without the worker storing a skew. */
+const COMMIT_SLACK_MS = 5000;
 
 /** Its `open` decides what becomes of a damaged value: it may throw, or give `undefined`. */
 export type LogStore = Pick<SealedStore, "redis" | "open">;
@@ -44,10 +47,34 @@ export class PartitionLog {
     return afterEntry((await this.store.redis.hget(this.stateKey, STATE.trimmed)) ?? "");
   }
 
-  /** The point after the last entry whose id is earlier than `timeMs`. */
-  async before(timeMs: number): Promise<Point> {
-    const earlier = timeMs > 0 ? await this.backward(String(timeMs - 1), "-", 1) : [];
-    return earlier[0]?.end ?? this.tail();
+  /** A point before every record that was received at or after `sinceMs`. */
+  async startFor(sinceMs: number): Promise<Point> {
+    // An entry gets its id with its first record, and takes more until the next entry begins.
+    const straddling = await this.#lastBefore(sinceMs);
+    return straddling ? beforeEntry(straddling) : this.tail();
+  }
+
+  /** A point after every record that was received before `untilMs`. */
+  async endFor(untilMs: number): Promise<Point> {
+    const idLimitMs = await this.idLimitMs(untilMs);
+    if (idLimitMs > Number.MAX_SAFE_INTEGER) return this.head();
+    return (await this.#lastBefore(idLimitMs)) ?? this.tail();
+  }
+
+  /**
+   * The entries so far that hold a record received before `untilMs` all have ids earlier than this.
+   * Ids never go back, so they run ahead of the records' times once a clock has been set back.
+   */
+  async idLimitMs(untilMs: number): Promise<number> {
+    if (!Number.isFinite(untilMs)) return untilMs;
+    const sealed = await this.store.redis.hgetBuffer(this.stateKey, STATE.skew);
+    if (!sealed) return untilMs + COMMIT_SLACK_MS;
+    const skew = this.store.open([this.stateKey, STATE.skew], sealed);
+    return skew ? untilMs + COMMIT_SLACK_MS + pb.LogSkew.decode(skew).aheadMs : Number.POSITIVE_INFINITY;
+  }
+
+  async #lastBefore(idTimeMs: number): Promise<Point | undefined> {
+    return idTimeMs > 0 ? (await this.backward(String(idTimeMs - 1), "-", 1))[0]?.end : undefined;
   }
 
   /** The entries that lie wholly or partly after `from`. */

@@ -8,8 +8,6 @@ import type { Selection } from "./selection.ts";
 const PAGE_BYTES = 4 * 1024 * 1024;
 /** A page that finds little returns after this long, so that no request runs for as long as the log is. */
 const PAGE_MS = 500;
-/** An entry is written a little after its records were received. */
-const COMMIT_SLACK_MS = 5000;
 
 export class CursorTrimmed extends Error {
   /** `resume` is where reading can go on. */
@@ -31,6 +29,10 @@ interface Lane {
   records?: Buffer[];
   fetchCount: number;
   exhausted: boolean;
+  /** Where this pass ends: the log's head, or going backwards, the point before what `since` wants. */
+  end: Point;
+  /** Going forwards, entries from this time on hold nothing that `until` wants. */
+  idLimitMs: number;
 }
 
 interface Page {
@@ -43,7 +45,7 @@ interface Page {
 export class Scan {
   readonly #points: Point[];
   readonly #lanes: Lane[];
-  #heads: Point[] | undefined;
+  #endsKnown = false;
 
   constructor(
     private readonly log: Log,
@@ -54,7 +56,14 @@ export class Scan {
     this.#points = [...cursor];
     this.#lanes = selection
       .partitions(log.store)
-      .map((partition) => ({ partition, fetched: [], fetchCount: 1, exhausted: false }));
+      .map((partition) => ({
+        partition,
+        fetched: [],
+        fetchCount: 1,
+        exhausted: false,
+        end: START,
+        idLimitMs: 0,
+      }));
   }
 
   get cursor(): Cursor {
@@ -75,7 +84,7 @@ export class Scan {
       if (empty.length > 0) await Promise.all(empty.map((lane) => this.#fetch(lane)));
       const lane = this.#foremost();
       if (!lane) {
-        this.#heads = undefined;
+        this.#endsKnown = false;
         return { records: page.records, more: false };
       }
       if (isFull(page) || (stepped && performance.now() > deadline))
@@ -85,15 +94,22 @@ export class Scan {
   }
 
   async #findEnds(): Promise<void> {
-    if (this.#heads || this.options.newestFirst) return;
-    const heads: Point[] = [];
-    await Promise.all(
-      this.#lanes.map(async (lane) => {
-        heads[lane.partition] = await this.log.of(lane.partition).head();
-        lane.exhausted = false;
-      }),
-    );
-    this.#heads = heads;
+    if (this.#endsKnown) return;
+    await Promise.all(this.#lanes.map((lane) => this.#findEnd(lane)));
+    this.#endsKnown = true;
+  }
+
+  async #findEnd(lane: Lane): Promise<void> {
+    const log = this.log.of(lane.partition);
+    const { sinceMs, untilMs } = this.selection;
+    lane.exhausted = false;
+    if (this.options.newestFirst) {
+      if (sinceMs > 0) lane.end = await log.startFor(sinceMs);
+      return;
+    }
+    // In this order, so that the limit holds for every entry up to the head.
+    lane.end = await log.head();
+    lane.idLimitMs = await log.idLimitMs(untilMs);
   }
 
   #point({ partition }: Lane): Point {
@@ -108,18 +124,18 @@ export class Scan {
   }
 
   #fetchBackward(lane: Lane): Promise<Entry[]> {
-    const lastId = String(Math.max(0, this.selection.sinceMs));
+    const lastId = `(${entryId(lane.end)}`;
     return this.log.of(lane.partition).backward(entryId(this.#point(lane)), lastId, lane.fetchCount);
   }
 
   async #fetchForward(lane: Lane): Promise<Entry[]> {
-    const { partition, fetchCount } = lane;
-    const [point, head] = [this.#point(lane), this.#heads?.[partition] ?? START];
+    const { partition, fetchCount, end: head, idLimitMs } = lane;
+    const point = this.#point(lane);
     if (!isBefore(point, head)) return [];
     const { entries, afterGap } = await readPiece(this.log.of(partition), point, head, fetchCount);
     if (afterGap) await this.#gap(lane, afterGap);
     else if (entries.length === 0) this.#points[partition] = head;
-    return entries.filter(({ end }) => end.timeMs < this.selection.untilMs + COMMIT_SLACK_MS);
+    return entries.filter(({ end }) => end.timeMs < idLimitMs);
   }
 
   async #gap({ partition }: Lane, resume: Point): Promise<void> {
@@ -167,9 +183,4 @@ export class Scan {
 
 function isFull({ records, limit, bytes }: Page): boolean {
   return records.length >= limit || bytes >= PAGE_BYTES;
-}
-
-/** Where a newest-first scan begins, so as not to read what came long after `untilMs`. */
-export function newestStart(log: Log, { untilMs }: Selection): Promise<Cursor> {
-  return log.start(Number.isFinite(untilMs) ? untilMs + COMMIT_SLACK_MS : "now");
 }

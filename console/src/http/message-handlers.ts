@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { formatCursor } from "../../../lib/log/cursor.ts";
-import { newestStart, Scan } from "../../../lib/log/scan.ts";
+import { Scan } from "../../../lib/log/scan.ts";
 import { Selection } from "../../../lib/log/selection.ts";
 import type { MessageQuery, Token } from "../../api/index.ts";
 import type { Gate } from "../auth/gate.ts";
@@ -63,7 +63,7 @@ export function messageHandlers({ store, log, watch, consumers }: Parts, gate: G
       const newestFirst = query.order === "newest";
       const start = query.cursor
         ? cursorOf(query.cursor)
-        : await (newestFirst ? newestStart(log, selection) : log.start(selection.sinceMs));
+        : await (newestFirst ? log.end(selection.untilMs) : log.start(selection.sinceMs));
       const scan = new Scan(log, selection, start, { newestFirst, ...(query.cursor ? {} : tolerant) });
       return { ...(await nextPage(scan, query.limit ?? 100)), cursor: formatCursor(scan.cursor) };
     },

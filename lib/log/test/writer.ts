@@ -8,13 +8,14 @@ import { logKeys, STATE } from "../partition-log.ts";
 
 export interface NewEntry {
   partition: number;
-  /** The worker's clock, which the records get as their received time. */
+  /** The worker's clock, which is the received time of each record that has none. */
   timeMs: number;
   records: pb.Record.$Properties[];
 }
 
 export class LogWriter {
   readonly #heads = new Map<number, Point>();
+  readonly #skewsMs = new Map<number, number>();
 
   constructor(
     private readonly redis: Redis,
@@ -30,11 +31,16 @@ export class LogWriter {
       const last = this.#heads.get(partition) ?? START;
       const head = { timeMs: Math.max(timeMs, last.timeMs), sequence: last.sequence + 1, records: 0 };
       this.#heads.set(partition, head);
-      const batch = { records: records.map((record) => ({ ...record, receivedAtMs: timeMs })) };
+      const batch = { records: records.map((record) => ({ receivedAtMs: timeMs, ...record })) };
       const sealed = vault.seal([key, entryId(head)], pb.LogBatch.encode(batch).finish());
       commands
         .xadd(key, entryId(head), keys.entryField, sealed)
         .hincrby(stateKey, STATE.bytes, sealed.length);
+      const aheadMs = head.timeMs - timeMs;
+      if (aheadMs <= (this.#skewsMs.get(partition) ?? 0)) continue;
+      this.#skewsMs.set(partition, aheadMs);
+      const skew = pb.LogSkew.encode({ aheadMs }).finish();
+      commands.hset(stateKey, STATE.skew, vault.seal([stateKey, STATE.skew], skew));
     }
     for (const partition of new Set(entries.map(({ partition }) => partition))) {
       const { stateKey } = logKeys(partition);
