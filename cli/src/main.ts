@@ -11,6 +11,7 @@ import { addDoctor } from "./commands/doctor.ts";
 import { addPack } from "./commands/pack.ts";
 import { addPub } from "./commands/pub.ts";
 import { addRead } from "./commands/read.ts";
+import { addRetained } from "./commands/retained.ts";
 import { addRole } from "./commands/role.ts";
 import { addSink } from "./commands/sink.ts";
 import { addStatus } from "./commands/status.ts";
@@ -34,6 +35,7 @@ for (const add of [
   addPub,
   addSub,
   addRead,
+  addRetained,
   addRole,
   addToken,
   addSink,

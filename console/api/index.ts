@@ -5,6 +5,7 @@ import type { RouteInput, RouteName, RouteOutput } from "./routes.ts";
 
 export type * from "./clients.ts";
 export type * from "./messages.ts";
+export type * from "./retained.ts";
 export type * from "./sinks.ts";
 export type * from "./stats.ts";
 export type * from "./tokens.ts";
@@ -72,6 +73,18 @@ export class Api {
   async call<Name extends RouteName>(route: Name, ...input: InputArgument<Name>): Promise<RouteOutput<Name>> {
     const response = await this.fetch(route, ...input);
     return response.status === 204 ? (undefined as RouteOutput<Name>) : response.json();
+  }
+
+  /** Clears all the retained messages that match. After each request it gives the count so far. */
+  async *clearRetained(filter: string, signal?: AbortSignal): AsyncGenerator<number> {
+    let total = 0;
+    let cursor: string | undefined;
+    do {
+      const answer = await this.call("DELETE /retained", { query: { filter, cursor }, signal });
+      total += answer.cleared;
+      cursor = answer.cursor;
+      yield total;
+    } while (cursor);
   }
 
   /** Follows the log until the connection ends. Pass the last `cursor` to go on from there. */

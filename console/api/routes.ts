@@ -3,6 +3,7 @@ import type { Static, TObject, TSchema } from "typebox";
 import * as clients from "./clients.ts";
 import { List } from "./common.ts";
 import * as messages from "./messages.ts";
+import * as retained from "./retained.ts";
 import * as sinks from "./sinks.ts";
 import * as stats from "./stats.ts";
 import * as tokens from "./tokens.ts";
@@ -126,6 +127,12 @@ export const routes = {
     scope: "read",
     query: messages.ExportQuery,
     produces: ["text/csv", "application/jsonl"],
+  },
+  "DELETE /retained": {
+    summary: "Clear the retained messages that match a filter, for a few seconds at a time",
+    scope: "admin",
+    query: retained.ClearQuery,
+    response: retained.Cleared,
   },
 
   "GET /consumers": { summary: "List named consumers", scope: "read", response: List(messages.Consumer) },

@@ -15,6 +15,7 @@ import { Consumers } from "./log/consumers.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
 import { Publisher } from "./publisher.ts";
+import { RetainedClearer } from "./retained/clearer.ts";
 import { createSerial } from "./serial.ts";
 import type { Settings } from "./settings.ts";
 import { Sinks } from "./sinks/sinks.ts";
@@ -67,6 +68,7 @@ export function createParts(
     tokens: new Tokens(store, adminToken),
     clients: new Clients(store, records, directory, roles, addresses),
     consumers: new Consumers(log, watch),
+    retained: new RetainedClearer(store, publisher),
 
     /** Rejects if the store turns out not to be ours to use. */
     failure: new Promise<never>((_, reject) => {

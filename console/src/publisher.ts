@@ -11,6 +11,7 @@ import { ACTIVE, newClientId, type Records } from "./clients/records.ts";
 import { invalid, type ProblemCode, Refusal } from "./problem.ts";
 import type { Store } from "./store/store.ts";
 
+export const RECEIPT_TIMEOUT_MS = 15_000;
 const SECRET_LABEL = "edgeseal v1 console secret";
 const REFUSALS: Partial<Record<ErrorCode, [status: number, code: ProblemCode]>> = {
   bad_topic: [400, "bad_topic"],
@@ -51,20 +52,40 @@ export class Publisher {
 
   async start(): Promise<void> {
     const name = constants.consoleClient;
-    const secret = this.store.vault.derive(SECRET_LABEL, constants.secretBytes);
     if (!(await this.records.read(name)).record) {
       const fields = {
         state: ACTIVE,
         role: "app",
         suite: suiteByName(DEFAULT_SUITE)?.id,
-        secret,
+        secret: this.#secret(),
         fixedSecret: true,
       };
       await this.records.update(name, () => ({ ...fields, id: newClientId(), createdAtMs: Date.now() }));
     }
     if (this.#client && this.#client.status.state !== "stopped") return;
+    this.#client = await this.#connect();
+  }
+
+  #secret(): Buffer {
+    return this.store.vault.derive(SECRET_LABEL, constants.secretBytes);
+  }
+
+  #connect(): Promise<Client> {
+    const [name, secret] = [constants.consoleClient, this.#secret()];
     const credential = formatCredential({ gateway: this.gateway, name, suite: DEFAULT_SUITE, secret });
-    this.#client = await connect(credential, { storage: "memory", wait: false });
+    return connect(credential, { storage: "memory", wait: false });
+  }
+
+  /** Refusing before anything is sent tells the caller for certain that nothing was. */
+  #onlineClient(): Client {
+    if (this.#client?.status.state === "online") return this.#client;
+    throw new Refusal(503, "unavailable", `${this.problem()}; nothing was published, so try again shortly`);
+  }
+
+  /** A second client of the same name, whose messages do not queue behind one that is held. The caller closes it. */
+  openSession(): Promise<Client> {
+    this.#onlineClient();
+    return this.#connect();
   }
 
   problem(): string | undefined {
@@ -78,10 +99,7 @@ export class Publisher {
   async publish(token: string, message: NewMessage, signal: AbortSignal): Promise<string> {
     const [payload, naturalType] = payloadOf(message);
     const { topic, contentType = naturalType, headers, retain, ttlMs } = message;
-    // Refusing now tells the caller for certain that nothing was sent.
-    if (this.#client?.status.state !== "online") {
-      throw new Refusal(503, "unavailable", `${this.problem()}; nothing was published, so try again shortly`);
-    }
+    const client = this.#onlineClient();
     const options: InternalPublishOptions = {
       contentType,
       headers,
@@ -91,7 +109,7 @@ export class Publisher {
       [API_TOKEN]: token,
     };
     try {
-      return (await this.#client.publish(topic, payload, options)).id;
+      return (await client.publish(topic, payload, options)).id;
     } catch (error) {
       if (signal.aborted)
         throw new Refusal(504, "no_receipt", "no receipt came in time; the message may yet be stored");

@@ -118,6 +118,26 @@ describe.each(BROWSERS)("in %s", (name) => {
     expect(await dashboard.page.$eval("[name=filter]", ({ value }) => value)).toBe("");
   });
 
+  test("retained messages are cleared by filter, once that is confirmed", async () => {
+    const prefix = `sensors/sensor-0/retained-${name}`;
+    for (const rest of ["old/1", "old/2", "new"])
+      await sensors[0].publish(`${prefix}/${rest}`, 1, { retain: true });
+    await dashboard.click("Messages");
+    await dashboard.click("Clear retained");
+    await dashboard.fill("Topic filter", `${prefix}/#/old`);
+    await dashboard.click("Clear");
+    await until(() => dashboard.page.$("[name=confirmed]:invalid:focus"), "the form to ask");
+    await dashboard.page.click("[name=confirmed]");
+    await dashboard.click("Clear");
+    await dashboard.shows("# must be the last level", "dialog");
+    await dashboard.fill("Topic filter", `${prefix}/old/#`);
+    await dashboard.click("Clear");
+    await dashboard.shows("Cleared 2 retained messages.", "dialog");
+    await dashboard.click("Close");
+    const rest = await system.api.call("DELETE /retained", { query: { filter: `${prefix}/#` } });
+    expect(rest).toEqual({ cleared: 1 });
+  });
+
   test("a role, a token and a sink can be made and removed", async () => {
     await dashboard.click("Roles");
     await dashboard.click("Add role");

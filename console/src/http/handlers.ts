@@ -3,13 +3,12 @@ import { mayManage, requireTopics } from "../auth/rights.ts";
 import { readClientList } from "../clients/client-list.ts";
 import type { Parts } from "../parts.ts";
 import { checkTopic, invalid } from "../problem.ts";
+import { RECEIPT_TIMEOUT_MS } from "../publisher.ts";
 import { messageHandlers } from "./message-handlers.ts";
 import type { Handlers } from "./route.ts";
 
-const RECEIPT_TIMEOUT_MS = 15_000;
-
 export function createHandlers(parts: Parts, gate: Gate): Handlers {
-  const { clients, importer, roles, tokens, publisher, sinks, monitor } = parts;
+  const { clients, importer, roles, tokens, publisher, retained, sinks, monitor } = parts;
   return {
     "POST /session": ({ request, reply, body }) => gate.logIn(request, reply, body.token),
     "GET /session": async ({ token }) => token,
@@ -46,6 +45,7 @@ export function createHandlers(parts: Parts, gate: Gate): Handlers {
     },
     "GET /deliveries": ({ query }) => publisher.deliveries(query.id),
     ...messageHandlers(parts, gate),
+    "DELETE /retained": ({ token, query, signal }) => retained.clear(token.name, query, signal),
 
     "GET /sinks": async () => ({ items: await sinks.list() }),
     "PUT /sinks/:name": ({ name, body }) => sinks.put(name, body),

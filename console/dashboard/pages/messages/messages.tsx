@@ -1,4 +1,4 @@
-import { Download, Megaphone, MessagesSquare, Pause, Play, SearchX, Send } from "lucide-preact";
+import { Download, Eraser, Megaphone, MessagesSquare, Pause, Play, SearchX, Send } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import type { MessagePage } from "../../../api/index.ts";
 import { api, useReadFilter, useScope } from "../../api.ts";
@@ -8,6 +8,7 @@ import { type Route, setQuery } from "../../router.ts";
 import { Dialog, useDialogs } from "../../ui/dialog.tsx";
 import { Field } from "../../ui/form.tsx";
 import { Badge, Card, Empty, Notice, PageHead, Tabs } from "../../ui/parts.tsx";
+import { ClearRetainedDialog } from "./clear-retained.tsx";
 import { DeliveryCounts, PublishForm } from "./publish.tsx";
 import { MessageTable } from "./table.tsx";
 import { useTail } from "./tail.ts";
@@ -172,7 +173,7 @@ function Reader({ query }: { query: URLSearchParams }) {
 
 export function MessagesPage({ query }: Route) {
   const { shown, show, close } = useDialogs();
-  const [mayRead, mayPublish] = [useScope("read"), useScope("publish")];
+  const [mayRead, mayPublish, isAdmin] = [useScope("read"), useScope("publish"), useScope("admin")];
   const compose = (title: string, topic: string, hint: string) => () =>
     show(
       <Dialog title={title} onClose={close}>
@@ -182,6 +183,14 @@ export function MessagesPage({ query }: Route) {
   return (
     <>
       <PageHead title="Messages" about="Everything that clients publish, as the log holds it.">
+        {isAdmin && (
+          <button
+            type="button"
+            onClick={() => show(<ClearRetainedDialog filter={query.get("filter") ?? ""} onClose={close} />)}
+          >
+            <Eraser /> Clear retained
+          </button>
+        )}
         {mayPublish && (
           <>
             <button
