@@ -30,7 +30,10 @@ beforeAll(async () => {
   await door.publish("sensors/door/state", "shut", { retain: true });
   await door.subscribe("commands/door/ask", (request) => request.reply("yes"));
   await office.request("commands/door/ask", "shut?");
+  // One acknowledged delivery stores a cursor, and the next stays in the inbox.
   const inbox = await door.subscribe("commands/door/lock", () => {}, { durable: true });
+  const { id } = await api.call("POST /messages", { body: { topic: "commands/door/lock", text: "first" } });
+  await until(async () => (await api.call("GET /deliveries", { query: { id } })).delivered, "the delivery");
   await inbox.unsubscribe({ keep: true });
   await api.call("POST /messages", { body: { topic: "commands/door/lock", text: "now" } });
   await Promise.all([door.close(), office.close()]);
