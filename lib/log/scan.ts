@@ -54,16 +54,14 @@ export class Scan {
     private readonly options: ScanOptions = {},
   ) {
     this.#points = [...cursor];
-    this.#lanes = selection
-      .partitions(log.store)
-      .map((partition) => ({
-        partition,
-        fetched: [],
-        fetchCount: 1,
-        exhausted: false,
-        end: START,
-        idLimitMs: 0,
-      }));
+    this.#lanes = selection.partitions(log.store).map((partition) => ({
+      partition,
+      fetched: [],
+      fetchCount: 1,
+      exhausted: false,
+      end: START,
+      idLimitMs: 0,
+    }));
   }
 
   get cursor(): Cursor {
