@@ -5,12 +5,18 @@
 #include <fstream>
 #include <thread>
 
+#include "core/core.hpp"
 #include "ops/log.hpp"
 #include "ops/server.hpp"
-#include "pipeline/pipeline.hpp"
+#include "redis/store.hpp"
+#include "store/format.hpp"
 
 namespace edgeseal {
 namespace {
+
+constexpr std::uint32_t kDefaultPartitions = 16;
+// After that, the leases are left to lapse.
+constexpr std::uint64_t kLeaveWithinMs = 3000;
 
 std::atomic<bool> stopping = false;
 
@@ -35,9 +41,56 @@ redis::Endpoint redis_endpoint(const Settings& settings) {
   return endpoint;
 }
 
+// The number of partitions, which is recorded now if Redis is empty. Nothing if the worker is stopped first.
+std::optional<std::uint32_t> await_format(const Settings& settings, crypto::Vault& vault, redis::Store& store,
+                                          OpsServer& ops) {
+  std::string last_failure;
+  while (!stopping) {
+    store::Answer answer = store.ask(read_format());
+    if (const auto* stored = std::get_if<store::Get::Answer>(&answer)) {
+      if (const auto partitions = check_format(settings, vault, *stored)) return partitions;
+      answer = store.ask(create_format(vault, settings.partitions.value_or(kDefaultPartitions)));
+    }
+    if (const auto* failed = std::get_if<store::Failure>(&answer)) {
+      const std::string failure = "cannot use Redis: " + failed->cause;
+      if (failure != last_failure) log::warn(failure + "; trying again");
+      ops.set_problem(last_failure = failure);
+      std::this_thread::sleep_for(redis::kRetryAfter / 4);
+    }
+  }
+  return std::nullopt;
+}
+
+void write_log(const std::vector<LogLine>& lines) {
+  for (const auto& [level, text] : lines) {
+    if (level == LogLine::Level::info) log::info(text);
+    if (level == LogLine::Level::warn) log::warn(text);
+    if (level == LogLine::Level::error) log::error(text);
+  }
+}
+
+void run(Core& core, redis::Store& store, OpsServer& ops) {
+  std::optional<std::uint64_t> leave_by_ms;
+  Arrivals arrivals;
+  for (;;) {
+    const Now now = redis::read_clock();
+    if (stopping && !leave_by_ms) {
+      leave_by_ms = now.steady_ms + kLeaveWithinMs;
+      core.leave();
+    }
+    Effects effects = core.step(std::move(arrivals), now);
+    write_log(effects.log);
+    ops.set_problem(std::string(core.problem()));
+    const bool last = core.has_left() || now.steady_ms >= leave_by_ms.value_or(UINT64_MAX);
+    if (last) effects.step_at_ms = 0;
+    arrivals = store.exchange(std::move(effects));
+    if (last) return;
+  }
+}
+
 void serve(Settings& settings) {
   crypto::Vault vault(crypto::read_master_key(settings.master_key_file));
-  redis::Topology topology(redis_endpoint(settings));
+  redis::Store store(redis_endpoint(settings), settings.durability == "relaxed");
   Metrics metrics;
   OpsServer ops(settings.ops_host, settings.ops_port, [&] { return metrics.page(); });
 
@@ -49,28 +102,12 @@ void serve(Settings& settings) {
   // Only now, since an OpenCL compiler may install signal handlers of its own.
   prepare_process();
 
-  Context context{settings, vault, metrics, {}};
-  const std::string worker = to_hex(crypto::random_bytes(8));
-  std::string last_failure;
-  while (!stopping) {
-    try {
-      Pipeline pipeline(context, *engine, topology, worker);
-      while (!stopping) {
-        pipeline.step();
-        ops.set_problem(pipeline.problem());
-        last_failure.clear();
-      }
-      pipeline.leave();
-    } catch (const redis::Error& error) {
-      const std::string failure = std::string("cannot use Redis: ") + error.what();
-      if (failure != last_failure) log::warn(failure + "; trying again");
-      ops.set_problem(last_failure = failure);
-      metrics.partitions_owned.Set(0);
-      metrics.sessions.Set(0);
-      metrics.clients_online.Set(0);
-      std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    }
-  }
+  const std::optional<std::uint32_t> partitions = await_format(settings, vault, store, ops);
+  if (!partitions) return;
+  if (settings.durability == "relaxed")
+    log::warn("--durability relaxed: a power cut may lose the last second of receipted messages");
+  Core core(settings, vault, metrics, *engine, to_hex(crypto::random_bytes(8)), *partitions);
+  run(core, store, ops);
 }
 
 }  // namespace

@@ -5,4 +5,4 @@
 if redis.call('EXISTS', KEYS[1]) == 0 then
   redis.call('HSET', KEYS[1], 'version', ARGV[1], 'partitions', ARGV[2], 'sealed', ARGV[3])
 end
-return redis.call('HMGET', KEYS[1], 'version', 'sealed')
+return 0

@@ -1,6 +1,7 @@
 // Bytes travel in std::string, as protobuf and Redis hand them over. Numbers are little-endian.
 #pragma once
 
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -36,6 +37,13 @@ template <class Number>
 void append_number(std::string& bytes, Number value) {
   bytes.resize(bytes.size() + sizeof value);
   write_number(writable(bytes) + bytes.size() - sizeof value, value);
+}
+
+// From decimal digits. Zero for anything else.
+inline std::uint64_t to_number(std::string_view text) {
+  std::uint64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
 }
 
 inline std::string to_hex(std::string_view bytes) {

@@ -97,7 +97,7 @@ void Inbox::rewind() {
 
 void Inbox::release(const Waiting& waiting, Fate fate) {
   bytes_ -= waiting.item().size;
-  parcels_.release(waiting, fate);
+  segments_.release(waiting, fate);
 }
 
 }  // namespace edgeseal

@@ -5,13 +5,13 @@
 #include <limits>
 #include <vector>
 
-#include "delivery/parcels.hpp"
+#include "delivery/segments.hpp"
 
 namespace edgeseal {
 
 class Inbox {
  public:
-  explicit Inbox(Parcels& parcels) : parcels_(parcels) {}
+  explicit Inbox(Segments& segments) : segments_(segments) {}
 
   // Takes a delivery back at a start, unless the cursor says it is done with. Call sort() after the last.
   bool restore(const Waiting& waiting);
@@ -46,7 +46,7 @@ class Inbox {
  private:
   void release(const Waiting& waiting, Fate fate);
 
-  Parcels& parcels_;
+  Segments& segments_;
   // Apart, because a full inbox drops from the front of the second for each message that arrives.
   std::vector<Waiting> sent_;
   std::deque<Waiting> unsent_;

@@ -12,11 +12,11 @@ constexpr std::size_t kFinishedKept = 2000;
 
 }  // namespace
 
-void Reports::load(redis::Client& redis) {
-  scan_values<pb::DeliveryReport>(context_, redis, transaction_.keys().reports,
-                                  [&](std::string_view id, const pb::DeliveryReport& counts) {
-                                    reports_[std::string(id)].counts = counts;
-                                  });
+void Reports::load(store::Caller& caller, std::function<void()> then) {
+  const auto restore = [this](const std::string& id, const pb::DeliveryReport& counts) {
+    reports_[id].counts = counts;
+  };
+  scan_values<pb::DeliveryReport>(context_, caller, transaction_.keys().reports, restore, std::move(then));
 }
 
 Reports::Entry* Reports::find(std::string_view message_id) {
@@ -74,7 +74,7 @@ void Reports::forget_old() {
   }
   std::sort(finished.begin(), finished.end(), std::greater<>());
   for (std::size_t i = 0; i < finished.size(); ++i) {
-    if (i < kFinishedKept && finished[i].first + context_.settings.log_age_ms > context_.now.wall_ms)
+    if (i < kFinishedKept && finished[i].first + context_.settings.log_age_ms > context_.cautious_wall_ms)
       continue;
     transaction_.erase(transaction_.keys().reports, finished[i].second);
     reports_.erase(finished[i].second);

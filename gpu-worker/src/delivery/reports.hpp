@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "context.hpp"
-#include "redis/client.hpp"
 #include "store/transaction.hpp"
 
 namespace edgeseal {
@@ -23,7 +22,7 @@ class Reports {
 
   Reports(Context& context, Transaction& transaction) : context_(context), transaction_(transaction) {}
 
-  void load(redis::Client& redis);
+  void load(store::Caller& caller, std::function<void()> then);
   Entry* find(std::string_view message_id);
   // Once the inboxes are loaded: what was waiting only in the last owner's memory is gone.
   void write_off_the_rest();

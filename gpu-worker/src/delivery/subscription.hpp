@@ -5,19 +5,20 @@
 #include <string>
 
 #include "delivery/inbox.hpp"
+#include "delivery/retained_feed.hpp"
 #include "sessions/session.hpp"
 
 namespace edgeseal {
 
 struct Subscription : std::enable_shared_from_this<Subscription> {
   Subscription(std::string id, ClientPtr client, std::string filter, bool durable, std::uint32_t partition,
-               Parcels& parcels)
+               Segments& segments)
       : id(std::move(id)),
         client(std::move(client)),
         filter(std::move(filter)),
         durable(durable),
         partition(partition),
-        inbox(parcels) {}
+        inbox(segments) {}
 
   const std::string id;
   const ClientPtr client;
@@ -25,6 +26,7 @@ struct Subscription : std::enable_shared_from_this<Subscription> {
   const bool durable;
   const std::uint32_t partition;
   Inbox inbox;
+  std::unique_ptr<RetainedFeed> feed;  // until all retained messages are acknowledged
 
   struct Consumer {
     Session* session;

@@ -22,52 +22,70 @@ void tell_ended(Session& session, std::uint32_t handle, pb::Reason reason) {
 
 }  // namespace
 
-Subscriptions::Subscriptions(Context& context, Commons& commons, Transaction& transaction,
+Subscriptions::Subscriptions(const Roles& roles, SubscriptionIndex& index, RetainedMirror& retained,
+                             Context& context, store::Caller& caller, Transaction& transaction,
                              const Permits& permits, Events& events)
-    : parcels(context, transaction),
-      courier(context, transaction, parcels, permits, events),
+    : segments(context, caller, transaction),
+      dispatcher(context, transaction, segments, retained, permits, events),
       context_(context),
-      commons_(commons),
+      roles_(roles),
+      index_(index),
+      caller_(caller),
       transaction_(transaction),
       events_(events) {}
 
 Subscriptions::~Subscriptions() {
   for (const auto& [client, subscriptions] : by_client_) {
-    for (const SubscriptionPtr& subscription : subscriptions) commons_.index.remove(*subscription);
+    for (const SubscriptionPtr& subscription : subscriptions) index_.remove(*subscription);
   }
 }
 
-void Subscriptions::load(redis::Client& redis, const Directory& directory, std::uint32_t partitions) {
-  const PartitionKeys& keys = transaction_.keys();
+struct Subscriptions::Loading {
   TextMap<SubscriptionPtr> by_id;
-  scan_values<pb::Subscription>(context_, redis, keys.subscriptions,
-                                [&](std::string_view id, const pb::Subscription& stored) {
-                                  const ClientPtr client = directory.find(stored.client());
-                                  if (!client || client->record.id() != stored.client_id())
-                                    return erase_stored(id);
-                                  if (!by_id.contains(id))
-                                    by_id.emplace(id, add(std::string(id), client, stored.filter(), true));
-                                });
+  std::uint64_t last_position = 0;
+};
 
-  pb::Routed routed;
-  open_value(context_, routed, {keys.state, kRoutedField},
-             redis.run(redis::Command("HGET", keys.state, kRoutedField)).text());
-  for (const pb::LogPosition& position : routed.logs()) routed_.push_back(stream_id(position));
-  routed_.resize(partitions);
+void Subscriptions::load(const Directory& directory, std::string_view routed, std::function<void()> then) {
+  const auto loading = std::make_shared<Loading>();
+  pb::Routed stored_routed;
+  // If it does not open, the logs are matched again from their starts, which repeats but loses nothing.
+  routed_moved_ = open_value(context_, stored_routed, {transaction_.keys().state, kRoutedField}, routed) ==
+                  Found::unreadable;
+  for (const pb::LogPosition& position : stored_routed.logs()) routed_.push_back(LogPosition::of(position));
+  routed_.resize(context_.partitions);
+  loading->last_position = stored_routed.last_position();
 
-  std::uint64_t last_position = routed.last_position();
-  scan_values<pb::InboxCursor>(context_, redis, keys.cursors,
-                               [&](std::string_view id, const pb::InboxCursor& cursor) {
-                                 if (const auto found = by_id.find(id); found != by_id.end())
-                                   found->second->inbox.cursor = cursor;
-                                 last_position = std::max(last_position, cursor.position());
-                               });
-  parcels.load(redis, last_position, [&](std::string_view id, const Waiting& waiting) {
-    const auto found = by_id.find(id);
-    return found != by_id.end() && found->second->inbox.restore(waiting);
+  const auto restore = [this, &directory, loading](const std::string& id, const pb::Subscription& stored) {
+    const ClientPtr client = directory.find(stored.client());
+    if (!client || !client->may_own(stored.client_id())) return erase_stored(id);
+    if (!loading->by_id.contains(id)) loading->by_id.emplace(id, add(id, client, stored.filter(), true));
+  };
+  scan_values<pb::Subscription>(context_, caller_, transaction_.keys().subscriptions, restore,
+                                [this, loading, then = std::move(then)] { load_inboxes(loading, then); });
+}
+
+void Subscriptions::load_inboxes(const std::shared_ptr<Loading>& loading, std::function<void()> then) {
+  const auto restore_cursor = [loading](const std::string& id, const pb::InboxCursor& cursor) {
+    if (const auto found = loading->by_id.find(id); found != loading->by_id.end())
+      found->second->inbox.cursor = cursor;
+    loading->last_position = std::max(loading->last_position, cursor.position());
+  };
+  const auto restore_delivery = [loading](std::string_view id, const Waiting& waiting) {
+    const auto found = loading->by_id.find(id);
+    return found != loading->by_id.end() && found->second->inbox.restore(waiting);
+  };
+  const auto finish = [loading, then = std::move(then)] {
+    for (const auto& [id, subscription] : loading->by_id) {
+      Inbox& inbox = subscription->inbox;
+      inbox.sort();
+      if (inbox.cursor.has_retained())
+        subscription->feed = std::make_unique<RetainedFeed>(*inbox.cursor.mutable_retained());
+    }
+    then();
+  };
+  scan_values<pb::InboxCursor>(context_, caller_, transaction_.keys().cursors, restore_cursor, [=, this] {
+    segments.load(loading->last_position, restore_delivery, finish);
   });
-  for (const auto& [id, subscription] : by_id) subscription->inbox.sort();
-  review_all();
 }
 
 pb::Reason Subscriptions::subscribe(Session& session, const pb::Subscribe& request) {
@@ -75,7 +93,7 @@ pb::Reason Subscriptions::subscribe(Session& session, const pb::Subscribe& reque
   Client& client = *session.client;
   pb::Reason refusal = check(client, request.filter());
   SubscriptionPtr subscription = find_existing(client, request);
-  if (refusal == pb::REASON_UNSPECIFIED && !subscription && !make_room(client))
+  if (refusal == pb::REASON_UNSPECIFIED && !subscription && !find_place(client))
     refusal = pb::REASON_TOO_MANY_SUBSCRIPTIONS;
   if (refusal != pb::REASON_UNSPECIFIED) {
     events_.refused(client.record.name(), refusal);
@@ -83,6 +101,15 @@ pb::Reason Subscriptions::subscribe(Session& session, const pb::Subscribe& reque
     return pb::REASON_UNSPECIFIED;
   }
 
+  if (!subscription && request.durable() &&
+      !context_.budget.has_memory(transaction_.partition(), Budget::Use::inbox)) {
+    const auto own = [&](const auto& deferred) { return deferred.first == &session; };
+    if (static_cast<std::uint64_t>(std::count_if(deferred_.begin(), deferred_.end(), own)) >=
+        context_.settings.subscriptions)
+      return pb::REASON_BUSY;
+    deferred_.emplace_back(&session, request);
+    return pb::REASON_UNSPECIFIED;
+  }
   if (!subscription && searched_since_tick_[client.record.name()] > kSearchedPerTick) return pb::REASON_BUSY;
   if (!subscription) subscription = create(session.client, request);
   detach(*subscription, pb::REASON_DISPLACED);
@@ -90,8 +117,9 @@ pb::Reason Subscriptions::subscribe(Session& session, const pb::Subscribe& reque
   subscription->consumer = {
       &session, request.handle(), request.window() == 0 ? limit : std::min(request.window(), limit), {}};
   by_session_[&session][request.handle()] = subscription;
-  courier.acknowledge(*subscription, request.resume_id() == subscription->id ? request.resume_position() : 0,
-                      false);
+  const std::uint64_t handled = request.resume_id() == subscription->id ? request.resume_position() : 0;
+  dispatcher.acknowledge(*subscription, handled, false);
+  if (subscription->feed) subscription->feed->rewind(handled);
 
   pb::Subscribed& subscribed = *session.say().add_subscribed();
   subscribed.set_handle(request.handle());
@@ -99,10 +127,18 @@ pb::Reason Subscriptions::subscribe(Session& session, const pb::Subscribe& reque
   return pb::REASON_UNSPECIFIED;
 }
 
+void Subscriptions::resume() {
+  if (deferred_.empty() || !context_.budget.has_memory(transaction_.partition(), Budget::Use::inbox)) return;
+  for (const auto& [session, request] : std::exchange(deferred_, {})) {
+    if (!session->live()) continue;
+    if (const pb::Reason violation = subscribe(*session, request)) session->end(violation);
+  }
+}
+
 pb::Reason Subscriptions::check(Client& client, const std::string& filter) {
   if (filter.size() > context_.settings.topic_bytes) return pb::REASON_TOO_LARGE;
   if (!valid_filter(filter)) return pb::REASON_BAD_TOPIC;
-  return client.grants(commons_.roles).may_subscribe(filter) ? pb::REASON_UNSPECIFIED : pb::REASON_FORBIDDEN;
+  return client.grants(roles_).may_subscribe(filter) ? pb::REASON_UNSPECIFIED : pb::REASON_FORBIDDEN;
 }
 
 SubscriptionPtr Subscriptions::find_existing(const Client& client, const pb::Subscribe& request) {
@@ -116,7 +152,7 @@ SubscriptionPtr Subscriptions::find_existing(const Client& client, const pb::Sub
   return nullptr;
 }
 
-bool Subscriptions::make_room(const Client& client) {
+bool Subscriptions::find_place(const Client& client) {
   const auto owned = by_client_.find(&client);
   if (owned == by_client_.end() || owned->second.size() < context_.settings.subscriptions) return true;
   const auto lingering =
@@ -130,7 +166,7 @@ bool Subscriptions::make_room(const Client& client) {
 
 SubscriptionPtr Subscriptions::create(const ClientPtr& client, const pb::Subscribe& request) {
   SubscriptionPtr subscription =
-      add(crypto::random_bytes(Parcels::kIdBytes), client, request.filter(), request.durable());
+      add(crypto::random_bytes(Segments::kIdBytes), client, request.filter(), request.durable());
   if (request.durable()) {
     pb::Subscription stored;
     stored.set_client_id(client->record.id());
@@ -139,25 +175,24 @@ SubscriptionPtr Subscriptions::create(const ClientPtr& client, const pb::Subscri
     transaction_.put(transaction_.keys().subscriptions, subscription->id, stored);
     created_durable_ = true;
   }
-  const std::array recipients{subscription.get()};
-  const auto post = [&](const RetainedMessages::Latest& latest) {
-    // One that has yet to be routed here will arrive that way.
-    if (latest.logged <= routed_[latest.partition]) courier.post(latest.record, recipients, true);
-  };
-  searched_since_tick_[client->record.name()] += commons_.retained.for_each_matching(request.filter(), post);
+  searched_since_tick_[client->record.name()] += dispatcher.begin_feed(*subscription, routed_);
   return subscription;
 }
 
 SubscriptionPtr Subscriptions::add(std::string id, const ClientPtr& client, const std::string& filter,
                                    bool durable) {
   auto subscription = std::make_shared<Subscription>(std::move(id), client, filter, durable,
-                                                     transaction_.keys().partition, parcels);
+                                                     transaction_.keys().partition, segments);
   by_client_[client.get()].push_back(subscription);
-  commons_.index.add(*subscription);
+  index_.add(*subscription);
+  durable_ += durable ? 1 : 0;
   return subscription;
 }
 
 void Subscriptions::unsubscribe(Session& session, const pb::Unsubscribe& request) {
+  std::erase_if(deferred_, [&](const auto& deferred) {
+    return deferred.first == &session && deferred.second.handle() == request.handle();
+  });
   if (const SubscriptionPtr subscription = attached(session, request.handle())) {
     if (request.keep() && subscription->durable) {
       detach(*subscription, pb::REASON_UNSPECIFIED);
@@ -170,10 +205,11 @@ void Subscriptions::unsubscribe(Session& session, const pb::Unsubscribe& request
 
 void Subscriptions::acknowledge(Session& session, const pb::Ack& ack) {
   if (const SubscriptionPtr subscription = attached(session, ack.handle()))
-    courier.acknowledge(*subscription, ack.position(), ack.loss());
+    dispatcher.acknowledge(*subscription, ack.position(), ack.loss());
 }
 
 void Subscriptions::session_ended(Session& session) {
+  std::erase_if(deferred_, [&](const auto& deferred) { return deferred.first == &session; });
   const auto handles = by_session_.extract(&session);
   if (!handles) return;
   for (const auto& [handle, subscription] : handles.mapped()) {
@@ -214,10 +250,11 @@ void Subscriptions::remove(const SubscriptionPtr& subscription, pb::Reason told)
     events_.refused(client->record.name(), told);
     if (dropped > 0) events_.overflowed(client->record.name(), subscription->filter, dropped);
   }
-  commons_.index.remove(*subscription);
+  index_.remove(*subscription);
   subscription->cursor_changed = false;
   subscription->detached_at_ms = 0;
   if (subscription->durable) erase_stored(subscription->id);
+  durable_ -= subscription->durable ? 1 : 0;
   std::vector<SubscriptionPtr>& owned = by_client_.at(client);
   std::erase(owned, subscription);
   if (owned.empty()) by_client_.erase(client);
@@ -230,11 +267,11 @@ void Subscriptions::erase_stored(std::string_view id) {
 
 void Subscriptions::review(Client& client) {
   const auto owned = by_client_.find(&client);
-  if (owned == by_client_.end()) return;
+  if (owned == by_client_.end() || client.suspended(roles_)) return;
   for (const SubscriptionPtr& subscription : std::vector(owned->second)) {
     if (client.revoked()) {
       remove(subscription, pb::REASON_REVOKED);
-    } else if (!client.grants(commons_.roles).may_subscribe(subscription->filter)) {
+    } else if (!client.grants(roles_).may_subscribe(subscription->filter)) {
       remove(subscription, pb::REASON_FORBIDDEN);
     }
   }
@@ -247,7 +284,7 @@ void Subscriptions::review_all() {
   for (const ClientPtr& client : clients) review(*client);
 }
 
-void Subscriptions::set_routed(std::uint32_t log, redis::StreamId id) {
+void Subscriptions::set_routed(std::uint32_t log, LogPosition id) {
   routed_[log] = id;
   routed_moved_ = true;
 }
@@ -262,23 +299,23 @@ void Subscriptions::tick() {
     return true;
   });
 
-  if (context_.now.wall_ms < courier.next_expiry_ms) return;
-  courier.next_expiry_ms = std::numeric_limits<std::uint64_t>::max();
+  if (context_.now.wall_ms < dispatcher.next_expiry_ms) return;
+  dispatcher.next_expiry_ms = std::numeric_limits<std::uint64_t>::max();
   for (const auto& [client, subscriptions] : by_client_) {
     for (const SubscriptionPtr& subscription : subscriptions) {
-      if (subscription->inbox.next_expiry_ms() <= context_.now.wall_ms) courier.expire(*subscription);
-      courier.next_expiry_ms = std::min(courier.next_expiry_ms, subscription->inbox.next_expiry_ms());
+      if (subscription->inbox.next_expiry_ms() <= context_.now.wall_ms) dispatcher.expire(*subscription);
+      dispatcher.next_expiry_ms = std::min(dispatcher.next_expiry_ms, subscription->inbox.next_expiry_ms());
     }
   }
 }
 
 void Subscriptions::flush(bool everything) {
-  const bool inboxes_changed = courier.flush();
+  const bool inboxes_changed = dispatcher.flush();
   const bool due = std::exchange(created_durable_, false) || inboxes_changed || everything;
   if (!due || !std::exchange(routed_moved_, false)) return;
   pb::Routed routed;
-  for (const redis::StreamId id : routed_) *routed.add_logs() = log_position(id);
-  routed.set_last_position(parcels.last_position());
+  for (const LogPosition id : routed_) *routed.add_logs() = id.encoded();
+  routed.set_last_position(segments.last_position());
   transaction_.put(transaction_.keys().state, kRoutedField, routed);
 }
 

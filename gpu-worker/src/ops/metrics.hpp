@@ -62,6 +62,9 @@ class Metrics {
   Counter& duplicates = counters("edgeseal_duplicates_total", "Resends that got their receipt again").Add({});
   Counter& handshakes = counters("edgeseal_handshakes_total", "Sessions confirmed").Add({});
   Counter& damaged = counters("edgeseal_damaged_values_total", "Values in Redis that did not open").Add({});
+  Gauge& quarantined =
+      gauges("edgeseal_quarantined_values", "Values in Redis that do not open, and are left in place")
+          .Add({});
   Gauge& sessions = gauges("edgeseal_sessions", "Live sessions").Add({});
   Gauge& clients_online = gauges("edgeseal_clients_online", "Clients with a session").Add({});
   Gauge& log_bytes = gauges("edgeseal_log_bytes", "Size of the logs").Add({});

@@ -1,5 +1,6 @@
 #include "redis/connection.hpp"
 
+#include <fcntl.h>
 #include <hiredis/hiredis.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -74,6 +75,7 @@ void Connection::start_tls(const Endpoint& endpoint) {
   const std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
   if (!context) fail(tls_error());
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  SSL_CTX_set_mode(context.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   const int loaded = endpoint.ca_file.empty()
                          ? SSL_CTX_set_default_verify_paths(context.get())
@@ -97,45 +99,55 @@ void Connection::require(const Command& command) {
   if (const Reply reply = run(command); !reply.error().empty()) fail(reply.error());
 }
 
-void Connection::flush() {
-  for (std::string_view rest = unsent_; !rest.empty();) {
-    errno = 0;
-    const long sent =
-        tls_ ? SSL_write(tls_.get(), rest.data(), static_cast<int>(std::min(rest.size(), kChunkBytes)))
-             : ::write(descriptor(), rest.data(), rest.size());
-    check_transfer(sent);
-    rest.remove_prefix(std::max(sent, 0L));
-  }
-  unsent_.clear();
-  if (unsent_.capacity() > 64 * kChunkBytes) unsent_.shrink_to_fit();
-}
-
-Reply Connection::receive() {
-  thread_local std::array<char, kChunkBytes> chunk;
-  for (;;) {
-    void* reply = nullptr;
-    if (redisReaderGetReply(reader_.get(), &reply) != REDIS_OK) fail("it does not speak Redis's protocol");
-    if (reply != nullptr) return Reply({static_cast<redisReply*>(reply), freeReplyObject});
-    errno = 0;
-    const long received = tls_ ? SSL_read(tls_.get(), chunk.data(), kChunkBytes)
-                               : ::read(descriptor(), chunk.data(), kChunkBytes);
-    check_transfer(received);
-    if (received > 0 && redisReaderFeed(reader_.get(), chunk.data(), received) != REDIS_OK)
-      fail("out of memory");
-  }
-}
-
 Reply Connection::run(const Command& command) {
-  queue(command);
-  flush();
-  return receive();
+  std::string bytes;
+  command.encode(bytes);
+  if (write(bytes) < bytes.size()) fail("no answer");
+  for (;;) {
+    if (std::optional<Reply> reply = next_reply()) return *reply;
+    if (!read()) fail("no answer");
+  }
 }
 
-void Connection::check_transfer(long result) const {
+void Connection::stop_blocking() const { fcntl(descriptor(), F_SETFL, O_NONBLOCK); }
+
+std::size_t Connection::write(std::string_view bytes) {
+  std::size_t written = 0;
+  while (written < bytes.size()) {
+    const std::string_view rest = bytes.substr(written);
+    errno = 0;
+    const std::size_t sent = transferred(
+        tls_ ? SSL_write(tls_.get(), rest.data(), static_cast<int>(std::min(rest.size(), kChunkBytes)))
+             : ::write(descriptor(), rest.data(), rest.size()));
+    if (sent == 0 && errno != EINTR) break;
+    written += sent;
+  }
+  return written;
+}
+
+// A chunk is larger than a TLS record, so nothing is left behind where poll() would not see it.
+bool Connection::read() {
+  thread_local std::array<char, kChunkBytes> chunk;
+  errno = 0;
+  const std::size_t received = transferred(tls_ ? SSL_read(tls_.get(), chunk.data(), kChunkBytes)
+                                                : ::read(descriptor(), chunk.data(), kChunkBytes));
+  if (received == 0) return errno == EINTR;
+  if (redisReaderFeed(reader_.get(), chunk.data(), received) != REDIS_OK) fail("out of memory");
+  return true;
+}
+
+std::optional<Reply> Connection::next_reply() {
+  void* reply = nullptr;
+  if (redisReaderGetReply(reader_.get(), &reply) != REDIS_OK) fail("it does not speak Redis's protocol");
+  if (reply == nullptr) return std::nullopt;
+  return Reply({static_cast<redisReply*>(reply), freeReplyObject});
+}
+
+std::size_t Connection::transferred(long result) const {
+  if (result > 0) return result;
   const int cause = errno;
-  if (result > 0 || cause == EINTR) return;
+  if (cause == EINTR || cause == EAGAIN) return 0;
   ERR_clear_error();
-  if (cause == EAGAIN) fail("no answer");
   fail(cause == 0 ? "connection closed" : std::strerror(cause));
 }
 

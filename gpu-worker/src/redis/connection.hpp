@@ -1,7 +1,9 @@
-// One blocking connection. hiredis only parses: its packages here come without TLS.
+// One connection, which blocks until it is told not to. hiredis only parses: its packages here come without
+// TLS.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "redis/endpoint.hpp"
@@ -19,11 +21,15 @@ class Connection {
 
   Connection(const Endpoint& endpoint, Address address);
 
-  void queue(const Command& command) { command.encode(unsent_); }
-  void flush();
   // An error reply is returned, not thrown.
-  Reply receive();
   Reply run(const Command& command);
+
+  void stop_blocking() const;
+  // Returns how many of the bytes have left. The rest must be offered again.
+  std::size_t write(std::string_view bytes);
+  // Takes in what has arrived, and says whether there was any.
+  bool read();
+  std::optional<Reply> next_reply();
 
   [[nodiscard]] int descriptor() const { return socket_.descriptor; }
   [[nodiscard]] const Address& address() const { return address_; }
@@ -41,14 +47,13 @@ class Connection {
   void connect();
   void start_tls(const Endpoint& endpoint);
   void require(const Command& command);
-  void check_transfer(long result) const;
+  [[nodiscard]] std::size_t transferred(long result) const;
   [[noreturn]] void fail(std::string_view cause) const;
 
   Address address_;
   Socket socket_;
   std::shared_ptr<ssl_st> tls_;
   std::shared_ptr<redisReader> reader_;
-  std::string unsent_;
 };
 
 }  // namespace edgeseal::redis

@@ -6,7 +6,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "redis/resp.hpp"
+#include "contract/bytes.hpp"
 
 namespace edgeseal::redis {
 namespace {

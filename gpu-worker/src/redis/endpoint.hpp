@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <string>
 
@@ -10,7 +11,7 @@ struct Address {
   std::uint16_t port = 6379;
 
   [[nodiscard]] std::string text() const { return host + ':' + std::to_string(port); }
-  bool operator==(const Address&) const = default;
+  auto operator<=>(const Address&) const = default;
 };
 
 // How to reach a server, or any node of a cluster.

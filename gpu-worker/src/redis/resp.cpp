@@ -4,7 +4,6 @@
 #include <openssl/sha.h>
 
 #include <array>
-#include <charconv>
 
 #include "contract/bytes.hpp"
 
@@ -34,12 +33,6 @@ void Command::add_one(std::string_view argument) {
       .append(argument)
       .append("\r\n");
   ++count_;
-}
-
-Command& Command::add_arguments_of(const Command& other) {
-  arguments_ += other.arguments_;
-  count_ += other.count_;
-  return *this;
 }
 
 void Command::encode(std::string& out) const {
@@ -79,22 +72,12 @@ void Reply::expect(int type) const {
   throw Error(error().empty() ? "a reply was not of the expected type" : std::string(error()));
 }
 
-std::uint64_t to_number(std::string_view text) {
-  std::uint64_t number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
-}
-
 std::string_view info_field(std::string_view info, std::string_view name) {
   const std::string label = '\n' + std::string(name) + ':';
   const std::size_t start = info.find(label);
   if (start == std::string_view::npos) return "";
   info.remove_prefix(start + label.size());
   return info.substr(0, info.find('\r'));
-}
-
-StreamId StreamId::parse(std::string_view text) {
-  return {to_number(text), to_number(text.substr(text.find('-') + 1))};
 }
 
 }  // namespace edgeseal::redis

@@ -1,10 +1,8 @@
 // Commands and replies.
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -38,12 +36,11 @@ class Command {
     (add_one(arguments), ...);
     return *this;
   }
-  Command& add_arguments_of(const Command& other);
+  void reserve(std::size_t bytes) { arguments_.reserve(bytes); }
 
   void encode(std::string& out) const;
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] std::string_view script_source() const { return script_source_; }
-  [[nodiscard]] bool empty() const { return count_ == 0; }
 
  private:
   explicit Command(std::string_view key) : key_(key) {}
@@ -74,19 +71,7 @@ class Reply {
   std::shared_ptr<const redisReply> reply_;
 };
 
-// Zero for anything but digits.
-std::uint64_t to_number(std::string_view text);
-
 // The value of one line of INFO, or nothing.
 std::string_view info_field(std::string_view info, std::string_view name);
-
-struct StreamId {
-  std::uint64_t time_ms = 0;
-  std::uint64_t sequence = 0;
-
-  static StreamId parse(std::string_view text);
-  [[nodiscard]] std::string text() const { return std::to_string(time_ms) + '-' + std::to_string(sequence); }
-  auto operator<=>(const StreamId&) const = default;
-};
 
 }  // namespace edgeseal::redis

@@ -1,86 +1,118 @@
 #include "redis/watcher.hpp"
 
-#include <poll.h>
-
 #include <algorithm>
-#include <thread>
 #include <utility>
+
+#include "redis/commands.hpp"
+#include "store/keys.hpp"
 
 namespace edgeseal::redis {
 namespace {
 
-using std::chrono::milliseconds;
-
 // A read ends by itself now and then, so that a silent connection can be told from an idle one.
-constexpr milliseconds kBlock{2000};
-constexpr milliseconds kOverdue = kBlock + std::chrono::seconds(Connection::kTimeoutSeconds);
+constexpr std::chrono::milliseconds kBlock{2000};
+constexpr std::chrono::milliseconds kSlotMoves{10};
+// A reply takes Redis's memory until it has been read, so large entries are asked for fewer at a time.
+constexpr std::uint64_t kLargeReplyBytes = std::uint64_t{16} << 20;
+constexpr std::uint64_t kLeastCount = 8;
+constexpr std::uint64_t kMostCount = 256;
+
+bool is_among(const std::vector<store::StreamRead>& some, const std::vector<store::StreamRead>& all) {
+  return some == all || std::all_of(some.begin(), some.end(), [&](const store::StreamRead& read) {
+           return std::find(all.begin(), all.end(), read) != all.end();
+         });
+}
 
 }  // namespace
 
-void Watcher::arm(const std::vector<StreamRead>& reads) {
-  std::map<std::uint32_t, std::vector<StreamRead>> wanted;
-  for (const StreamRead& read : reads) wanted[topology_.clustered() ? read.partition : 0].push_back(read);
-  std::erase_if(groups_, [&](const auto& entry) {
-    const auto found = wanted.find(entry.first);
-    return !entry.second.under_way.empty() &&
-           (found == wanted.end() || found->second != entry.second.under_way);
-  });
-  for (auto& [number, group_reads] : wanted) {
-    if (Group& group = groups_[number]; group.under_way.empty()) start(group, std::move(group_reads));
-  }
-}
-
-void Watcher::start(Group& group, std::vector<StreamRead> reads) {
-  if (!group.connection) group.connection = topology_.connect(topology_.node_of(reads.front().key));
-  Command command("XREAD", "COUNT", kEntriesPerRead, "BLOCK", kBlock.count(), "STREAMS");
-  for (const StreamRead& read : reads) command.add(read.key);
-  for (const StreamRead& read : reads) command.add(read.after.text());
-  group.connection->queue(command);
-  group.connection->flush();
-  group.under_way = std::move(reads);
-  group.since = std::chrono::steady_clock::now();
-}
-
-std::vector<StreamNews> Watcher::wait(milliseconds timeout) {
-  std::vector<pollfd> sockets;
-  std::vector<Group*> waiting;
+void Watcher::want(const std::vector<store::StreamRead>& reads) {
   for (auto& [number, group] : groups_) {
-    if (group.under_way.empty()) continue;
-    sockets.push_back({group.connection->descriptor(), POLLIN, 0});
-    waiting.push_back(&group);
+    group.wanted.clear();
+    group.outdated = group.held;
   }
-  std::vector<StreamNews> news;
-  if (poll(sockets.data(), sockets.size(), static_cast<int>(timeout.count())) < 0) return news;
-  const auto now = std::chrono::steady_clock::now();
-  for (std::size_t i = 0; i < sockets.size(); ++i) {
-    // Receiving from an overdue one fails, unless it was this process that stood still.
-    if (sockets[i].revents != 0 || now - waiting[i]->since > kOverdue) finish(*waiting[i], news);
+  for (const store::StreamRead& read : reads)
+    groups_[topology_.clustered() ? read.partition : 0].wanted.push_back(read);
+}
+
+void Watcher::arm() {
+  for (auto& [number, group] : groups_) {
+    if (group.outdated || group.wanted.empty() || Clock::now() < group.retry_at) continue;
+    try {
+      start(group);
+    } catch (const Error&) {
+      fail(group);
+    }
   }
+}
+
+void Watcher::start(Group& group) {
+  const Address& node = topology_.node_of(group.wanted.front().key);
+  // Only closing its connection ends a read early.
+  if (group.channel && group.channel->address() == node && is_among(group.wanted, group.under_way)) return;
+  if (!group.channel || group.channel->address() != node || !group.under_way.empty())
+    group.channel.emplace(topology_.endpoint(), node);
+  group.under_way = group.wanted;
+  Command command("XREAD", "COUNT", group.count, "BLOCK", kBlock.count(), "STREAMS");
+  for (const store::StreamRead& read : group.wanted) command.add(read.key);
+  for (const store::StreamRead& read : group.wanted) command.add(read.after.text());
+  group.channel->add(command);
+  group.channel->send(kBlock);
+}
+
+std::vector<Watcher::Found> Watcher::advance(const Waits& waits) {
+  std::vector<Found> found;
+  for (auto& [number, group] : groups_) {
+    if (!group.channel) continue;
+    try {
+      const auto replies = group.channel->advance(waits);
+      if (!replies) continue;
+      std::vector<store::StreamNews> news = finish(group, replies->front(), group.channel->address());
+      if (news.empty()) continue;
+      group.held = group.outdated = true;
+      found.push_back({number, group.channel->address(), std::move(news)});
+    } catch (const Error&) {
+      fail(group);
+    }
+  }
+  return found;
+}
+
+std::vector<store::StreamNews> Watcher::finish(Group& group, const Reply& streams, const Address& node) {
+  const std::vector<store::StreamRead> reads = std::exchange(group.under_way, {});
+  std::vector<store::StreamNews> news;
+  if (const std::string_view error = streams.error(); is_redirect(error) || error.starts_with("TRYAGAIN")) {
+    // Nothing is lost by asking again once the slot has moved.
+    if (is_redirect(error)) topology_.follow(error, reads.front().key, node);
+    group.retry_at = Clock::now() + kSlotMoves;
+    return news;
+  }
+  std::uint64_t bytes = 0;
+  for (store::StreamNews& each : decode_news(streams, reads)) {
+    for (const store::StreamEntry& entry : each.entries) bytes += entry.value.size();
+    if (is_among({each.read}, group.wanted)) news.push_back(std::move(each));
+  }
+  if (bytes > kLargeReplyBytes) group.count = std::max(group.count / 4, kLeastCount);
+  if (bytes < kLargeReplyBytes / 4) group.count = std::min(group.count * 2, kMostCount);
   return news;
 }
 
-void Watcher::finish(Group& group, std::vector<StreamNews>& news) {
-  const std::vector<StreamRead> reads = std::exchange(group.under_way, {});
-  const Reply streams = group.connection->receive();
-  const std::string_view error = streams.error();
-  if (error.starts_with("MOVED ") || error.starts_with("ASK ") || error.starts_with("TRYAGAIN")) {
-    // The slot is moving. Nothing is lost by asking again once it has.
-    if (!error.starts_with("MOVED ")) std::this_thread::sleep_for(milliseconds(10));
-    group.connection.reset();
-    topology_.refresh();
-    return;
-  }
-  for (std::size_t i = 0; i < streams.size(); ++i) {
-    const std::string_view key = streams[i][0].text();
-    const auto read =
-        std::find_if(reads.begin(), reads.end(), [&](const auto& each) { return each.key == key; });
-    if (read == reads.end()) throw Error("a read returned a stream that was not asked for");
-    const Reply entries = streams[i][1];
-    StreamNews& found = news.emplace_back(StreamNews{*read, {}, streams});
-    for (std::size_t j = 0; j < entries.size(); ++j) {
-      const Reply entry = entries[j];
-      found.entries.push_back({StreamId::parse(entry[0].text()), entry[1][1].text()});
+void Watcher::fail(Group& group) {
+  if (group.channel && group.channel->connected()) {
+    for (const store::StreamRead& read : group.wanted) {
+      if (read.key != keys_of(read.partition).log) interrupted_.push_back(read.partition);
     }
+  }
+  group.channel.reset();
+  group.under_way.clear();
+  group.retry_at = Clock::now() + kRetryAfter;
+  topology_.doubt();
+}
+
+void Watcher::add_to(Waits& waits) {
+  const Clock::time_point now = Clock::now();
+  for (auto& [number, group] : groups_) {
+    if (group.channel) group.channel->add_to(waits);
+    if (group.retry_at > now) waits.wake_by(group.retry_at);
   }
 }
 

@@ -2,57 +2,52 @@
 // partition's streams get a connection of their own.
 #pragma once
 
-#include <chrono>
 #include <map>
-#include <memory>
 #include <vector>
 
 #include "redis/topology.hpp"
+#include "store/requests.hpp"
 
 namespace edgeseal::redis {
 
-struct StreamRead {
-  std::string_view key;  // must outlive the watcher
-  std::uint32_t partition;
-  StreamId after;
-  bool operator==(const StreamRead&) const = default;
-};
-
-struct StreamEntry {
-  StreamId id;
-  std::string_view value;
-};
-
-struct StreamNews {
-  StreamRead read;
-  std::vector<StreamEntry> entries;
-  Reply storage;  // what the entries point into
-};
-
 class Watcher {
  public:
-  static constexpr std::uint64_t kEntriesPerRead = 256;
+  struct Found {
+    std::uint32_t group;
+    Address node;
+    std::vector<store::StreamNews> news;
+  };
 
   explicit Watcher(Topology& topology) : topology_(topology) {}
 
-  // Starts these reads unless they are under way, and abandons any others.
-  void arm(const std::vector<StreamRead>& reads);
-  // What has arrived by then. A signal ends the wait early.
-  std::vector<StreamNews> wait(std::chrono::milliseconds timeout);
-  void reset() { groups_.clear(); }
+  void want(const std::vector<store::StreamRead>& reads);
+  // Starts the wanted reads that are not under way.
+  void arm();
+  // A group that has found something reads no more until it is released, and want() has been called again.
+  std::vector<Found> advance(const Waits& waits);
+  void release(std::uint32_t group) { groups_[group].held = false; }
+  void add_to(Waits& waits);
+
+  std::vector<std::uint32_t> take_interrupted() { return std::exchange(interrupted_, {}); }
 
  private:
   struct Group {
-    std::unique_ptr<Connection> connection;
-    std::vector<StreamRead> under_way;
-    std::chrono::steady_clock::time_point since;
+    std::vector<store::StreamRead> wanted;
+    std::vector<store::StreamRead> under_way;
+    std::optional<Channel> channel;
+    Clock::time_point retry_at;
+    std::uint64_t count = 32;  // entries of each stream in a read
+    bool held = false;
+    bool outdated = false;  // `wanted` is from before its last news
   };
 
-  void start(Group& group, std::vector<StreamRead> reads);
-  void finish(Group& group, std::vector<StreamNews>& news);
+  void start(Group& group);
+  std::vector<store::StreamNews> finish(Group& group, const Reply& streams, const Address& node);
+  void fail(Group& group);
 
   Topology& topology_;
   std::map<std::uint32_t, Group> groups_;
+  std::vector<std::uint32_t> interrupted_;
 };
 
 }  // namespace edgeseal::redis

@@ -1,8 +1,19 @@
 #include "sessions/directory.hpp"
 
+#include <algorithm>
+
 #include "store/values.hpp"
 
 namespace edgeseal {
+namespace {
+
+bool is_name(std::string_view text) {
+  const auto allowed = [](char c) { return c > ' ' && c <= '~' && c != '/' && c != '+' && c != '#'; };
+  return !text.empty() && text.size() <= contract::kNameBytes &&
+         std::all_of(text.begin(), text.end(), allowed);
+}
+
+}  // namespace
 
 pb::Reason Client::judge(std::string_view secret, std::uint64_t now_ms) const {
   if (revoked()) return pb::REASON_REVOKED;
@@ -28,39 +39,67 @@ const Grants& Client::grants(const Roles& roles) {
   return grants_ ? *grants_ : grants_.emplace(roles.grants_for(record));
 }
 
-void Directory::load(redis::Client& redis) {
-  std::vector<ClientPtr> changed;
-  redis.scan_hash(keys_.clients,
-                  [&](std::string_view name, std::string_view sealed) { update(name, sealed, changed); });
+void Directory::load(std::function<void()> then) {
+  caller_.scan(
+      keys_.clients, [this](const std::string& name, const std::string& sealed) { update(name, sealed); },
+      [this, then = std::move(then)] {
+        loaded_ = true;
+        changed_.clear();
+        // Only now, since a role is stored before any record that names it.
+        roles_ticket_ = roles_.refresh();
+        then();
+      });
 }
 
-std::vector<ClientPtr> Directory::reload(redis::Client& redis, const std::vector<std::string>& names) {
-  std::vector<ClientPtr> changed;
-  if (names.empty()) return changed;
-  redis::Command read("HMGET", keys_.clients);
-  for (const std::string& name : names) read.add(name);
-  const redis::Reply records = redis.run(std::move(read));
-  for (std::size_t i = 0; i < names.size(); ++i) update(names[i], records[i].text(), changed);
-  return changed;
+void Directory::reload(const pb::Change& change) {
+  hinted_.insert(change.clients().begin(), change.clients().end());
+  if (change.roles()) roles_ticket_ = roles_.refresh();
+  if (!reading_) read_hinted();
 }
 
-void Directory::update(std::string_view name, std::string_view sealed, std::vector<ClientPtr>& changed) {
+void Directory::read_hinted() {
+  constexpr std::size_t kNamesPerRead = 1000;
+  std::vector<std::string> names;
+  while (!hinted_.empty() && names.size() < kNamesPerRead)
+    names.push_back(std::move(hinted_.extract(hinted_.begin()).value()));
+  reading_ = !names.empty();
+  if (!reading_) return;
+  caller_.ask(store::Get{keys_.clients, names}, [this, names](store::Get::Answer& answer) {
+    for (std::size_t i = 0; i < names.size(); ++i) update(names[i], answer.values[i]);
+    // A record may be newer than its hint, and name a role whose own hint is still to come.
+    const auto lacks_role = [&](const ClientPtr& client) { return !roles_.has(client->record.role()); };
+    if (std::any_of(changed_.begin(), changed_.end(), lacks_role)) roles_ticket_ = roles_.refresh();
+    read_hinted();
+  });
+}
+
+void Directory::update(const std::string& name, const std::string& sealed) {
   ClientPtr client = find(name);
   if (client && client->sealed == sealed) return;
   pb::ClientRecord record;
-  const bool present = open_value(context_, record, {keys_.clients, name}, sealed);
-  if (client && (!present || record.id() != client->record.id())) {
-    client->record.set_state(pb::CLIENT_STATE_REVOKED);
-    clients_.erase(std::string(name));
-    changed.push_back(std::move(client));
-    client = nullptr;
+  const Found found = open_value(context_, record, {keys_.clients, name}, sealed);
+  if (client && found != Found::unreadable) {
+    // With no id to go by, the load kept all that is stored under this name. The next one sorts it out.
+    if (loaded_ && client->record.id().empty()) return caller_.fail("a quarantined record was put right");
+    if (record.id() != client->record.id()) {
+      client->record.set_state(pb::CLIENT_STATE_REVOKED);
+      client->quarantined = false;
+      clients_.erase(name);
+      changed_.push_back(std::exchange(client, nullptr));
+    }
   }
-  if (!present) return;
-  if (!client) client = clients_[std::string(name)] = std::make_shared<Client>();
-  client->record = std::move(record);
+  if (found == Found::absent) return;
+  if (!client) {
+    client = clients_[name] = std::make_shared<Client>();
+    client->record.set_name(name);
+  }
+  if (found == Found::readable) client->record = std::move(record);
+  // A field that no client could be named is no topic level either.
+  if (found == Found::unreadable && !client->quarantined && is_name(name)) events_.quarantined(name);
+  client->quarantined = found == Found::unreadable;
   client->sealed = sealed;
   client->forget_grants();
-  changed.push_back(std::move(client));
+  changed_.push_back(std::move(client));
 }
 
 ClientPtr Directory::find(std::string_view name) const {
@@ -68,9 +107,10 @@ ClientPtr Directory::find(std::string_view name) const {
   return found == clients_.end() ? nullptr : found->second;
 }
 
-redis::Command Directory::rotate(const Client& client, const crypto::Key& next_secret) {
+void Directory::rotate(const ClientPtr& client, const crypto::Key& next_secret,
+                       std::function<void(bool)> then) {
   const std::uint64_t now_ms = context_.now.wall_ms;
-  pb::ClientRecord record = client.record;
+  pb::ClientRecord record = client->record;
   pb::DeadSecret& dead = *record.add_dead_secrets();
   dead.set_secret(record.secret());
   dead.set_reason(record.state() == pb::CLIENT_STATE_INVITED ? pb::REASON_INVITE_USED
@@ -89,9 +129,13 @@ redis::Command Directory::rotate(const Client& client, const crypto::Key& next_s
 
   pb::Change change;
   change.add_clients(record.name());
-  return redis::Command::script(contract::scripts::kSwapClients, keys_.clients, 2)
-      .add(keys_.clients, keys_.changes, change.SerializeAsString(), record.name(), client.sealed,
-           context_.vault.seal({keys_.clients, record.name()}, record.SerializeAsString()));
+  const std::string sealed = context_.vault.seal({keys_.clients, record.name()}, record.SerializeAsString());
+  caller_.ask(
+      store::SwapClient{keys_.partition, record.name(), client->sealed, sealed, change.SerializeAsString()},
+      [this, name = record.name(), sealed, then = std::move(then)](store::SwapClient::Answer& answer) {
+        if (answer.swapped) update(name, sealed);
+        then(answer.swapped);
+      });
 }
 
 }  // namespace edgeseal

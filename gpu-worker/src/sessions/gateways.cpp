@@ -15,7 +15,7 @@ constexpr std::size_t kIdDigits = 16;
 
 }  // namespace
 
-bool Gateway::has_room() const { return sent_bytes + queued_bytes - echoed_bytes < kWindowBytes; }
+bool Gateway::has_credit() const { return sent_bytes + queued_bytes - echoed_bytes < kWindowBytes; }
 
 pb::Reply& Gateway::reply_to(std::uint32_t connection) {
   pb::Reply& reply = *batch.add_replies();
@@ -28,8 +28,12 @@ GatewayPtr Gateways::sender_of(const pb::IngressEntry& entry, std::uint32_t part
   const auto is_hex = [](unsigned char digit) { return std::isxdigit(digit) != 0; };
   if (id.size() != kIdDigits || !std::all_of(id.begin(), id.end(), is_hex)) return nullptr;
   GatewayPtr& gateway = gateways_[id];
-  if (!gateway) gateway = std::make_shared<Gateway>();
-  gateway->partition = partition;
+  if (!gateway) {
+    gateway = std::make_shared<Gateway>();
+    gateway->serial = ++serial_;
+    gateway->used.resize(context_.partitions);
+  }
+  gateway->used[gateway->partition = partition] = true;
   for (const pb::ReplyEcho& echo : entry.echoes()) {
     if (echo.worker() != worker_) continue;
     gateway->echoed_bytes = std::clamp(echo.sent_bytes(), gateway->echoed_bytes, gateway->sent_bytes);
@@ -37,53 +41,62 @@ GatewayPtr Gateways::sender_of(const pb::IngressEntry& entry, std::uint32_t part
   return gateway;
 }
 
-void Gateways::announce(const std::vector<std::uint32_t>& partitions) {
-  collect();
+void Gateways::announce(std::uint32_t partition, store::Caller& caller) {
   pb::ReplyBatch batch;
-  batch.mutable_restarted_partitions()->Add(partitions.begin(), partitions.end());
-  redis_.run(redis::Command("SPUBLISH", contract::keys::kAnnouncements, batch.SerializeAsString()));
+  batch.add_restarted_partitions(partition);
+  caller.ask(store::Publish{keys_of(partition).restarts, batch.SerializeAsString()}, [](auto&) {});
+  // For older gateways. This channel may be on another node, whose failure is not this partition's.
+  batch.set_worker(worker_);
+  caller_.ask(
+      store::Publish{std::string(contract::keys::kAnnouncements), batch.SerializeAsString()}, [](auto&) {},
+      [](auto&) {});
 }
 
-void Gateways::probe(const std::vector<std::uint32_t>& owned) {
-  collect();
+void Gateways::probe(const std::vector<bool>& owned) {
   probing_ = true;
   for (const auto& [id, gateway] : gateways_) {
-    if (!owned.empty() && std::find(owned.begin(), owned.end(), gateway->partition) == owned.end()) {
-      gateway->partition = owned.front();
+    for (std::uint32_t partition = 0; partition < owned.size(); ++partition) {
+      if (!owned[partition]) gateway->used[partition] = false;
+      if (gateway->used[partition] && !owned[gateway->partition]) gateway->partition = partition;
     }
   }
 }
 
 void Gateways::send() {
-  collect();
-  std::vector<redis::Command> commands;
   for (const auto& [id, gateway] : gateways_) {
     pb::ReplyBatch& batch = gateway->batch;
+    const bool probed = probing_ && gateway->used[gateway->partition];
     if (batch.replies_size() == 0 && batch.echoes_size() == 0 && !probing_) continue;
     gateway->queued_bytes = 0;
     for (const pb::Reply& reply : batch.replies()) gateway->sent_bytes += reply.frames().size();
-    if (gateway->sent_bytes - (probing_ ? gateway->echoed_bytes : gateway->asked_bytes) >= kAskEveryBytes) {
+    if (gateway->sent_bytes - (probed ? gateway->echoed_bytes : gateway->asked_bytes) >= kAskEveryBytes) {
       batch.set_worker(worker_);
       batch.set_sent_bytes(gateway->asked_bytes = gateway->sent_bytes);
       batch.set_echo_partition(gateway->partition);
     }
-    commands.emplace_back("SPUBLISH", key_of(contract::keys::kReplies, id), batch.SerializeAsString());
-    sent_to_.push_back(id);
+    publish(id, gateway);
     // Clear() would keep every reply's buffer at the largest size it ever had.
     batch = {};
   }
   probing_ = false;
-  redis_.send(std::move(commands));
 }
 
-void Gateways::collect() {
-  const std::vector<redis::Reply> listeners = redis_.collect();
-  for (std::size_t i = 0; i < listeners.size(); ++i) {
-    if (listeners[i].integer() != 0) continue;
-    gateways_.at(sent_to_[i])->gone = true;
-    gateways_.erase(sent_to_[i]);
-  }
-  sent_to_.clear();
+void Gateways::publish(const std::string& id, const GatewayPtr& gateway) {
+  const auto forget = [this, id, gateway] {
+    if (!std::exchange(gateway->gone, true)) gateways_.erase(id);
+  };
+  caller_.ask(
+      store::Publish{key_of(contract::keys::kReplies, id), gateway->batch.SerializeAsString()},
+      [forget](store::Publish::Answer& answer) {
+        if (answer.listeners == 0) forget();
+      },
+      // Clients would notice the hole only at a heartbeat. A restart tells them at once.
+      [this, forget, gateway](const store::Failure&) {
+        for (std::uint32_t partition = 0; partition < context_.partitions && !gateway->gone; ++partition) {
+          if (gateway->used[partition]) cut_off_.push_back(partition);
+        }
+        forget();
+      });
 }
 
 }  // namespace edgeseal

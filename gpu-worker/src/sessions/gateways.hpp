@@ -1,19 +1,21 @@
 // The way back to the gateways: one batch of replies for each, at the end of a step.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
-#include "contract/bytes.hpp"
+#include "context.hpp"
 #include "contract/messages.hpp"
-#include "redis/client.hpp"
 
 namespace edgeseal {
 
 struct Gateway {
+  std::uint32_t serial = 0;
   pb::ReplyBatch batch;
-  std::uint32_t partition = 0;  // one that it has used, and whose control stream this worker reads
-  bool gone = false;            // no one listens on its channel
+  std::vector<bool> used;       // the partitions that it has sent to
+  std::uint32_t partition = 0;  // one whose control stream this worker reads, for its echoes
+  bool gone = false;            // its channel has no listener, or has lost a batch
 
   // The window that keeps Redis's buffer for this gateway small. Only deliveries wait for it.
   std::uint64_t sent_bytes = 0;
@@ -21,7 +23,7 @@ struct Gateway {
   std::uint64_t echoed_bytes = 0;
   std::uint64_t queued_bytes = 0;
 
-  [[nodiscard]] bool has_room() const;
+  [[nodiscard]] bool has_credit() const;
   pb::Reply& reply_to(std::uint32_t connection);
 };
 
@@ -29,25 +31,28 @@ using GatewayPtr = std::shared_ptr<Gateway>;
 
 class Gateways {
  public:
-  Gateways(redis::Topology& topology, std::string worker) : redis_(topology), worker_(std::move(worker)) {}
+  Gateways(Context& context, std::string worker) : context_(context), worker_(std::move(worker)) {}
 
   // The sender of an entry, with its echoes applied. Nothing if its id is not a plausible one.
   GatewayPtr sender_of(const pb::IngressEntry& entry, std::uint32_t partition);
 
-  // Tells every gateway that these partitions have started afresh.
-  void announce(const std::vector<std::uint32_t>& partitions);
+  // Tells every gateway that a partition has started afresh. A failure is that of `caller`.
+  void announce(std::uint32_t partition, store::Caller& caller);
   // Makes the next send() reach every gateway, which shows those that are gone and mends a lost echo.
-  void probe(const std::vector<std::uint32_t>& owned);
-  // Does not wait for Redis, so the next launch overlaps with it.
+  void probe(const std::vector<bool>& owned);
   void send();
+  // The partitions whose replies may have been lost since the last call.
+  std::vector<std::uint32_t> take_cut_off() { return std::exchange(cut_off_, {}); }
 
  private:
-  void collect();
+  void publish(const std::string& id, const GatewayPtr& gateway);
 
-  redis::Client redis_;
+  Context& context_;
+  store::Caller caller_{context_.calls};
   std::string worker_;
-  TextMap<GatewayPtr> gateways_;
-  std::vector<std::string> sent_to_;
+  std::map<std::string, GatewayPtr> gateways_;
+  std::uint32_t serial_ = 0;
+  std::vector<std::uint32_t> cut_off_;
   bool probing_ = false;
 };
 

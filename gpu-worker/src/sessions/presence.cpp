@@ -9,15 +9,16 @@ constexpr std::uint64_t kGraceMs = 5000;
 
 }  // namespace
 
-void Presence::load(redis::Client& redis, const Directory& directory) {
-  const std::string& key = transaction_.keys().presence;
-  scan_values<pb::Presence>(context_, redis, key, [&](std::string_view name, const pb::Presence& presence) {
+void Presence::load(store::Caller& caller, const Directory& directory, std::function<void()> then) {
+  const auto restore = [this, &directory](const std::string& name, const pb::Presence& presence) {
     const ClientPtr client = directory.find(name);
-    if (!client || client->record.id() != presence.client_id()) return transaction_.erase(key, name);
+    if (!client || !client->may_own(presence.client_id()))
+      return transaction_.erase(transaction_.keys().presence, name);
     if (!presence.online()) return;
     online_.emplace(name, presence.client_id());
-    left(*client, true);
-  });
+    expect_back(name);
+  };
+  scan_values<pb::Presence>(context_, caller, transaction_.keys().presence, restore, std::move(then));
 }
 
 void Presence::arrived(const Client& client) {
@@ -33,6 +34,10 @@ void Presence::left(const Client& client, bool expected_back) {
   const auto entry = online_.find(name);
   if (entry == online_.end() || entry->second != client.record.id()) return;
   if (!expected_back) return go_offline(name);
+  expect_back(name);
+}
+
+void Presence::expect_back(const std::string& name) {
   due_back_at_ms_[name] = context_.now.steady_ms + kGraceMs;
 }
 

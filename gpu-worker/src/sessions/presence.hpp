@@ -11,7 +11,7 @@ class Presence {
   Presence(Context& context, Transaction& transaction, Events& events)
       : context_(context), transaction_(transaction), events_(events) {}
 
-  void load(redis::Client& redis, const Directory& directory);
+  void load(store::Caller& caller, const Directory& directory, std::function<void()> then);
   void arrived(const Client& client);
   // A client that is only shaking hands again gets a moment to do so before it is called offline.
   void left(const Client& client, bool expected_back);
@@ -21,6 +21,7 @@ class Presence {
 
  private:
   void store(const std::string& name, const std::string& client_id, bool online);
+  void expect_back(const std::string& name);
   void go_offline(const std::string& name);
 
   Context& context_;

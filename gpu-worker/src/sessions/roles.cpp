@@ -47,6 +47,16 @@ bool any_covers(const std::vector<std::string>& filters, std::string_view other)
                      [&](const auto& filter) { return covers(filter, other); });
 }
 
+TextMap<pb::Role> built_in_roles() {
+  TextMap<pb::Role> roles;
+  for (const auto& built_in : nlohmann::json::parse(contract::kBuiltInRolesJson)) {
+    pb::Role& role = roles[built_in["name"].get<std::string>()];
+    for (const auto& filter : built_in["publish"]) role.add_publish(filter.get<std::string>());
+    for (const auto& filter : built_in["subscribe"]) role.add_subscribe(filter.get<std::string>());
+  }
+  return roles;
+}
+
 }  // namespace
 
 bool Grants::may_publish(std::string_view topic) const {
@@ -61,18 +71,49 @@ Grants grants_of(const pb::Role& role, const pb::ClientRecord& client) {
   return grants;
 }
 
-void Roles::load(Context& context, redis::Client& redis) {
-  TextMap<pb::Role> roles;
-  scan_values<pb::Role>(context, redis, contract::keys::kRoles,
-                        [&](std::string_view name, const pb::Role& role) { roles.emplace(name, role); });
-  for (const auto& built_in : nlohmann::json::parse(contract::kBuiltInRolesJson)) {
-    pb::Role role;
-    for (const auto& filter : built_in["publish"]) role.add_publish(filter.get<std::string>());
-    for (const auto& filter : built_in["subscribe"]) role.add_subscribe(filter.get<std::string>());
-    roles[built_in["name"].get<std::string>()] = role;
-  }
-  roles_ = std::move(roles);
+Roles::Roles(Context& context) : context_(context), roles_(built_in_roles()) {}
+
+std::uint64_t Roles::refresh() {
+  const std::uint64_t ticket = wanted_ = begun_ + 1;
+  if (finished_ == begun_) read();
+  return ticket;
 }
+
+void Roles::tick() {
+  if (!complete_ && finished_ == begun_) refresh();
+}
+
+void Roles::read() {
+  begun_ = wanted_;
+  reading_.clear();
+  caller_.scan(
+      contract::keys::kRoles,
+      [this](const std::string& name, const std::string& sealed) { reading_[name] = sealed; },
+      [this] { finish(true); }, [this](const store::Failure&) { finish(false); });
+}
+
+void Roles::finish(bool complete) {
+  if (std::exchange(complete_, complete) != complete) ++version_;
+  if (complete && reading_ != stored_) {
+    TextMap<pb::Role> roles = built_in_roles();
+    for (const auto& [name, sealed] : stored_) {
+      if (!reading_.contains(name)) context_.quarantine.remove({contract::keys::kRoles, name});
+    }
+    for (const auto& [name, sealed] : reading_) {
+      pb::Role role;
+      const Found found = open_value(context_, role, {contract::keys::kRoles, name}, sealed);
+      if (found == Found::readable) roles.emplace(name, std::move(role));
+      if (found == Found::unreadable && has(name)) roles.emplace(name, roles_.at(name));
+    }
+    roles_ = std::move(roles);
+    stored_ = std::move(reading_);
+    ++version_;
+  }
+  finished_ = begun_;
+  if (wanted_ > begun_) read();
+}
+
+bool Roles::knows(std::string_view name) const { return has(name) || (complete_ && !stored_.contains(name)); }
 
 Grants Roles::grants_for(const pb::ClientRecord& client) const {
   const auto found = roles_.find(client.role());

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "context.hpp"
-#include "redis/client.hpp"
+#include "contract/messages.hpp"
 
 namespace edgeseal {
 
@@ -20,15 +20,39 @@ struct Grants {
 
 Grants grants_of(const pb::Role& role, const pb::ClientRecord& client);
 
+// Shared by all of a worker's partitions. While the stored roles cannot be read, the last known ones hold.
 class Roles {
  public:
-  void load(Context& context, redis::Client& redis);
+  explicit Roles(Context& context);
+
+  // Has the roles read again from now on. Returns a ticket for refreshed().
+  std::uint64_t refresh();
+  // Whether that reading has ended, well or not.
+  [[nodiscard]] bool refreshed(std::uint64_t ticket) const { return finished_ >= ticket; }
+  void tick();
+
+  // Changes whenever an answer of the three methods below may have.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] bool has(std::string_view name) const { return roles_.contains(name); }
+  // False if there may be such a role, which cannot be read.
+  [[nodiscard]] bool knows(std::string_view name) const;
   // A role that does not exist grants nothing.
   [[nodiscard]] Grants grants_for(const pb::ClientRecord& client) const;
 
  private:
+  void read();
+  void finish(bool complete);
+
+  Context& context_;
+  store::Caller caller_{context_.calls};
   TextMap<pb::Role> roles_;
+  TextMap<std::string> stored_;  // sealed, as they were last read
+  TextMap<std::string> reading_;
+  bool complete_ = false;
+  std::uint64_t wanted_ = 0;
+  std::uint64_t begun_ = 0;
+  std::uint64_t finished_ = 0;
+  std::uint64_t version_ = 0;
 };
 
 }  // namespace edgeseal

@@ -75,6 +75,7 @@ void Session::add_reply_to(Batch& batch) {
 }
 
 bool Session::data_is_withheld(const pb::Heartbeat& heartbeat, bool holding_back, const Context& context) {
+  holding_back |= dropping_data;
   if (context.now.steady_ms - claim_.at_ms < context.settings.heartbeat_ms) return false;
   const std::uint32_t received = data_in.received();
   const bool withheld = !holding_back && received < claim_.sent && received == claim_.received;
@@ -84,6 +85,13 @@ bool Session::data_is_withheld(const pb::Heartbeat& heartbeat, bool holding_back
 
 // Renewal comes at half the limit, and the window is a quarter, so no key gets past the limit.
 std::uint64_t Session::window_bytes() const { return std::min(contract::kInFlightBytes, key_limit_ / 4); }
+
+bool Session::exceeds_window(const Settings& settings) const {
+  constexpr std::uint64_t kControlBytesWaiting = 16 * contract::kControlFrameBytes;
+  return data_in.waiting() + held_messages > settings.in_flight_messages ||
+         data_in.waiting_bytes() + held_bytes > window_bytes() ||
+         key_usage(control_in.waiting(), control_in.waiting_bytes()) > kControlBytesWaiting;
+}
 
 bool Session::needs_renewal() const {
   return std::max({control_in.usage(), data_in.usage(), control_out_.usage(), data_out_.usage()}) >=

@@ -48,6 +48,9 @@ class Session : public std::enable_shared_from_this<Session> {
 
   [[nodiscard]] bool live() const { return state == State::live; }
   [[nodiscard]] std::uint64_t window_bytes() const;
+  [[nodiscard]] bool exceeds_window(const Settings& settings) const;
+  // Some of the client's data waits here, or has been dropped.
+  [[nodiscard]] bool held_back() const { return data_in.waiting() > 0 || held_messages > 0 || dropping_data; }
   [[nodiscard]] bool needs_renewal() const;
   [[nodiscard]] std::uint32_t deliveries_sent() const { return data_out_.sent(); }
 
@@ -69,6 +72,10 @@ class Session : public std::enable_shared_from_this<Session> {
   bool congested = false;
   bool hung_up = false;
   bool said_bye = false;
+  // Opened messages that wait for memory. See ingest/holds.hpp.
+  std::size_t held_messages = 0;
+  std::uint64_t held_bytes = 0;
+  bool dropping_data = false;
   const std::uint64_t began_at_ms;
   std::uint64_t heartbeat_at_ms;
   // Counted rather than timed, so that a worker that stood still does not blame its clients.

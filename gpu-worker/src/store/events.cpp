@@ -28,14 +28,16 @@ void Events::overflowed(const std::string& client, const std::string& filter, st
 void Events::skipped(const std::string& client, std::string_view stream, std::uint64_t first,
                      std::uint64_t last) {
   context_.metrics.gaps.Increment(static_cast<double>(last - first + 1));
-  skips_.emplace_back(client,
-                      nlohmann::json{{"stream", to_hex(stream)}, {"first", first}, {"last", last}}.dump());
+  others_.emplace_back(client, "gap",
+                       nlohmann::json{{"stream", to_hex(stream)}, {"first", first}, {"last", last}}.dump());
 }
+
+void Events::quarantined(const std::string& client) { others_.emplace_back(client, "quarantined", "{}"); }
 
 void Events::flush_changes() {
   for (const auto& [client, online] : std::exchange(presence_, {}))
     publish(client, online ? "online" : "offline", "{}");
-  for (auto& [client, json] : std::exchange(skips_, {})) publish(client, "gap", std::move(json));
+  for (auto& [client, event, json] : std::exchange(others_, {})) publish(client, event, std::move(json));
 }
 
 void Events::flush_counts() {
@@ -57,7 +59,7 @@ void Events::publish(const std::string& client, std::string_view event, std::str
   content.set_payload(std::move(json));
   content.set_content_type("application/json");
   content.set_captured_at_ms(static_cast<std::int64_t>(context_.now.wall_ms));
-  log_.append(std::make_shared<Logged>(record));
+  transaction_.append(std::make_shared<Logged>(record));
 }
 
 }  // namespace edgeseal

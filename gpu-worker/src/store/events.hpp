@@ -5,19 +5,20 @@
 #include <tuple>
 #include <vector>
 
-#include "store/log_writer.hpp"
+#include "store/transaction.hpp"
 
 namespace edgeseal {
 
 class Events {
  public:
-  Events(Context& context, LogWriter& log) : context_(context), log_(log) {}
+  Events(Context& context, Transaction& transaction) : context_(context), transaction_(transaction) {}
 
   void presence(const std::string& client, bool online);
   void refused(const std::string& client, pb::Reason reason);
   void expired(const std::string& client, const std::string& filter, std::uint64_t count);
   void overflowed(const std::string& client, const std::string& filter, std::uint64_t count);
   void skipped(const std::string& client, std::string_view stream, std::uint64_t first, std::uint64_t last);
+  void quarantined(const std::string& client);
 
   // While the log is full neither is called, and what waits here stays bounded.
   void flush_changes();
@@ -35,12 +36,12 @@ class Events {
   };
 
   Context& context_;
-  LogWriter& log_;
+  Transaction& transaction_;
   const std::string stream_ = crypto::random_bytes(contract::kStreamBytes);
   std::uint64_t number_ = 0;
   std::map<std::string, bool> presence_;
   std::map<Subject, std::uint64_t> counts_;
-  std::vector<std::pair<std::string, std::string>> skips_;
+  std::vector<std::tuple<std::string, std::string_view, std::string>> others_;  // client, event, payload
 };
 
 }  // namespace edgeseal

@@ -1,35 +1,40 @@
 // A partition's place in one of the streams that others append to.
 #pragma once
 
-#include "redis/watcher.hpp"
 #include "store/transaction.hpp"
 
 namespace edgeseal {
 
 class StreamCursor {
  public:
-  StreamCursor(const std::string& key, Transaction& transaction) : key_(key), transaction_(transaction) {}
+  StreamCursor(std::string_view key, std::uint64_t generation, Transaction& transaction)
+      : read_{key, transaction.partition(), {}, generation}, transaction_(transaction) {}
 
-  [[nodiscard]] redis::StreamRead read() const { return {key_, transaction_.keys().partition, position_}; }
+  [[nodiscard]] const store::StreamRead& read() const { return read_; }
 
-  void pass(const redis::StreamEntry& entry) {
-    position_ = entry.id;
-    untrimmed_bytes_ += entry.value.size() + 1;
+  // False for the answer to a read that is out of date.
+  bool pass(const store::StreamNews& news) {
+    if (news.read != read_) return false;
+    for (const store::StreamEntry& entry : news.entries) {
+      read_.after = entry.id;
+      untrimmed_bytes_ += entry.value.size() + 1;
+    }
+    return true;
   }
 
   // Trimming is a write, so a little is left for a commit that is due anyway.
   void trim(bool everything) {
     constexpr std::size_t kWorthTrimmingBytes = std::size_t{512} * 1024;
     if (untrimmed_bytes_ < (everything ? 1 : kWorthTrimmingBytes)) return;
-    transaction_.write("XTRIM", key_, "MINID",
-                       redis::StreamId{position_.time_ms, position_.sequence + 1}.text());
+    transaction_.trim({read_.key, read_.after});
     untrimmed_bytes_ = 0;
   }
 
+  void discard() { transaction_.trim({read_.key, std::nullopt}); }
+
  private:
-  const std::string& key_;
+  store::StreamRead read_;
   Transaction& transaction_;
-  redis::StreamId position_;
   std::size_t untrimmed_bytes_ = 0;
 };
 

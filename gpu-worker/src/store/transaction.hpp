@@ -1,62 +1,92 @@
-// The writes of one partition since its last commit.
+// One partition's writes since its last commit: new entries of its log, and changes to its hashes.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <vector>
 
-#include "contract/bytes.hpp"
-#include "contract/messages.hpp"
-#include "crypto/vault.hpp"
-#include "redis/resp.hpp"
 #include "store/keys.hpp"
+#include "store/records.hpp"
 
 namespace edgeseal {
 
-// What commit.lua checks.
 struct Lease {
   std::string token;
   std::uint64_t commits = 0;
 };
 
-// Every `key` passed in is one of `keys`, and is kept by reference.
+// Proof that every commit so far is on disk and on the replicas. Whatever speaks to a client takes one, and
+// only a Transaction makes one, so nothing can be said before its commit.
+class Durable {
+  friend class Transaction;
+  explicit Durable() = default;
+};
+
 class Transaction {
  public:
-  Transaction(const PartitionKeys& keys, crypto::Vault& vault, Lease lease)
-      : keys_(keys), vault_(vault), lease_(std::move(lease)) {}
+  // If a commit fails or is refused, so does `caller`: the partition's state in memory is then ahead of the
+  // store, and must be thrown away.
+  Transaction(Context& context, store::Caller& caller, std::uint32_t partition, Lease lease)
+      : context_(context), caller_(caller), keys_(keys_of(partition)), lease_(std::move(lease)) {}
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction() { context_.budget.charge(partition(), 0); }
 
   [[nodiscard]] const PartitionKeys& keys() const { return keys_; }
-  [[nodiscard]] bool empty() const { return writes_.empty() && hashes_.empty(); }
+  [[nodiscard]] std::uint32_t partition() const { return keys_.partition; }
 
-  // The last put() or erase() of a field wins.
+  // From the stored `head` and `skew`, and the last id that the log has used.
+  void restore_log(std::string_view head, std::string_view skew, LogPosition last_id);
+  // Returns the entry that will hold the record. That entry's time is at least `not_before_ms`.
+  LogPosition append(LoggedPtr record, std::uint64_t not_before_ms = 0);
+  void note_trimmed(LogPosition trimmed);
+
+  // Every `key` is one of keys(). The last put() or erase() of a field wins.
   void put(std::string_view key, std::string_view field, std::string_view plaintext);
   void put(std::string_view key, std::string_view field, const Message& value) {
     put(key, field, value.SerializeAsString());
   }
   void erase(std::string_view key, std::string_view field);
+  void trim(store::Commit::Trim trim) { trims_.push_back(trim); }
 
-  // Any other command. These run first, in order.
-  template <class... Arguments>
-  void write(std::string_view command, std::string_view key, const Arguments&... arguments) {
-    writes_.add(command, index_of(key), sizeof...(arguments), arguments...);
-  }
+  [[nodiscard]] bool empty() const { return entries_.empty() && hashes_.empty() && trims_.empty(); }
+  [[nodiscard]] std::size_t log_bytes() const { return log_bytes_; }
 
-  // The script call that applies all of it. It answers 1 on success; after anything else, the
-  // partition's state in memory is ahead of Redis and must be thrown away.
-  redis::Command take_commit(std::uint64_t lease_ms);
+  // One at a time. A `lease_ms` of zero gives the partition up.
+  void commit(Durable previous, std::uint64_t lease_ms, std::function<void()> then);
+  // Commits nothing but the lease.
+  void renew(Durable previous, std::uint64_t lease_ms, std::function<void()> then);
+  // Nothing while a commit is on its way.
+  [[nodiscard]] std::optional<Durable> durable() const;
+
+  // The entries that have become durable since the last call.
+  std::vector<LogEntry> take_logged() { return std::exchange(logged_, {}); }
+  [[nodiscard]] LogPosition durable_head() const { return durable_head_; }
 
  private:
   using Fields = TextMap<std::optional<std::string>>;
 
-  std::size_t index_of(std::string_view key);
-  void write_fields(std::string_view key, const Fields& fields, bool erasing);
+  void note_skew();
+  void send(store::Commit commit, std::vector<LogEntry> entries, std::function<void()> then);
 
+  Context& context_;
+  store::Caller& caller_;
   const PartitionKeys& keys_;
-  crypto::Vault& vault_;
   Lease lease_;
-  std::vector<std::string_view> written_keys_{keys_.lease, keys_.state};
-  redis::Command writes_ = redis::Command::routed_by("");
+  bool committing_ = false;
+
+  LogPosition head_;
+  LogPosition durable_head_;
+  std::vector<LogEntry> entries_;
+  std::vector<LogEntry> logged_;
+  std::size_t last_entry_bytes_ = 0;
+  std::size_t log_bytes_ = 0;
+  // See LogSkew in store.proto.
+  std::uint64_t skew_ms_ = 0;
+  LogPosition last_skewed_;
+
   std::map<std::string_view, Fields> hashes_;
+  std::vector<store::Commit::Trim> trims_;
 };
 
 }  // namespace edgeseal

@@ -3,31 +3,28 @@
 
 #include "context.hpp"
 #include "contract/messages.hpp"
-#include "redis/client.hpp"
 
 namespace edgeseal {
 
-// False for a missing value, and for one that was altered or moved, which is also counted and logged.
-bool open_value(Context& context, Message& message, crypto::Place place, std::string_view sealed);
+enum class Found { absent, readable, unreadable };
 
-// Calls visit(field, value) for each value of a hash that opens, perhaps twice.
-template <class Value, class Visit>
-void scan_values(Context& context, redis::Client& redis, std::string_view key, Visit visit) {
-  redis.scan_hash(key, [&](std::string_view field, std::string_view sealed) {
+// For a field of a hash. One that is unreadable is quarantined, counted and logged.
+Found open_value(Context& context, Message& message, crypto::Place place, std::string_view sealed);
+
+// For messages, which their readers cannot wait for. What does not open is counted and logged, and no more.
+bool open_or_skip(Context& context, Message& message, crypto::Place place, std::string_view sealed);
+
+// Visits the readable values of a hash, some perhaps twice, and quarantines the rest.
+template <class Value>
+void scan_values(Context& context, store::Caller& caller, std::string_view key,
+                 std::function<void(const std::string& field, const Value&)> visit,
+                 std::function<void()> then) {
+  const auto open = [&context, key, visit = std::move(visit)](const std::string& field,
+                                                              const std::string& sealed) {
     Value value;
-    if (open_value(context, value, {key, field}, sealed)) visit(field, value);
-  });
-}
-
-inline redis::StreamId stream_id(const pb::LogPosition& position) {
-  return {position.time_ms(), position.sequence()};
-}
-
-inline pb::LogPosition log_position(redis::StreamId id) {
-  pb::LogPosition position;
-  position.set_time_ms(id.time_ms);
-  position.set_sequence(id.sequence);
-  return position;
+    if (open_value(context, value, {key, field}, sealed) == Found::readable) visit(field, value);
+  };
+  caller.scan(key, open, std::move(then));
 }
 
 }  // namespace edgeseal

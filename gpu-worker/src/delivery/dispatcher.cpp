@@ -1,0 +1,240 @@
+#include "delivery/dispatcher.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "contract/topics.hpp"
+
+namespace edgeseal {
+namespace {
+
+// What a delivery and its framing add to a record, at most.
+constexpr std::size_t kEnvelopeBytes = 96;
+// Retained topics. A filter that matches few of many must not hold up everyone's messages.
+constexpr std::size_t kSearchedAtOnce = 10'000;
+constexpr std::size_t kSearchedPerTurn = 2000;
+constexpr std::size_t kSearchedPerStep = 20'000;
+
+std::size_t in_flight(const Subscription& subscription) {
+  return subscription.inbox.in_flight() + (subscription.feed ? subscription.feed->in_flight() : 0);
+}
+
+bool has_credit(const Subscription& subscription, const Subscription::Consumer& consumer) {
+  const std::uint64_t bytes =
+      subscription.inbox.in_flight_bytes() + (subscription.feed ? subscription.feed->in_flight_bytes() : 0);
+  return in_flight(subscription) < consumer.window && bytes < consumer.session->window_bytes();
+}
+
+bool is_blocked(const Session& session) { return session.congested || !session.route.gateway->has_credit(); }
+
+bool fits_this_step(const Session& session, std::size_t record_bytes) {
+  return !session.needs_renewal() && session.can_take_delivery(record_bytes + kEnvelopeBytes);
+}
+
+}  // namespace
+
+void Dispatcher::post(const LoggedPtr& record, std::span<Subscription* const> recipients) {
+  for (const bool durable : {true, false}) {
+    ids_.clear();
+    for (const Subscription* subscription : recipients) {
+      if (subscription->durable == durable) ids_ += subscription->id;
+    }
+    if (ids_.empty()) continue;
+    const Waiting waiting = segments_.add(record, ids_, durable);
+    next_expiry_ms = std::min(next_expiry_ms, waiting.item().expires_at_ms);
+    busy_ |= durable;
+    for (Subscription* subscription : recipients) {
+      if (subscription->durable != durable) continue;
+      Inbox& inbox = subscription->inbox;
+      if (waiting.item().expires_at_ms <= inbox.cursor.swept_at_ms()) cursor_changed(*subscription);
+      inbox.push(waiting);
+      report_overflow(*subscription,
+                      inbox.shed(context_.settings.inbox_messages, context_.settings.inbox_bytes));
+      wake(*subscription);
+    }
+  }
+}
+
+std::size_t Dispatcher::begin_feed(Subscription& subscription, const std::vector<LogPosition>& logs) {
+  pb::RetainedCursor& cursor = *subscription.inbox.cursor.mutable_retained();
+  for (const LogPosition position : logs) *cursor.add_logs() = position.encoded();
+  subscription.feed = std::make_unique<RetainedFeed>(cursor);
+  // Most subscriptions match none, and then there is no cursor to store.
+  std::size_t searchable = kSearchedAtOnce;
+  if (retained_.loaded())
+    subscription.feed->next(retained_.table, subscription.filter, context_.now.wall_ms, searchable);
+  if (subscription.feed->done()) {
+    subscription.feed = nullptr;
+    subscription.inbox.cursor.clear_retained();
+  } else {
+    cursor_changed(subscription);
+  }
+  return kSearchedAtOnce - searchable;
+}
+
+void Dispatcher::end_feed_if_done(Subscription& subscription) {
+  if (!subscription.feed->done()) return;
+  subscription.feed = nullptr;
+  subscription.inbox.cursor.clear_retained();
+  cursor_changed(subscription);
+}
+
+void Dispatcher::acknowledge(Subscription& subscription, std::uint64_t position, bool loss) {
+  if (subscription.feed) {
+    if (subscription.feed->acknowledge(position, segments_.reports)) cursor_changed(subscription);
+    end_feed_if_done(subscription);
+  }
+  if (subscription.inbox.acknowledge(position)) cursor_changed(subscription);
+  if (auto& consumer = subscription.consumer; loss && consumer && consumer->unacknowledged_loss) {
+    pb::InboxCursor& cursor = subscription.inbox.cursor;
+    cursor.set_expired(cursor.expired() - consumer->unacknowledged_loss->expired());
+    cursor.set_overflowed(cursor.overflowed() - consumer->unacknowledged_loss->overflowed());
+    consumer->unacknowledged_loss.reset();
+    cursor_changed(subscription);
+  }
+  wake(subscription);
+}
+
+void Dispatcher::expire(Subscription& subscription) {
+  const std::uint64_t count = subscription.inbox.expire(context_.now.wall_ms);
+  if (count == 0) return;
+  events_.expired(subscription.client->record.name(), subscription.filter, count);
+  cursor_changed(subscription);
+  wake(subscription);
+}
+
+void Dispatcher::report_overflow(Subscription& subscription, std::uint64_t count) {
+  if (count == 0) return;
+  events_.overflowed(subscription.client->record.name(), subscription.filter, count);
+  cursor_changed(subscription);
+}
+
+void Dispatcher::wake(Subscription& subscription) {
+  if (subscription.consumer && !std::exchange(subscription.awake, true))
+    awake_.push_back(subscription.shared_from_this());
+}
+
+void Dispatcher::cursor_changed(Subscription& subscription) {
+  if (subscription.durable && !std::exchange(subscription.cursor_changed, true))
+    changed_.push_back(subscription.shared_from_this());
+}
+
+bool Dispatcher::flush() {
+  const bool changed = segments_.flush() || !changed_.empty();
+  for (const SubscriptionPtr& subscription : changed_) {
+    // The flag is off for one that has been removed since.
+    if (!std::exchange(subscription->cursor_changed, false)) continue;
+    transaction_.put(transaction_.keys().cursors, subscription->id, subscription->inbox.cursor);
+  }
+  changed_.clear();
+  busy_ = false;
+  return changed;
+}
+
+void Dispatcher::dispatch(Durable /*durable*/) {
+  searchable_ = kSearchedPerStep;
+  // Those that had to stop go first next time, ahead of any that wake meanwhile. But those that used up the
+  // step's searching go last.
+  std::vector<SubscriptionPtr> searchers;
+  for (const SubscriptionPtr& subscription : std::exchange(awake_, {})) {
+    const std::size_t searchable = searchable_;
+    auto& consumer = subscription->consumer;
+    const Outcome outcome =
+        consumer && consumer->session->live() ? serve(*subscription, *consumer) : Outcome::idle;
+    subscription->awake = outcome != Outcome::idle;
+    if (subscription->awake) (searchable_ < searchable ? searchers : awake_).push_back(subscription);
+    busy_ |= outcome == Outcome::again;
+  }
+  awake_.insert(awake_.end(), searchers.begin(), searchers.end());
+  segments_.fetch_wanted();
+  segments_.evict();
+}
+
+Dispatcher::Outcome Dispatcher::serve(Subscription& subscription, Subscription::Consumer& consumer) {
+  const auto feeding = [&] { return subscription.feed && !subscription.feed->exhausted(); };
+  Outcome outcome = feeding() ? serve_feed(subscription, consumer) : Outcome::idle;
+  if (!feeding()) outcome = serve_inbox(subscription, consumer);
+
+  const pb::InboxCursor& cursor = subscription.inbox.cursor;
+  if (!consumer.unacknowledged_loss && cursor.expired() + cursor.overflowed() > 0) {
+    pb::Loss& loss = consumer.unacknowledged_loss.emplace();
+    loss.set_handle(consumer.handle);
+    loss.set_expired(cursor.expired());
+    loss.set_overflowed(cursor.overflowed());
+    *consumer.session->say().add_losses() = loss;
+  }
+  return outcome;
+}
+
+Dispatcher::Outcome Dispatcher::serve_feed(Subscription& subscription, Subscription::Consumer& consumer) {
+  if (!retained_.loaded()) return Outcome::blocked;
+  RetainedFeed& feed = *subscription.feed;
+  std::size_t searchable = std::min(searchable_, kSearchedPerTurn);
+  searchable_ -= searchable;
+  Outcome outcome = Outcome::idle;
+  while (outcome == Outcome::idle && !feed.exhausted() && has_credit(subscription, consumer)) {
+    const Latest* const latest =
+        feed.next(retained_.table, subscription.filter, context_.now.wall_ms, searchable);
+    if (latest == nullptr) {
+      outcome = feed.exhausted() ? Outcome::idle : Outcome::again;
+    } else if (is_blocked(*consumer.session)) {
+      outcome = Outcome::blocked;
+    } else if (!fits_this_step(*consumer.session, latest->record->encoded.size())) {
+      outcome = Outcome::again;
+    } else {
+      send(consumer, *latest->record, feed.mark_sent(*latest->record), true);
+    }
+  }
+  searchable_ += searchable;
+  end_feed_if_done(subscription);
+  return outcome;
+}
+
+Dispatcher::Outcome Dispatcher::serve_inbox(Subscription& subscription, Subscription::Consumer& consumer) {
+  Inbox& inbox = subscription.inbox;
+  while (inbox.unsent() != nullptr && has_credit(subscription, consumer)) {
+    const Waiting& waiting = *inbox.unsent();
+    const Segment& segment = *waiting.segment;
+    if (waiting.item().expires_at_ms <= context_.now.wall_ms) {
+      expire(subscription);
+      continue;
+    }
+    if (is_blocked(*consumer.session)) return Outcome::blocked;
+    // A durable delivery goes out only once its segment is on disk.
+    if (segment.state == Segment::State::unstored || !fits_this_step(*consumer.session, waiting.item().size))
+      return Outcome::again;
+    if (segment.records.empty()) {
+      for (std::size_t nth = 0; nth < consumer.window - in_flight(subscription); ++nth) {
+        if (inbox.unsent(nth) == nullptr || !segments_.want(inbox.unsent(nth)->segment)) break;
+      }
+      return Outcome::blocked;
+    }
+    if (const LoggedPtr& record = segment.records[waiting.index];
+        record && covers(subscription.filter, record->topic)) {
+      send(consumer, *record, waiting.item().position, segment.retained);
+      inbox.mark_sent();
+    } else {
+      report_overflow(subscription, inbox.drop_next());
+    }
+  }
+  return Outcome::idle;
+}
+
+void Dispatcher::send(const Subscription::Consumer& consumer, const Logged& record, std::uint64_t position,
+                      bool retained) {
+  delivery_.set_handle(consumer.handle);
+  delivery_.set_position(position);
+  delivery_.set_retained(retained);
+  delivery_.clear_reply_permit();
+  if (record.reply_by_ms != 0)
+    delivery_.set_reply_permit(
+        permits_.issue(consumer.session->client->record.id(), record.id, record.reply_by_ms));
+  encoded_.clear();
+  delivery_.AppendToString(&encoded_);
+  append_field(encoded_, pb::Delivery::kRecordFieldNumber, record.encoded);
+  consumer.session->deliver(encoded_);
+  context_.metrics.messages_out.Increment();
+  context_.metrics.payload_bytes_out.Increment(static_cast<double>(record.payload_bytes));
+}
+
+}  // namespace edgeseal

@@ -1,0 +1,71 @@
+#include "delivery/retained_feed.hpp"
+
+#include <algorithm>
+
+#include "contract/topics.hpp"
+
+namespace edgeseal {
+namespace {
+
+// Past whatever an earlier owner of the partition may have had in flight.
+constexpr std::uint64_t kLargestWindow = 8192;
+
+}  // namespace
+
+RetainedFeed::RetainedFeed(pb::RetainedCursor& cursor)
+    : cursor_(cursor), searched_to_(cursor.topic()), last_position_(cursor.position() + kLargestWindow) {}
+
+const Latest* RetainedFeed::next(RetainedTable& table, std::string_view filter, std::uint64_t wall_ms,
+                                 std::size_t& searchable) {
+  // Without the slash, since "a/#" matches "a" too.
+  std::string_view prefix = filter.substr(0, filter.find_first_of("+#"));
+  const bool literal = prefix.size() == filter.size();
+  if (!literal && prefix.ends_with('/')) prefix.remove_suffix(1);
+  RetainedTable::Topics& topics = table.topics();
+  auto at = searched_to_.empty() ? topics.lower_bound(prefix) : topics.upper_bound(searched_to_);
+  for (; at != topics.end() && (literal ? at->first == prefix : at->first.starts_with(prefix)); ++at) {
+    if (searchable == 0) return nullptr;
+    --searchable;
+    const Latest& latest = at->second;
+    // One that was logged after the subscription began arrives through the inbox.
+    const bool from_before =
+        latest.logged <= LogPosition::of(cursor_.logs(static_cast<int>(latest.partition)));
+    if (from_before && !latest.is_dead(wall_ms) && covers(filter, at->first)) return &latest;
+    searched_to_ = at->first;
+  }
+  exhausted_ = true;
+  return nullptr;
+}
+
+std::uint64_t RetainedFeed::mark_sent(const Logged& record) {
+  searched_to_ = record.topic;
+  sent_bytes_ += record.encoded.size();
+  sent_.push_back({++last_position_, record.topic, record.encoded.size(), record.reported ? record.id : ""});
+  return last_position_;
+}
+
+bool RetainedFeed::acknowledge(std::uint64_t position, Reports& reports) {
+  // The inbox is sent only after the whole feed, even if that was by an earlier owner.
+  exhausted_ |= position >= kFirstInboxPosition;
+  bool moved = false;
+  for (; !sent_.empty() && sent_.front().position <= position; sent_.pop_front()) {
+    Sent& sent = sent_.front();
+    if (!sent.report.empty()) reports.count(reports.matched(sent.report, 1), Fate::delivered);
+    sent_bytes_ -= sent.bytes;
+    cursor_.set_position(sent.position);
+    cursor_.set_topic(std::move(sent.topic));
+    moved = true;
+  }
+  return moved;
+}
+
+void RetainedFeed::rewind(std::uint64_t handled) {
+  if (handled < kFirstInboxPosition / 2) last_position_ = std::max(last_position_, handled);
+  if (sent_.empty()) return;
+  searched_to_ = cursor_.topic();
+  sent_.clear();
+  sent_bytes_ = 0;
+  exhausted_ = false;
+}
+
+}  // namespace edgeseal

@@ -1,0 +1,41 @@
+// What passes between the core and the shell around it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "store/requests.hpp"
+
+namespace edgeseal {
+
+struct Now {
+  std::uint64_t wall_ms = 0;    // a label for what is stored. It may step either way, so it orders nothing
+  std::uint64_t steady_ms = 0;  // for time-outs
+};
+
+struct Arrivals {
+  std::vector<store::Response> responses;
+  std::vector<store::StreamNews> news;
+  // Partitions whose node was lost while their streams were being read. Entries may have gone with it.
+  std::vector<std::uint32_t> interrupted;
+};
+
+struct LogLine {
+  enum class Level { info, warn, error } level;
+  std::string text;
+};
+
+struct Effects {
+  // Writes, reads and replies to gateways. Each gets one Response, in a later step.
+  std::vector<store::Call> calls;
+  // The streams to follow from now on.
+  std::vector<store::StreamRead> streams;
+  // By the steady clock: streams are left unread until the first, so that a batch can grow. The next step is
+  // due by the second, even if nothing arrives.
+  std::uint64_t read_at_ms = 0;
+  std::uint64_t step_at_ms = 0;
+  std::vector<LogLine> log;
+};
+
+}  // namespace edgeseal

@@ -1,0 +1,74 @@
+#include "store/budget.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace edgeseal {
+namespace {
+
+// In percent of a node's limit. The last tenth is left to the gateways' queues and to Redis's own buffers.
+constexpr std::uint64_t kRetained = 50;
+constexpr std::uint64_t kRetainedOverdraft = 60;
+constexpr std::uint64_t kLog = 50;
+constexpr std::uint64_t kLogGivesWay = 70;
+constexpr std::uint64_t kMessages = 80;
+constexpr std::uint64_t kOverdraft = 85;
+constexpr std::uint64_t kInboxes = 90;
+constexpr std::uint64_t kLeastLog = 3;
+constexpr std::uint64_t kLeastAllowance = 2;
+
+std::uint64_t level(const Budget::Node& node, std::uint64_t percent) {
+  return node.limit_bytes == 0 ? Budget::kUnlimited : node.limit_bytes / 100 * percent;
+}
+
+std::uint64_t left_of(std::uint64_t whole, std::uint64_t taken) { return whole - std::min(whole, taken); }
+
+}  // namespace
+
+std::uint64_t Budget::Node::log_limit() const { return level(*this, kLog); }
+
+std::uint64_t Budget::Node::log_target(std::uint64_t log_bytes) const {
+  const std::uint64_t others = left_of(used_bytes, log_bytes);
+  // If senders would be held even with no log, its history would be given up for nothing.
+  if (others > level(*this, kMessages)) return log_limit();
+  return std::clamp(left_of(level(*this, kLogGivesWay), others), level(*this, kLeastLog), log_limit());
+}
+
+void Budget::locate(std::uint32_t partition, const std::string& node) {
+  Account& account = partitions_[partition];
+  account.node->expected_bytes -= account.expected_bytes;
+  account.node = &nodes_[node];
+  account.node->expected_bytes += account.expected_bytes;
+}
+
+void Budget::measured(Node& node, std::uint64_t used_bytes, std::uint64_t limit_bytes,
+                      std::uint64_t committed_bytes, double share) {
+  node.used_bytes = used_bytes;
+  node.limit_bytes = limit_bytes;
+  node.measured_bytes = std::max(node.measured_bytes, committed_bytes);
+  // A quarter of the headroom, so that it fits above kMessages even if others have used the headroom up
+  // since.
+  const std::uint64_t for_all_workers =
+      std::max(level(node, kLeastAllowance), left_of(level(node, kMessages), used_bytes) / 4);
+  node.allowance_bytes = 1 + static_cast<std::uint64_t>(share * static_cast<double>(for_all_workers));
+}
+
+void Budget::charge(std::uint32_t partition, std::uint64_t bytes) {
+  Account& account = partitions_[partition];
+  account.node->expected_bytes -= std::exchange(account.expected_bytes, 0);
+  account.node->committed_bytes += bytes;
+}
+
+bool Budget::has_memory(std::uint32_t partition, Use use) const {
+  const Account& account = partitions_[partition];
+  const Node& node = *account.node;
+  if (use == Use::message) return !account.log_full && node.used_bytes <= level(node, kMessages);
+  return node.used_bytes <= level(node, use == Use::overdraft ? kOverdraft : kInboxes);
+}
+
+bool Budget::allows_more_retained(std::uint32_t partition, Use use) const {
+  const Node& node = node_of(partition);
+  return node.retained_bytes < level(node, use == Use::overdraft ? kRetainedOverdraft : kRetained);
+}
+
+}  // namespace edgeseal
