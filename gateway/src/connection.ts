@@ -22,9 +22,12 @@ const MiB = 1024 * 1024;
 
 /** Room for a few dozen hellos, since a client may have several secrets to try. */
 const STRANGER_BYTES = 8 * 1024;
-/** A client that keeps to its window never has this much waiting here. */
-const QUEUED_BYTES = constants.inFlightBytes + MiB;
+/** A client that keeps to its window never has this much data without a receipt in one session. */
+const WINDOW_BYTES = constants.inFlightBytes + MiB;
+/** What may wait here for all clients together. Beyond it, data that would have to wait is dropped. */
 const BACKLOG_BYTES = 256 * MiB;
+/** Control waits here only while no worker reads it. */
+const QUEUED_CONTROL_BYTES = MiB;
 const CONGESTED_BYTES = MiB;
 const SLOW_READER_BYTES = 16 * MiB;
 
@@ -39,9 +42,11 @@ const CLOSING_MS = 1000;
 
 export interface Host {
   readonly metrics: Metrics;
-  /** Missing while Redis is out of reach. */
+  /** Missing until Redis has said how many partitions there are. */
   readonly ingress: Ingress | undefined;
   admissionChanged(connection: Connection): void;
+  /** Its data is being dropped: call `askToResend` until that succeeds. */
+  overflowed(connection: Connection): void;
   closed(connection: Connection): void;
 }
 
@@ -61,7 +66,11 @@ export class Connection implements Sender {
   #confirming = 0;
   #strangerBytes = 0;
   #droppedBytes = 0;
-  #queuedBytes = 0;
+  /** The session that has lost a data frame here. Its later ones would be out of order, so they go too. */
+  #overflowedSession: number | undefined;
+  #overflowBytes = 0;
+  #queuedDataBytes = 0;
+  #queuedControlBytes = 0;
   #controlBudget = CONTROL_BYTES_PER_SECOND;
   #budgetAtMs = 0;
   #overRate = false;
@@ -137,9 +146,25 @@ export class Connection implements Sender {
     setTimeout(() => this.#socket.terminate(), CLOSING_MS).unref();
   }
 
-  dequeued(bytes: number): void {
-    this.#queuedBytes -= bytes;
-    this.#resumeIfFree();
+  dequeued(bytes: number, dataLane: boolean): void {
+    if (dataLane) {
+      this.#queuedDataBytes -= bytes;
+    } else {
+      this.#queuedControlBytes -= bytes;
+      this.#resumeIfFree();
+    }
+  }
+
+  /** If there is room for the data that was dropped, has the client shake hands and resend. False if not yet. */
+  askToResend(): boolean {
+    const session = this.#overflowedSession;
+    if (session === undefined) return true;
+    // Half, so that what is resent does not overflow at once.
+    if (this.#queuedDataBytes > 0 || this.#isCrowded(BACKLOG_BYTES / 2)) return false;
+    this.send(
+      noticeFrame({ session, reason: wire.Reason.REASON_SESSION_LOST, retryAfterMs: RETRY_AFTER_MS }),
+    );
+    return true;
   }
 
   readonly #countStrangerBytes = (chunk: Buffer): void => {
@@ -179,12 +204,15 @@ export class Connection implements Sender {
     if (!this.#spend(HELLO_COST)) return "malformed";
 
     const ingress = this.#host.ingress;
-    if (!ingress) {
+    const partition = ingress ? partitionOf(name, ingress.partitions) : -1;
+    if (!ingress?.serves(partition)) {
       this.notify(wire.Reason.REASON_BUSY);
       return undefined;
     }
-    this.partition = partitionOf(name, ingress.partitions);
+    this.partition = partition;
     this.#confirming = helloSession(body);
+    this.#overflowedSession = undefined;
+    this.#overflowBytes = 0;
     this.#relay(frame, false);
     return undefined;
   }
@@ -202,22 +230,49 @@ export class Connection implements Sender {
       frame.length <= constants.confirmFrameBytes;
     if (confirms) this.#confirming = 0;
     if (this.admitted || confirms) {
-      this.sentData ||= data;
-      this.#relay(frame, data);
+      if (data) return this.#takeData(frame);
+      this.#relay(frame, false);
       return undefined;
     }
     // A client whose session has just been lost may still have a window of frames on their way.
     this.#droppedBytes += frame.length;
-    return this.stranger || this.#droppedBytes > QUEUED_BYTES ? "not_admitted" : undefined;
+    return this.stranger || this.#droppedBytes > WINDOW_BYTES ? "not_admitted" : undefined;
+  }
+
+  /** Data never pauses the socket, since the acknowledgements that would make room are behind it. */
+  #takeData(frame: Uint8Array): Refusal | undefined {
+    this.sentData = true;
+    if (this.#overflowedSession === undefined) {
+      if (this.#queuedDataBytes + frame.length <= WINDOW_BYTES && !this.#isCrowded(BACKLOG_BYTES)) {
+        this.#relay(frame, true);
+        return undefined;
+      }
+      this.#overflowedSession = readU32(frame, FRAME_HEADER_BYTES);
+      this.#host.overflowed(this);
+    }
+    this.#host.metrics.droppedFrames++;
+    this.#overflowBytes += frame.length;
+    // Dropped frames get no receipt, unless an earlier session had them logged. So a client that keeps to
+    // its window sends at most two: the one that it resends, and the one that such a receipt opens.
+    return this.#overflowBytes > 2 * WINDOW_BYTES ? "malformed" : undefined;
+  }
+
+  /** One partition's backlog costs nothing to the clients of another, whose frames leave at once. */
+  #isCrowded(backlogBytes: number): boolean {
+    const { ingress, metrics } = this.#host;
+    return metrics.backlogBytes > backlogBytes && ingress?.isBlocked(this.partition) === true;
   }
 
   #relay(frame: Uint8Array, data: boolean): void {
-    const { ingress, metrics } = this.#host;
-    if (!ingress) return;
+    const { ingress } = this.#host;
+    if (!ingress?.serves(this.partition)) return;
     ingress.pushFrame(this.partition, data, this, frame);
-    this.#queuedBytes += frame.length;
-    if (this.#queuedBytes > QUEUED_BYTES || (data && metrics.backlogBytes > BACKLOG_BYTES))
-      this.#socket.pause();
+    if (data) {
+      this.#queuedDataBytes += frame.length;
+    } else {
+      this.#queuedControlBytes += frame.length;
+      if (this.#queuedControlBytes > QUEUED_CONTROL_BYTES) this.#socket.pause();
+    }
   }
 
   /** Pauses a client that is over its rate. False if one message took it far beyond. */
@@ -238,7 +293,7 @@ export class Connection implements Sender {
   }
 
   #resumeIfFree(): void {
-    if (this.#socket.isPaused && this.#queuedBytes === 0 && !this.#overRate && !this.#refused)
+    if (this.#socket.isPaused && this.#queuedControlBytes === 0 && !this.#overRate && !this.#refused)
       this.#socket.resume();
   }
 

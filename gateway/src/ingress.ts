@@ -17,7 +17,7 @@ const BUSY_FRAMES_PER_SECOND = 4000;
 export interface Sender {
   readonly id: number;
   /** Its frames have left the gateway's memory. */
-  dequeued(bytes: number): void;
+  dequeued(bytes: number, dataLane: boolean): void;
 }
 
 interface Item extends pb.Relayed.$Properties {
@@ -27,6 +27,8 @@ interface Item extends pb.Relayed.$Properties {
 
 /** One ingress stream. */
 class Lane {
+  /** The gateway's id for this partition. Missing while the partition's node is out of reach. */
+  gateway: string | undefined;
   items: Item[] = [];
   echoes: pb.ReplyEcho.$Properties[] = [];
   sentBytes = 0;
@@ -36,6 +38,7 @@ class Lane {
   constructor(
     readonly partition: number,
     readonly key: string,
+    readonly isData: boolean,
   ) {}
 
   get hasRoom(): boolean {
@@ -44,7 +47,6 @@ class Lane {
 }
 
 export interface IngressOptions {
-  gateway: string;
   partitions: number;
   metrics: Metrics;
   append(key: string, entry: Uint8Array): Promise<unknown>;
@@ -62,23 +64,40 @@ export class Ingress {
 
   constructor(options: IngressOptions) {
     this.#options = options;
-    const lanes = (key: string): Lane[] =>
+    const lanes = (key: string, isData: boolean): Lane[] =>
       Array.from(
         { length: options.partitions },
-        (_, partition) => new Lane(partition, keyOf(key, partition)),
+        (_, partition) => new Lane(partition, keyOf(key, partition), isData),
       );
-    this.#control = lanes(keys.ingressControl);
-    this.#data = lanes(keys.ingressData);
+    this.#control = lanes(keys.ingressControl, false);
+    this.#data = lanes(keys.ingressData, true);
   }
 
   get partitions(): number {
     return this.#options.partitions;
   }
 
+  /** Replies to what is queued from now on go to this id's channel. Without an id, nothing is queued. */
+  route(partition: number, gateway: string | undefined): void {
+    this.restart(partition);
+    for (const lane of this.#lanesOf(partition)) lane.gateway = gateway;
+  }
+
+  serves(partition: number): boolean {
+    return this.#control[partition]?.gateway !== undefined;
+  }
+
+  /** Whether the partition's data has to wait here, because the worker is a whole window behind. */
+  isBlocked(partition: number): boolean {
+    return this.#data[partition]?.hasRoom === false;
+  }
+
   pushFrame(partition: number, dataLane: boolean, sender: Sender, frame: Uint8Array): void {
-    this.#push(this.#lane(partition, dataLane), {
+    const lane = this.#lane(partition, dataLane);
+    this.#push(lane, {
       connection: sender.id,
-      frame,
+      // Control that has to wait is copied, or it would keep alive the dropped data that came with it.
+      frame: dataLane || lane?.hasRoom ? frame : Buffer.from(frame),
       sender,
       bytes: frame.length,
     });
@@ -88,10 +107,12 @@ export class Ingress {
     this.#push(this.#lane(partition, false), { connection: sender.id, event, sender, bytes: 0 });
   }
 
-  /** Tells a worker how much of its replies has been read. */
-  pushEcho(partition: number, echo: pb.ReplyEcho.$Properties): void {
+  /** Tells a worker how much of its replies to the id `gateway` has been read. */
+  pushEcho(partition: number, gateway: string, echo: pb.ReplyEcho.$Properties): void {
     const lane = this.#lane(partition, false);
-    lane?.echoes.push(echo);
+    // Under another id it would be credited to the wrong channel. The worker asks again.
+    if (lane?.gateway !== gateway) return;
+    lane.echoes.push(echo);
     this.#schedule(lane);
   }
 
@@ -105,10 +126,18 @@ export class Ingress {
 
   /** Forgets what is queued for a partition whose sessions are gone, and opens its windows again. */
   restart(partition: number): void {
-    for (const lane of [this.#control[partition], this.#data[partition]]) {
-      if (!lane) continue;
-      this.#release(lane.items.splice(0));
+    for (const lane of this.#lanesOf(partition)) {
+      this.#release(lane, lane.items.splice(0));
+      lane.echoes = [];
       lane.echoedBytes = lane.askedBytes = lane.sentBytes;
+    }
+  }
+
+  /** For when a restart may have gone unheard: entries that were discarded are never echoed. */
+  reopenWindows(): void {
+    for (const lane of [...this.#control, ...this.#data]) {
+      lane.echoedBytes = lane.askedBytes = lane.sentBytes;
+      this.#schedule(lane);
     }
   }
 
@@ -123,8 +152,12 @@ export class Ingress {
     return (dataLane ? this.#data : this.#control)[partition];
   }
 
+  #lanesOf(partition: number): Lane[] {
+    return [this.#control[partition] ?? [], this.#data[partition] ?? []].flat();
+  }
+
   #push(lane: Lane | undefined, item: Item): void {
-    if (!lane) return;
+    if (!lane?.gateway) return;
     lane.items.push(item);
     this.#options.metrics.backlogBytes += item.bytes;
     this.#schedule(lane);
@@ -158,22 +191,24 @@ export class Ingress {
     lane.sentBytes += bytes;
     const asking = lane.sentBytes - lane.askedBytes >= ASK_EVERY_BYTES;
     if (asking) lane.askedBytes = lane.sentBytes;
+    const { gateway } = lane;
     const entry = pb.IngressEntry.encode({
-      gateway: this.#options.gateway,
+      gateway,
       relayed,
       sentBytes: asking ? lane.sentBytes : undefined,
       echoes: lane.echoes.splice(0),
     }).finish(true);
-    this.#release(relayed);
-    this.#options
-      .append(lane.key, entry)
-      .catch((error: Error) => this.#options.failed(lane.partition, error));
+    this.#release(lane, relayed);
+    this.#options.append(lane.key, entry).catch((error: Error) => {
+      // The sessions of an earlier id have ended already.
+      if (lane.gateway === gateway) this.#options.failed(lane.partition, error);
+    });
   }
 
-  #release(items: Item[]): void {
+  #release(lane: Lane, items: Item[]): void {
     for (const { sender, bytes } of items) {
       this.#options.metrics.backlogBytes -= bytes;
-      sender.dequeued(bytes);
+      sender.dequeued(bytes, lane.isData);
     }
   }
 }

@@ -32,7 +32,7 @@ await runService(log, async () => {
   await ops.listen({ host: settings.opsHost, port: settings.opsPort });
 
   const timers = [
-    setInterval(() => relay.start(), 100),
+    setInterval(() => relay.mend(), 100),
     setInterval(() => {
       switchboard.tick();
       void relay.report();

@@ -19,7 +19,9 @@ export class Metrics {
   readonly bytes = { in: 0, out: 0 };
   readonly connections = { handshaking: 0, admitted: 0 };
   readonly refusals = Object.fromEntries(REFUSALS.map((reason) => [reason, 0])) as Record<Refusal, number>;
+  readonly partitions = { served: 0, unreachable: 0 };
   backlogBytes = 0;
+  droppedFrames = 0;
 
   constructor() {
     this.#expose(
@@ -32,6 +34,16 @@ export class Metrics {
     this.#expose(Counter, "bytes_total", "Their bytes", "direction", this.bytes);
     this.#expose(Counter, "refusals_total", "Connections closed by the gateway", "reason", this.refusals);
     this.#expose(Gauge, "connections", "Open sockets", "state", this.connections);
+    this.#expose(Gauge, "partitions", "Partitions, by whether their node answers", "state", this.partitions);
+    const dropped: Counter = new Counter({
+      name: "edgeseal_gateway_dropped_frames_total",
+      help: "Data frames that found no room, and that their clients send again",
+      registers: [this.registry],
+      collect: () => {
+        dropped.reset();
+        dropped.inc(this.droppedFrames);
+      },
+    });
     const backlog: Gauge = new Gauge({
       name: "edgeseal_gateway_backlog_bytes",
       help: "Frames that wait for room in the ingress streams",

@@ -22,6 +22,8 @@ export class Switchboard implements Host {
   /** Those not admitted at present, longest waiting first. */
   readonly #waiting = new Set<Connection>();
   readonly #strangers = new Set<Connection>();
+  /** Those whose data is being dropped, until there is room for it. */
+  readonly #overflowed = new Set<Connection>();
   #latelyTurnedAway = 0;
   #lastId = 0;
   #framesAtLastTick = 0;
@@ -56,13 +58,19 @@ export class Switchboard implements Host {
     this.#count();
   }
 
+  overflowed(connection: Connection): void {
+    this.#overflowed.add(connection);
+  }
+
   closed(connection: Connection): void {
     this.#connections.delete(connection.id);
+    this.#overflowed.delete(connection);
     this.#stopWaitingFor(connection);
     this.#count();
   }
 
-  deliver(batch: pb.ReplyBatch): void {
+  /** Takes what a worker has sent to the id `gateway`. */
+  deliver(batch: pb.ReplyBatch, gateway: string): void {
     for (const { connection: id, frames, admission } of batch.replies) {
       const connection = this.#connections.get(id ?? 0);
       if (admission) connection?.setAdmitted(admission === pb.Admission.ADMISSION_ADMITTED);
@@ -70,7 +78,10 @@ export class Switchboard implements Host {
     }
     for (const echo of batch.echoes) this.ingress?.echoed(echo);
     if (batch.sentBytes)
-      this.ingress?.pushEcho(batch.echoPartition, { worker: batch.worker, sentBytes: batch.sentBytes });
+      this.ingress?.pushEcho(batch.echoPartition, gateway, {
+        worker: batch.worker,
+        sentBytes: batch.sentBytes,
+      });
     if (batch.restartedPartitions.length > 0) this.loseSessions(batch.restartedPartitions);
   }
 
@@ -78,11 +89,11 @@ export class Switchboard implements Host {
   loseSessions(partitions: readonly number[], leastSpreadMs = 0): void {
     for (const partition of partitions) this.ingress?.restart(partition);
     const lost = [...this.#connections.values()].filter(({ partition }) => partitions.includes(partition));
-    const spreadMs = Math.min(SPREAD_MS, Math.ceil(leastSpreadMs + lost.length * SPREAD_MS_PER_CONNECTION));
-    for (const connection of lost) {
-      connection.setAdmitted(false);
-      connection.notify(wire.Reason.REASON_SESSION_LOST, spreadMs);
-    }
+    for (const connection of lost) connection.setAdmitted(false);
+    // Partitions restart one after another, so the crowd is all who wait, and not only these.
+    const crowdMs = this.#waiting.size * SPREAD_MS_PER_CONNECTION;
+    const spreadMs = Math.min(SPREAD_MS, Math.ceil(leastSpreadMs + crowdMs));
+    for (const connection of lost) connection.notify(wire.Reason.REASON_SESSION_LOST, spreadMs);
   }
 
   /** To be called every second. */
@@ -91,6 +102,8 @@ export class Switchboard implements Host {
       if (performance.now() - connection.waitingSinceMs < constants.handshakeMs) break;
       connection.refuse("slow_handshake");
     }
+    for (const connection of this.#overflowed)
+      if (connection.askToResend()) this.#overflowed.delete(connection);
     this.#latelyTurnedAway *= RETRY_AFTER.keptEachSecond;
     const frames = this.metrics.frames.in - this.#framesAtLastTick;
     this.#framesAtLastTick = this.metrics.frames.in;

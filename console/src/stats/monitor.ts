@@ -73,7 +73,7 @@ export class Monitor {
     for (; !this.#closed; await sleep(RETRY_MS)) {
       if (!this.store.link.ready) continue;
       try {
-        const listener = await this.store.link.listen(channel, take);
+        const listener = await this.store.link.listen([channel], take);
         this.#listeners.set(channel, listener);
         this.#listeningSinceMs = Date.now();
         await listener.ended;
