@@ -29,10 +29,11 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends redis-server \
     && rm -rf /var/lib/apt/lists/*
 COPY --chmod=644 deploy/redis/redis.conf /opt/edgeseal/
+COPY --chmod=755 deploy/redis/cut-torn-end /usr/local/bin/
 USER 10001
 # The check has no password, and being asked for one shows that Redis answers.
 HEALTHCHECK --interval=5s CMD ["sh", "-c", "redis-cli ping | grep -q NOAUTH"]
-ENTRYPOINT ["redis-server", "/opt/edgeseal/redis.conf", "--dir", "/data", "--aclfile", "/secrets/redis/users.acl"]
+ENTRYPOINT ["cut-torn-end", "/data", "redis-server", "/opt/edgeseal/redis.conf", "--dir", "/data", "--aclfile", "/secrets/redis/users.acl"]
 
 FROM base AS worker
 RUN apt-get update \

@@ -89,4 +89,6 @@ export const FAULTS: Record<string, Fault> = {
   "fill Redis's disk": (scene) => lasting(scene, () => fillDisk(scene.system)),
   "tear the append-only file": ({ system, random }) =>
     tearAppendOnlyFile(system, random.between(1, 100) / 100),
+  "leave zeros in the append-only file": ({ system, random }) =>
+    tearAppendOnlyFile(system, random.pick([0, random.between(1, 100) / 100]), random.between(1, 65_536)),
 };

@@ -51,8 +51,11 @@ export async function fillDisk(system: System): Promise<() => Promise<void>> {
   return () => limit("unlimited");
 }
 
-/** Ends Redis as a power cut in mid-write does: its file ends in part of a transaction that was never answered. */
-export async function tearAppendOnlyFile(system: System, share: number): Promise<void> {
+/**
+ * Ends Redis as a power cut in mid-write does: its file ends in part of a transaction that was never answered,
+ * and then in the zeros of blocks that never reached the disk.
+ */
+export async function tearAppendOnlyFile(system: System, share: number, zeroBytes = 0): Promise<void> {
   const pid = system.pids("redis")[0] as number;
   process.kill(pid, "SIGSTOP");
   await until(() => /\) T /.test(readFileSync(`/proc/${pid}/stat`, "utf8")), "Redis to stand still");
@@ -64,5 +67,6 @@ export async function tearAppendOnlyFile(system: System, share: number): Promise
   const whole =
     endsAt < 0 ? Buffer.from(begin) : written.subarray(written.lastIndexOf(begin, endsAt), endsAt);
   appendFileSync(path, whole.subarray(0, Math.ceil(share * whole.length)));
+  appendFileSync(path, Buffer.alloc(zeroBytes));
   process.kill(pid, "SIGKILL");
 }

@@ -122,9 +122,33 @@ test("after a power cut has truncated the append-only file, the system starts ag
   await client.publish("sensors/unplugged/n", "before");
   await tearAppendOnlyFile(system, 0.5);
   await client.publish("sensors/unplugged/n", "after");
-  expect(system.up.stderr).toMatch(/Revert incomplete MULTI|short read while loading/);
+  expect(system.up.stderr).toMatch(/Cut an unfinished write of \d+ bytes/);
   await system.ready();
   expect(await textsIn(system, "sensors/unplugged/#")).toEqual(["before", "after"]);
+});
+
+test("zeros that a power cut left in the append-only file are cut off, and the output says so", async () => {
+  const client = await add("zeroed");
+  await client.publish("sensors/zeroed/n", "before");
+  await tearAppendOnlyFile(system, 0.5, 4096);
+  await client.publish("sensors/zeroed/n", "after");
+  expect(system.up.stderr).toMatch(/Cut \d+ zero bytes off the end of/);
+  await system.ready();
+  expect(await textsIn(system, "sensors/zeroed/#")).toEqual(["before", "after"]);
+});
+
+test("damage in the middle of the append-only file is refused, and the file is kept", async () => {
+  const file = appendOnlyFile(system);
+  await system.stop();
+  const whole = readFileSync(file);
+  const damaged = Buffer.concat([whole, Buffer.alloc(4096), whole]);
+  writeFileSync(file, damaged);
+  const { status, stderr } = await system.tryCli(["up", "--port", "0"]);
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/redis could not start.*Bad file format reading the append only file/);
+  expect(readFileSync(file).equals(damaged)).toBe(true);
+  writeFileSync(file, whole);
+  await system.start();
 });
 
 test("what Redis itself loses after the receipt is reported as a gap", async () => {

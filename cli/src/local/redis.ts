@@ -100,6 +100,7 @@ export function ownRedis(
     part: {
       name: "redis",
       command: [
+        ...["bash", inTree("deploy/redis/cut-torn-end"), folder.redis],
         ...[program, inTree("deploy/redis/redis.conf"), "--bind", "127.0.0.1", "--port", `${port}`],
         ...[
           "--dir",
