@@ -31,20 +31,21 @@ export async function problemOf(call: Promise<unknown>): Promise<Problem> {
   throw new Error(`expected a problem, and got ${JSON.stringify(outcome) ?? outcome}`);
 }
 
-export async function startStore() {
+/** With a Redis of its own, unless it is given the URL of one. */
+export async function startStore(givenUrl?: string) {
   const dir = mkdtempSync(join(tmpdir(), "edgeseal-console-"));
   const port = await freePort();
   const args = ["--bind", "127.0.0.1", "--port", `${port}`, "--save", "", "--dir", dir];
-  const server = await startServer("redis-server", args, "Ready to accept");
-  const url = `redis://127.0.0.1:${port}`;
-  const redis = new Redis(url);
+  const server = givenUrl ? undefined : await startServer("redis-server", args, "Ready to accept");
+  const url = givenUrl ?? `redis://127.0.0.1:${port}`;
+  const redis = new Redis(url).on("error", () => {});
   const masterKey = randomBytes(32);
   const vault = new Vault(masterKey);
   const writer = new LogWriter(redis, vault);
   let number = 0;
   return {
     ...{ dir, url, redis, masterKey, vault, writer },
-    pid: server.child.pid as number,
+    pid: server?.child.pid as number,
 
     async writeFormat(version = 1) {
       const sealed = vault.seal(
@@ -72,14 +73,14 @@ export async function startStore() {
 
     async close() {
       redis.disconnect();
-      await server.stop();
+      await server?.stop();
       rmSync(dir, { recursive: true });
     },
   };
 }
 
-export async function startConsole() {
-  const store = await startStore();
+export async function startConsole(redisUrl?: string) {
+  const store = await startStore(redisUrl);
   await store.writeFormat();
   const adminToken = randomBytes(32).toString("hex");
   const gateway = `ws://127.0.0.1:${await freePort()}`;

@@ -71,3 +71,19 @@ test("clients, roles, the log, consumers, sinks and figures all work across a cl
     await Promise.all(meters.map((meter) => meter.close()));
   }
 });
+
+test("changes go on while their slot moves to another node", async () => {
+  const { api } = system;
+  let moved = false;
+  const moving = cluster.moveSlot(keys.roles).finally(() => {
+    moved = true;
+  });
+  const names: string[] = [];
+  for (let last = false; !last; ) {
+    last = moved;
+    names.push(`token-${1000 + names.length}`);
+    await api.call("POST /tokens", { body: { name: names.at(-1), scopes: ["stats"] } });
+  }
+  await moving;
+  expect((await api.call("GET /tokens")).items.map(({ name }) => name)).toEqual(["admin", ...names]);
+});

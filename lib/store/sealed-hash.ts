@@ -41,14 +41,18 @@ export class SealedHash<Value, Input> {
 
   /** Gives false, and writes nothing, if the field exists. */
   async add(field: string, value: Input): Promise<boolean> {
-    return (await this.store.redis.hsetnx(this.key, field, this.seal(field, value))) === 1;
+    const sealed = this.seal(field, value);
+    return (await this.store.write(this.key, (redis) => redis.hsetnx(this.key, field, sealed))) === 1;
   }
 
   async put(field: string, value: Input): Promise<void> {
-    await this.store.redis.eval(scripts["console-put"], 1, this.key, field, this.seal(field, value));
+    const sealed = this.seal(field, value);
+    await this.store.write(this.key, (redis) =>
+      redis.eval(scripts["console-put"], 1, this.key, field, sealed),
+    );
   }
 
   async delete(field: string): Promise<boolean> {
-    return (await this.store.redis.hdel(this.key, field)) === 1;
+    return (await this.store.write(this.key, (redis) => redis.hdel(this.key, field))) === 1;
   }
 }

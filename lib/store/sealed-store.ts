@@ -3,20 +3,30 @@ import { keys, partitionOf } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { type Place, type Vault, VaultError } from "../../proto/ts/vault.ts";
 import type { RedisCommands, RedisLink } from "../service/redis.ts";
+import { RedisWriter, type Write } from "../service/redis-writer.ts";
 
 /** Redis, and the key that opens what is in it. */
 export class SealedStore {
   /** Every partition's number. Empty until the format has been read. */
   partitions: number[] = [];
+  readonly #writer: RedisWriter;
 
   constructor(
     readonly link: RedisLink,
     readonly vault: Vault,
     private readonly onDamage: (error: VaultError) => void,
-  ) {}
+  ) {
+    this.#writer = new RedisWriter(link);
+  }
 
+  /** For reading. */
   get redis(): RedisCommands {
     return this.link.commands;
+  }
+
+  /** Resolves once the replicas of the node that holds `key` have the write too. */
+  write<Result>(key: string, write: Write<Result>): Promise<Result> {
+    return this.#writer.write(key, write);
   }
 
   /** Gives false while no worker has written the format. Throws if this store is not ours to use. */

@@ -59,13 +59,10 @@ export class Records {
   /** All of one partition's swaps or none. Gives the first whose record had changed. */
   async swap(partition: number, swaps: Swap[]): Promise<Swap | undefined> {
     const change = Buffer.from(pb.Change.encode({ clients: swaps.map(({ name }) => name) }).finish());
-    const place = await this.store.redis.eval(
-      scripts.swap_clients,
-      2,
-      keyOf(keys.clients, partition),
-      keyOf(keys.changes, partition),
-      change,
-      ...swaps.flatMap(({ name, from, to }) => [name, from ?? "", to ?? ""]),
+    const [clients, changes] = [keyOf(keys.clients, partition), keyOf(keys.changes, partition)];
+    const values = swaps.flatMap(({ name, from, to }) => [name, from ?? "", to ?? ""]);
+    const place = await this.store.write(clients, (redis) =>
+      redis.eval(scripts.swap_clients, 2, clients, changes, change, ...values),
     );
     return swaps[Number(place) - 1];
   }

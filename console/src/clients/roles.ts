@@ -68,12 +68,15 @@ export class Roles {
     await this.announce();
   }
 
-  /** Tells every partition's owner to read the roles again. */
+  /**
+   * Tells every partition's owner to read the roles again. The change must be on the replicas by then:
+   * if a failover took it back later, no hint would tell the workers.
+   */
   async announce(): Promise<void> {
     const hint = Buffer.from(pb.Change.encode({ roles: true }).finish());
-    const { redis, partitions } = this.store;
+    const streams = this.store.partitions.map((partition) => keyOf(keys.changes, partition));
     await Promise.all(
-      partitions.map((partition) => redis.xadd(keyOf(keys.changes, partition), "*", keys.entryField, hint)),
+      streams.map((key) => this.store.write(key, (redis) => redis.xadd(key, "*", keys.entryField, hint))),
     );
   }
 

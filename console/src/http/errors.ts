@@ -1,8 +1,12 @@
 import type { FastifyError, FastifyReply } from "fastify";
+import { UnconfirmedWrite } from "../../../lib/service/redis-writer.ts";
 import { describe, invalid, quote, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
 
-const REDIS_BUSY = /^(LOADING|BUSY|MISCONF|READONLY|CLUSTERDOWN|TRYAGAIN|Command timed out)/;
+const REDIS_BUSY = /^(LOADING|BUSY|MISCONF|READONLY|NOREPLICAS|MASTERDOWN|CLUSTERDOWN|TRYAGAIN|MOVED|ASK) /;
+/** How Node and ioredis say that one connection has failed, while the link as a whole may be up. */
+const NODE_DOWN =
+  /^(connect E|Command timed out|Connection is closed|Stream isn't writeable|Too many Cluster redirections|Reached the max retries)/;
 
 function schemaRefusal({ validation = [], validationContext }: FastifyError): Refusal {
   const [fault] = validation;
@@ -27,7 +31,10 @@ export function toRefusal(error: unknown, store: Store): Refusal {
   if (name === "AbortError") return new Refusal(503, "unavailable", "the request was given up");
   if (message.startsWith("OOM"))
     return new Refusal(503, "store_full", "Redis is out of memory; raise its maxmemory");
-  const cause = store.problem() ?? (REDIS_BUSY.test(message) ? `Redis is not ready (${message})` : undefined);
+  if (error instanceof UnconfirmedWrite)
+    return new Refusal(503, "unavailable", `${message}, so it may not hold; check it, and make it again`);
+  const passing = REDIS_BUSY.test(message) || NODE_DOWN.test(message);
+  const cause = store.problem() ?? (passing ? `Redis is not ready (${message})` : undefined);
   if (cause) return new Refusal(503, "unavailable", `${cause}; try again shortly`);
   store.log.error(`a request failed: ${(error as Error).stack}`);
   return new Refusal(500, "internal", "the console failed; its log has the cause");
