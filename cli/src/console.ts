@@ -5,7 +5,7 @@ import { readSecretFile, setting, urlOf } from "../../lib/service/settings.ts";
 import { dataFolder } from "./local/data-folder.ts";
 import { type Addresses, currentRun } from "./local/run-record.ts";
 import { command, dataOption } from "./options.ts";
-import { codeOf, messageOf } from "./output.ts";
+import { codeOf, messageOf, note } from "./output.ts";
 
 export interface ConsoleSettings {
   data: string;
@@ -73,6 +73,15 @@ export function findConsole(settings: ConsoleSettings): { url: string; token: st
 export function connectConsole(settings: ConsoleSettings): Api {
   const { url, token } = findConsole(settings);
   return new ConsoleApi(url, token);
+}
+
+/** A list leaves out those whose records do not open, so the reader is told of them. */
+export function noteQuarantined(kind: string, names: string[] | undefined, wayOut: string): void {
+  for (const name of names ?? []) {
+    note(
+      `The ${kind} ${JSON.stringify(name)} is quarantined: its record in Redis does not open. Put the record back, or use 'edgeseal ${kind} ${wayOut}'.`,
+    );
+  }
 }
 
 /** A browser keeps the fragment to itself, so the token reaches no proxy's log. */

@@ -1,5 +1,5 @@
 import Type, { type Static } from "typebox";
-import { Choice, Count, Exact, Filters, Limit, Strings, Text, Time } from "./common.ts";
+import { Choice, Count, Exact, Filters, Limit, Quarantined, Strings, Text, Time } from "./common.ts";
 
 const ClientState = Choice(["invited", "active", "revoked"], "`invited` until the invite is used");
 const AccessKind = Choice(
@@ -38,6 +38,7 @@ export const ClientPage = Type.Object({
   items: Type.Array(Client, { description: "In order of name" }),
   total: Count("How many match, on all pages"),
   cursor: Type.Optional(Text("Absent on the last page")),
+  quarantined: Quarantined,
 });
 export type ClientPage = Static<typeof ClientPage>;
 

@@ -23,6 +23,16 @@ export const Limit = (usual: number, maximum: number) =>
   );
 export const List = <Item extends TSchema>(item: Item) => Type.Object({ items: Type.Array(item) });
 
+export const Quarantined = Type.Optional(
+  Type.Array(Type.String(), {
+    description:
+      "The names of those whose stored records do not open, which are not in `items`. Absent if none",
+  }),
+);
+/** A list of what is stored by name. */
+export const NamedList = <Item extends TSchema>(item: Item) =>
+  Type.Object({ items: Type.Array(item), quarantined: Quarantined });
+
 export const Problem = Type.Object(
   {
     type: Type.String(),

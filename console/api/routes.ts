@@ -1,7 +1,7 @@
 // Every route under /api/v1. The server, its OpenAPI document and the typed client all follow from this table.
 import type { Static, TObject, TSchema } from "typebox";
 import * as clients from "./clients.ts";
-import { List } from "./common.ts";
+import { List, NamedList } from "./common.ts";
 import * as messages from "./messages.ts";
 import * as retained from "./retained.ts";
 import * as sinks from "./sinks.ts";
@@ -76,9 +76,9 @@ export const routes = {
     scope: "clients",
     response: clients.Client,
   },
-  "DELETE /clients/:name": { summary: "Forget a revoked client", scope: "clients" },
+  "DELETE /clients/:name": { summary: "Forget a revoked or quarantined client", scope: "clients" },
 
-  "GET /roles": { summary: "List roles", scope: "clients", response: List(clients.Role) },
+  "GET /roles": { summary: "List roles", scope: "clients", response: NamedList(clients.Role) },
   "PUT /roles/:name": {
     summary: "Add or change a role",
     scope: "admin",
@@ -87,7 +87,7 @@ export const routes = {
   },
   "DELETE /roles/:name": { summary: "Remove a role that no client has", scope: "admin" },
 
-  "GET /tokens": { summary: "List API tokens", scope: "admin", response: List(tokens.Token) },
+  "GET /tokens": { summary: "List API tokens", scope: "admin", response: NamedList(tokens.Token) },
   "POST /tokens": {
     summary: "Make an API token",
     scope: "admin",
@@ -135,7 +135,11 @@ export const routes = {
     response: retained.Cleared,
   },
 
-  "GET /consumers": { summary: "List named consumers", scope: "read", response: List(messages.Consumer) },
+  "GET /consumers": {
+    summary: "List named consumers",
+    scope: "read",
+    response: NamedList(messages.Consumer),
+  },
   "PUT /consumers/:name": {
     summary: "Make a consumer, unless it exists",
     scope: "read",
@@ -155,7 +159,7 @@ export const routes = {
   },
   "DELETE /consumers/:name": { summary: "Remove a consumer", scope: "read" },
 
-  "GET /sinks": { summary: "List sinks", scope: "admin", response: List(sinks.Sink) },
+  "GET /sinks": { summary: "List sinks", scope: "admin", response: NamedList(sinks.Sink) },
   "PUT /sinks/:name": {
     summary: "Add a sink, or change one and keep its cursor",
     scope: "admin",

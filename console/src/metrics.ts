@@ -12,6 +12,9 @@ export function createMetrics() {
     registry,
     requests: new Counter(named("requests_total", "Answers of the REST API", "status")),
     damagedValues: new Counter(named("damaged_values_total", "Values in Redis that did not open")),
+    quarantinedValues: new Gauge(
+      named("quarantined_values", "Values in Redis that do not open, and are left in place"),
+    ),
     sinkMessages: new Counter(named("sink_messages_total", "Messages through sinks", "sink", "result")),
     sinkFailures: new Counter(named("sink_failures_total", "Attempts that are to be retried", "sink")),
     sinkGaps: new Counter(named("sink_gaps_total", "Times that the log was trimmed ahead of a sink", "sink")),

@@ -15,6 +15,7 @@ import { Consumers } from "./log/consumers.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
 import { Publisher } from "./publisher.ts";
+import { Recheck } from "./recheck.ts";
 import { RetainedClearer } from "./retained/clearer.ts";
 import { createSerial } from "./serial.ts";
 import type { Settings } from "./settings.ts";
@@ -43,6 +44,7 @@ export function createParts(
   const publisher = new Publisher(store, records, settings.innerGatewayUrl ?? settings.gatewayUrl);
   const sinks = new Sinks({ store, log, watch, publish: (...call) => publisher.publish(...call) });
   const monitor = new Monitor(store, () => ({ sinks: sinks.current(), linked: !publisher.problem() }));
+  const recheck = new Recheck({ store, directory, roles, sinks, publisher, monitor });
   let started = false;
 
   /** Finishes what a crash may have cut short. Redis may also have come back as an older copy, or empty. */
@@ -64,7 +66,7 @@ export function createParts(
   }
 
   return {
-    ...{ store, roles, importer, log, watch, publisher, sinks, monitor },
+    ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck },
     tokens: new Tokens(store, adminToken),
     clients: new Clients(store, records, directory, roles, addresses),
     consumers: new Consumers(log, watch),
@@ -81,6 +83,7 @@ export function createParts(
     },
 
     async close(): Promise<void> {
+      recheck.close();
       monitor.close();
       await sinks.close();
       await publisher.close();

@@ -20,6 +20,7 @@ export type ProblemCode =
   | "not_active"
   | "not_revoked"
   | "conflict"
+  | "quarantined"
   | "too_many"
   | "retained_full"
   | "cursor_trimmed"

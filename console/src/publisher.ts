@@ -52,7 +52,10 @@ export class Publisher {
 
   async start(): Promise<void> {
     const name = constants.consoleClient;
-    if (!(await this.records.read(name)).record) {
+    const { sealed, record, quarantined } = await this.records.inspect(name);
+    if (!record) {
+      // All of this record follows from the master key, and this client has no inbox to lose.
+      if (quarantined) this.store.log.warn("the console's own client record did not open, and is made anew");
       const fields = {
         state: ACTIVE,
         role: "app",
@@ -60,7 +63,11 @@ export class Publisher {
         secret: this.#secret(),
         fixedSecret: true,
       };
-      await this.records.update(name, () => ({ ...fields, id: newClientId(), createdAtMs: Date.now() }));
+      const partition = this.store.partitionOf(name);
+      const fresh = { ...fields, name, id: newClientId(), version: 1, createdAtMs: Date.now() };
+      await this.records.swap(partition, [
+        { name, from: sealed, to: this.records.of(partition).seal(name, fresh) },
+      ]);
     }
     if (this.#client && this.#client.status.state !== "stopped") return;
     this.#client = await this.#connect();

@@ -137,7 +137,9 @@ test("an import that fails halfway is undone, at once or else at the next start"
   const failFrom = (first: number, last: number) => {
     let calls = 0;
     return vi.spyOn(Records.prototype, "swap").mockImplementation(function (this: Records, ...call) {
-      return ++calls >= first && calls <= last ? Promise.reject(new Error("BUSY")) : swap.apply(this, call);
+      return ++calls >= first && calls <= last
+        ? Promise.reject(new Error("BUSY Redis is busy running a script"))
+        : swap.apply(this, call);
     });
   };
   failFrom(PARTITIONS, PARTITIONS);

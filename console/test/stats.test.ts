@@ -59,7 +59,13 @@ test("a CPU fallback and a nearly full Redis are each told with a remedy", () =>
   ]);
   const moment = momentOf(workers, 1000);
   expect(
-    findFaults(moment, toStats(moment), { redisUp: true, settled: true, partitions: 16, lastDamageMs: -1e9 }),
+    findFaults(moment, toStats(moment), {
+      redisUp: true,
+      settled: true,
+      partitions: 16,
+      lastDamageMs: -1e9,
+      quarantined: new Map(),
+    }),
   ).toMatchObject([
     { code: "no_gateway" },
     { problem: expect.stringContaining("no OpenCL platform"), remedy: expect.stringContaining("driver") },

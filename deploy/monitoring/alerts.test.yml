@@ -16,6 +16,8 @@ tests:
       - { series: 'edgeseal_worker_info{engine="cpu"}', values: 1x30 }
       - { series: 'edgeseal_losses_total{reason="expired"}', values: 0+5x30 }
       - { series: edgeseal_damaged_values_total, values: 0x30 }
+      - { series: edgeseal_quarantined_values, values: 0x30 }
+      - { series: edgeseal_console_quarantined_values, values: 0x30 }
       - { series: 'edgeseal_refusals_total{reason="forbidden"}', values: 0+5x30 }
     promql_expr_test:
       - { expr: ALERTS, eval_time: 25m, exp_samples: [] }
@@ -34,8 +36,9 @@ tests:
       - { series: 'edgeseal_worker_info{engine="cpu",fallback="no device"}', values: 1x30 }
       - { series: 'edgeseal_losses_total{reason="gap"}', values: 0+5x30 }
       - { series: edgeseal_damaged_values_total, values: 0+1x30 }
+      - { series: edgeseal_quarantined_values, values: 1x30 }
       - { series: 'edgeseal_refusals_total{reason="forbidden"}', values: 0+600x30 }
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 25m
-        exp_samples: [{ value: 9 }]
+        exp_samples: [{ value: 10 }]

@@ -61,8 +61,15 @@ groups:
         expr: sum(increase(edgeseal_damaged_values_total[10m])) > 0
         labels: { severity: critical }
         annotations:
-          summary: Values in Redis did not open under the master key, and were ignored.
+          summary: Values in Redis did not open under the master key.
           remedy: Find out what else writes to this Redis, and check its disk.
+
+      - alert: EdgesealQuarantinedValues
+        expr: sum(edgeseal_quarantined_values) > 0 or sum(edgeseal_console_quarantined_values) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: Values in Redis do not open, and what depends on them waits.
+          remedy: Put each back, or remove it. `edgeseal client list` and the services' logs name them.
 
       - alert: EdgesealManyRefusals
         expr: sum by (reason) (rate(edgeseal_refusals_total[5m])) > 1

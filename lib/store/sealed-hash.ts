@@ -1,4 +1,5 @@
 import { scripts } from "../../proto/ts/redis.ts";
+import { QuarantinedValue } from "./quarantine.ts";
 import type { SealedStore } from "./sealed-store.ts";
 
 interface Codec<Value, Input> {
@@ -18,18 +19,34 @@ export class SealedHash<Value, Input> {
     return this.store.vault.seal([this.key, field], this.codec.encode(value).finish());
   }
 
+  /** Gives `undefined` for a value that does not open too, and quarantines it. */
   open(field: string, sealed: Buffer | null | undefined): Value | undefined {
-    const plaintext = this.store.open([this.key, field], sealed);
+    const plaintext = this.store.openField(this.key, field, sealed);
     return plaintext && this.codec.decode(plaintext);
   }
 
-  async get(field: string): Promise<Value | undefined> {
-    return this.open(field, await this.store.redis.hgetBuffer(this.key, field));
+  /** `sealed` without `value` is one that does not open. */
+  async inspect(field: string): Promise<{ sealed?: Buffer; value?: Value }> {
+    const sealed = (await this.store.redis.hgetBuffer(this.key, field)) ?? undefined;
+    return { sealed, value: this.open(field, sealed) };
   }
 
-  /** In order of field. */
+  /** Gives `undefined` only if there is none, and throws `QuarantinedValue` if it does not open. */
+  async get(field: string): Promise<Value | undefined> {
+    const { sealed, value } = await this.inspect(field);
+    if (sealed && !value) throw new QuarantinedValue(this.key, field);
+    return value;
+  }
+
+  /** The fields whose values did not open when they were last read, in order. */
+  quarantined(): string[] {
+    return this.store.quarantine.fieldsOf(this.key);
+  }
+
+  /** Those that open, in order of field. `quarantined()` then gives the rest. */
   async all(): Promise<[field: string, value: Value][]> {
     const values = new Map<string, Value>();
+    await this.store.reopenQuarantined([this.key]);
     for await (const pairs of this.store.scan(this.key)) {
       for (const [field, sealed] of pairs) {
         const value = this.open(field, sealed);
@@ -50,9 +67,12 @@ export class SealedHash<Value, Input> {
     await this.store.write(this.key, (redis) =>
       redis.eval(scripts["console-put"], 1, this.key, field, sealed),
     );
+    this.store.quarantine.remove(this.key, field);
   }
 
   async delete(field: string): Promise<boolean> {
-    return (await this.store.write(this.key, (redis) => redis.hdel(this.key, field))) === 1;
+    const deleted = await this.store.write(this.key, (redis) => redis.hdel(this.key, field));
+    this.store.quarantine.remove(this.key, field);
+    return deleted === 1;
   }
 }

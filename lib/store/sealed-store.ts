@@ -4,17 +4,21 @@ import { pb } from "../../proto/ts/server.ts";
 import { type Place, type Vault, VaultError } from "../../proto/ts/vault.ts";
 import type { RedisCommands, RedisLink } from "../service/redis.ts";
 import { RedisWriter, type Write } from "../service/redis-writer.ts";
+import { Quarantine } from "./quarantine.ts";
+
+const FIELDS_PER_READ = 1000;
 
 /** Redis, and the key that opens what is in it. */
 export class SealedStore {
   /** Every partition's number. Empty until the format has been read. */
   partitions: number[] = [];
+  readonly quarantine = new Quarantine();
   readonly #writer: RedisWriter;
 
   constructor(
     readonly link: RedisLink,
     readonly vault: Vault,
-    private readonly onDamage: (error: VaultError) => void,
+    private readonly onDamage: (error: VaultError, quarantinedField?: string) => void,
   ) {
     this.#writer = new RedisWriter(link);
   }
@@ -55,15 +59,43 @@ export class SealedStore {
     return partitionOf(name, this.partitions.length);
   }
 
-  /** A value that does not open is reported to `onDamage`, and then treated as absent. */
+  /** For what a reader can pass over: a value that does not open is reported to `onDamage`, and gives `undefined`. */
   open(place: Place, sealed: Buffer | null | undefined): Buffer | undefined {
-    if (!sealed) return undefined;
+    const opened = sealed ? this.#tryOpen(place, sealed) : undefined;
+    if (!(opened instanceof VaultError)) return opened;
+    this.onDamage(opened);
+    return undefined;
+  }
+
+  /** Likewise for a field of a hash, which stays in `quarantine` for as long as it does not open. */
+  openField(key: string, field: string, sealed: Buffer | null | undefined): Buffer | undefined {
+    const opened = sealed ? this.#tryOpen([key, field], sealed) : undefined;
+    if (!(opened instanceof VaultError)) {
+      this.quarantine.remove(key, field);
+      return opened;
+    }
+    if (!this.quarantine.has(key, field)) this.onDamage(opened, field);
+    this.quarantine.add(key, field);
+    return undefined;
+  }
+
+  /** Releases the quarantined values that have been put right or removed. */
+  async reopenQuarantined(hashes = this.quarantine.keys()): Promise<void> {
+    for (const key of hashes) {
+      for (const left = this.quarantine.fieldsOf(key); left.length > 0; ) {
+        const fields = left.splice(0, FIELDS_PER_READ);
+        const values = await this.redis.hmgetBuffer(key, ...fields);
+        for (const [index, field] of fields.entries()) this.openField(key, field, values[index]);
+      }
+    }
+  }
+
+  #tryOpen(place: Place, sealed: Buffer): Buffer | VaultError {
     try {
       return this.vault.open(place, sealed);
     } catch (error) {
-      if (!(error instanceof VaultError)) throw error;
-      this.onDamage(error);
-      return undefined;
+      if (error instanceof VaultError) return error;
+      throw error;
     }
   }
 
@@ -71,7 +103,7 @@ export class SealedStore {
   async *scan(key: string): AsyncGenerator<[field: string, sealed: Buffer][]> {
     let cursor = "0";
     do {
-      const [next, flat] = await this.redis.hscanBuffer(key, cursor, "COUNT", 1000);
+      const [next, flat] = await this.redis.hscanBuffer(key, cursor, "COUNT", FIELDS_PER_READ);
       cursor = next.toString();
       const pairs: [string, Buffer][] = [];
       for (let index = 0; index < flat.length; index += 2)

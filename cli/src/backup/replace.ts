@@ -54,7 +54,7 @@ function voidedInvite(vault: Vault, key: string, name: Uint8Array, sealed: Buffe
   try {
     record = pb.ClientRecord.decode(vault.open([key, name], sealed));
   } catch (error) {
-    // It was damaged in Redis already, and the services will go on ignoring it.
+    // It was damaged in Redis already, and the services will quarantine it again.
     if (error instanceof VaultError) return undefined;
     throw error;
   }

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import type { Api, Client, ClientQuery, Grant } from "../../../console/api/index.ts";
 import { setting } from "../../../lib/service/settings.ts";
 import { DEFAULT_SUITE, suites } from "../../../proto/ts/suites.ts";
-import { type ConsoleSettings, connectConsole, consoleGroup } from "../console.ts";
+import { type ConsoleSettings, connectConsole, consoleGroup, noteQuarantined } from "../console.ts";
 import { fileError, readFile, writePrivateFile } from "../files.ts";
 import { durationMs, jsonOption, pairs } from "../options.ts";
 import { counted, note, print, printList, qrCode, withProgress } from "../output.ts";
@@ -38,6 +38,7 @@ export async function allClients(api: Api, query: ClientQuery): Promise<Client[]
     const page = await api.call("GET /clients", { query: { ...query, cursor, limit: 1000 } });
     clients.push(...page.items);
     cursor = page.cursor;
+    if (!cursor) noteQuarantined("client", page.quarantined, "remove");
   } while (cursor);
   return clients;
 }
@@ -214,10 +215,10 @@ export function addClient(program: Command): void {
     await connectConsole(settings).call("POST /clients/:name/revoke", { name });
     note(`Revoked ${name}.`);
   });
-  sub("remove <name>", "forget a revoked client", ["edgeseal client remove tablet-1"]).action(
-    async (name: string, settings: Settings) => {
-      await connectConsole(settings).call("DELETE /clients/:name", { name });
-      note(`Removed ${name}.`);
-    },
-  );
+  sub("remove <name>", "forget a revoked client, or a quarantined one with its inboxes", [
+    "edgeseal client remove tablet-1",
+  ]).action(async (name: string, settings: Settings) => {
+    await connectConsole(settings).call("DELETE /clients/:name", { name });
+    note(`Removed ${name}.`);
+  });
 }

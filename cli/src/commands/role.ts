@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { setting } from "../../../lib/service/settings.ts";
-import { type ConsoleSettings, connectConsole, consoleGroup } from "../console.ts";
+import { type ConsoleSettings, connectConsole, consoleGroup, noteQuarantined } from "../console.ts";
 import { jsonOption, repeated } from "../options.ts";
 import { note, printList } from "../output.ts";
 
@@ -28,7 +28,8 @@ export function addRole(program: Command): void {
     note(`Saved the role ${name}.`);
   });
   sub("list", "list roles", ["edgeseal role list"], [jsonOption()]).action(async (settings: Settings) => {
-    const { items } = await connectConsole(settings).call("GET /roles");
+    const { items, quarantined } = await connectConsole(settings).call("GET /roles");
+    noteQuarantined("role", quarantined, "set");
     await printList(items, settings.json, {
       NAME: (role) => role.name,
       CLIENTS: (role) => role.clients,

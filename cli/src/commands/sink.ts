@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { SinkSettings } from "../../../console/api/index.ts";
 import { readSecretFile, setting } from "../../../lib/service/settings.ts";
-import { type ConsoleSettings, connectConsole, consoleGroup } from "../console.ts";
+import { type ConsoleSettings, connectConsole, consoleGroup, noteQuarantined } from "../console.ts";
 import { jsonOption, repeated } from "../options.ts";
 import { note, print, printList } from "../output.ts";
 
@@ -65,7 +65,8 @@ export function addSink(program: Command): void {
   ).action(set);
   sub("list", "list sinks, and how they are doing", ["edgeseal sink list"], [jsonOption()]).action(
     async (settings: Settings) => {
-      const { items } = await connectConsole(settings).call("GET /sinks");
+      const { items, quarantined } = await connectConsole(settings).call("GET /sinks");
+      noteQuarantined("sink", quarantined, "remove");
       await printList(items, settings.json, {
         NAME: (sink) => sink.name,
         URL: (sink) => sink.url,

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { Stats } from "../../../console/api/index.ts";
 import { readSecretFile } from "../../../lib/service/settings.ts";
 import { type ConsoleSettings, connectConsole, consoleOptions, notRunning } from "../console.ts";
 import { type DataFolder, dataFolder } from "../local/data-folder.ts";
@@ -8,6 +9,7 @@ import { command, jsonOption } from "../options.ts";
 import { type Cell, counted, print, table } from "../output.ts";
 
 const SERVICES = ["redis", "gateway", "worker", "console"];
+const FAULTS_TIMEOUT_MS = 2000;
 
 interface Status {
   json: {
@@ -18,6 +20,7 @@ interface Status {
     processes: { name: string; pid: number }[];
   };
   rows: Cell[][];
+  faults: Stats["faults"];
   problem?: Error;
 }
 
@@ -27,11 +30,27 @@ function redisReaderUrl(folder: DataFolder, { redis, externalRedis }: Addresses)
   return redis.replace("//", `//reader:${readSecretFile(folder.readerPassword, "a Redis password")}@`);
 }
 
-async function localStatus(data: string): Promise<Status> {
+/** None if the console does not answer, which its own row shows. */
+async function faultsOf(settings: ConsoleSettings): Promise<Stats["faults"]> {
+  try {
+    const signal = AbortSignal.timeout(FAULTS_TIMEOUT_MS);
+    return (await connectConsole(settings).call("GET /stats", { signal })).faults;
+  } catch {
+    return [];
+  }
+}
+
+async function localStatus(settings: ConsoleSettings): Promise<Status> {
+  const { data } = settings;
   const folder = dataFolder(data);
   const { addresses, parts = [], phase } = currentRun(folder) ?? {};
   if (!addresses)
-    return { json: { ready: false, gateways: [], processes: [] }, rows: [], problem: notRunning(data) };
+    return {
+      json: { ready: false, gateways: [], processes: [] },
+      rows: [],
+      faults: [],
+      problem: notRunning(data),
+    };
   const problems = await Promise.all(
     parts.map((part) =>
       isAlive(part) ? part.ops && readinessProblem(part.ops) : "it is being started again",
@@ -40,7 +59,9 @@ async function localStatus(data: string): Promise<Status> {
   const faulty = problems.findIndex(Boolean);
   const cause =
     phase !== "running" ? `it is ${phase}` : faulty >= 0 && `${parts[faulty]?.name}: ${problems[faulty]}`;
+  const faults = await faultsOf(settings);
   return {
+    faults,
     json: {
       ready: !cause,
       console: addresses.console,
@@ -81,8 +102,8 @@ async function remoteStatus(settings: ConsoleSettings): Promise<Status> {
         `${host}: ${counted(connections, "connection")}`,
       ]),
       ...workers.map(({ host, engine, device }) => ["worker", `${host}: ${engine} on ${device}`]),
-      ...faults.map(({ severity, problem, remedy }) => [severity, `${problem} ${remedy}`]),
     ],
+    faults,
     problem: fault && new Error(`the system is not ready. ${fault.problem} ${fault.remedy}`),
   };
 }
@@ -91,14 +112,17 @@ export function addStatus(program: Command): void {
   command(
     program,
     "status",
-    "show a system's addresses and processes; fails unless it is ready",
+    "show a system's addresses, processes and faults; fails unless it is ready",
     ["edgeseal status", "edgeseal status --json"],
     [jsonOption(), ...consoleOptions()],
   ).action(async (settings: ConsoleSettings & { json?: boolean }) => {
-    const { json, rows, problem } = await (settings.console
+    const { json, rows, faults, problem } = await (settings.console
       ? remoteStatus(settings)
-      : localStatus(settings.data));
-    await print(settings.json ? JSON.stringify(json) : table(rows));
+      : localStatus(settings));
+    const faultLines = faults.map((fault) => `\n${fault.severity}: ${fault.problem} ${fault.remedy}`);
+    await print(
+      settings.json ? JSON.stringify({ ...json, faults }) : [table(rows), ...faultLines].join("\n"),
+    );
     if (problem) throw problem;
   });
 }

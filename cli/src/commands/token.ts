@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Scope } from "../../../console/api/index.ts";
 import { setting } from "../../../lib/service/settings.ts";
-import { type ConsoleSettings, connectConsole, consoleGroup } from "../console.ts";
+import { type ConsoleSettings, connectConsole, consoleGroup, noteQuarantined } from "../console.ts";
 import { durationMs, jsonOption, repeated } from "../options.ts";
 import { note, print, printList } from "../output.ts";
 
@@ -44,7 +44,8 @@ export function addToken(program: Command): void {
     await print(settings.json ? JSON.stringify(issued) : issued.token);
   });
   sub("list", "list tokens", ["edgeseal token list"], [jsonOption()]).action(async (settings: Settings) => {
-    const { items } = await connectConsole(settings).call("GET /tokens");
+    const { items, quarantined } = await connectConsole(settings).call("GET /tokens");
+    noteQuarantined("token", quarantined, "revoke");
     await printList(items, settings.json, {
       NAME: (token) => token.name,
       SCOPES: (token) => token.scopes.join(","),

@@ -7,15 +7,16 @@ import { href } from "../router.ts";
 import { FormDialog, useDialogs } from "../ui/dialog.tsx";
 import { Field, type Values } from "../ui/form.tsx";
 import { Card, Chips, Notice, PageHead, Table } from "../ui/parts.tsx";
+import { Quarantined } from "../ui/quarantined.tsx";
 import { RowActions } from "../ui/row-actions.tsx";
 
 export function RolesPage() {
   const { data, error, reload } = useLoad((signal) => api.call("GET /roles", { signal }), []);
   const { shown, show, close, confirm } = useDialogs(reload);
-  const edit = (role?: Role) => {
+  const edit = (role?: Pick<Role, "name" | "publish" | "subscribe">) => {
     const save = async ({ word, text }: Values) => {
       const name = word("name");
-      if (!role && data?.items.some((other) => other.name === name))
+      if (!role && (data?.items.some((other) => other.name === name) || data?.quarantined?.includes(name)))
         throw new Error(`a role named "${name}" exists`);
       await api.call("PUT /roles/:name", {
         name,
@@ -73,6 +74,14 @@ export function RolesPage() {
         </button>
       </PageHead>
       <Notice text={error} />
+      <Quarantined
+        kind="role"
+        names={data?.quarantined}
+        consequence="This works only when no client has it."
+        confirm={confirm}
+        remove={(name) => api.call("DELETE /roles/:name", { name })}
+        replace={(name) => edit({ name, publish: [], subscribe: [] })}
+      />
       {data && (
         <Card id="roles">
           <Table

@@ -6,6 +6,7 @@ import { useLoad } from "../hooks.ts";
 import { type Dialogs, FormDialog, useDialogs } from "../ui/dialog.tsx";
 import { Field, type Options, type Values } from "../ui/form.tsx";
 import { Badge, Card, Chips, Notice, PageHead, Table } from "../ui/parts.tsx";
+import { Quarantined } from "../ui/quarantined.tsx";
 import { RowActions } from "../ui/row-actions.tsx";
 import { SecretDialog } from "../ui/secret.tsx";
 
@@ -135,6 +136,13 @@ export function SinksPage() {
         about="Copy messages into your own systems. A sink keeps its place in the log, and resumes from there."
       />
       <Notice text={error} />
+      <Quarantined
+        kind="sink"
+        names={data?.quarantined}
+        consequence="Its settings and its place in the log are discarded."
+        confirm={dialogs.confirm}
+        remove={(name) => api.call("DELETE /sinks/:name", { name })}
+      />
       {sinks.map(({ name, error }) => (
         <Notice key={name} tone="warning" text={error && `${name} is failing: ${error}.`}>
           It keeps its place and retries.

@@ -7,6 +7,7 @@ import { useLoad } from "../hooks.ts";
 import { type Dialogs, FormDialog, useDialogs } from "../ui/dialog.tsx";
 import { Check, DAY_MS, Field, type Options, type Values } from "../ui/form.tsx";
 import { Card, Chips, Notice, PageHead, Table, When } from "../ui/parts.tsx";
+import { Quarantined } from "../ui/quarantined.tsx";
 import { RowActions } from "../ui/row-actions.tsx";
 import { SecretDialog } from "../ui/secret.tsx";
 
@@ -104,6 +105,13 @@ function Consumers() {
   return (
     <Card title="Named consumers" id="consumers">
       <Notice text={error} />
+      <Quarantined
+        kind="consumer"
+        names={data?.quarantined}
+        consequence="Its place in the log is discarded."
+        confirm={confirm}
+        remove={(name) => api.call("DELETE /consumers/:name", { name })}
+      />
       {data?.items.length === 0 && (
         <p class="muted">
           None yet. A back end makes one with <code>PUT /api/v1/consumers/NAME</code>, and the console then
@@ -157,6 +165,13 @@ export function TokensPage() {
         </button>
       </PageHead>
       <Notice text={error} />
+      <Quarantined
+        kind="token"
+        names={data?.quarantined}
+        consequence="It will not work again."
+        confirm={dialogs.confirm}
+        remove={(name) => api.call("DELETE /tokens/:name", { name })}
+      />
       {data && (
         <Card id="tokens">
           <Table

@@ -55,7 +55,8 @@ export class Tokens {
   }
 
   async byHash(name: string, hash: Uint8Array): Promise<Holder | undefined> {
-    const stored = name === ADMIN ? this.#admin : await this.#stored.get(name);
+    // The caller is a stranger so far, and is not told that a token of this name is quarantined.
+    const stored = name === ADMIN ? this.#admin : (await this.#stored.inspect(name)).value;
     if (!stored || !timingSafeEqual(stored.hash, hash)) return undefined;
     if (stored.expiresAtMs && stored.expiresAtMs <= Date.now()) return undefined;
     return { token: toToken(name, stored), hash: Buffer.from(hash) };
@@ -63,6 +64,11 @@ export class Tokens {
 
   async list(): Promise<Token[]> {
     return [toToken(ADMIN, this.#admin), ...(await this.#stored.all()).map((entry) => toToken(...entry))];
+  }
+
+  /** As of the last listing. */
+  quarantined(): string[] {
+    return this.#stored.quarantined();
   }
 
   async create(wanted: NewToken): Promise<IssuedToken> {

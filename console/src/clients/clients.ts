@@ -11,6 +11,7 @@ import type {
 } from "../../api/index.ts";
 import { isAdmin, mayManage, requireRole } from "../auth/rights.ts";
 import { notFound, quote, Refusal } from "../problem.ts";
+import { unlessEmpty } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
 import type { Directory, Entry } from "./directory.ts";
 import {
@@ -25,6 +26,8 @@ import {
 } from "./issue.ts";
 import { ACTIVE, buryingSecret, REVOKED, type Records } from "./records.ts";
 import type { Roles } from "./roles.ts";
+
+const MOST_QUARANTINED_LISTED = 1000;
 
 function managed(token: Token, name: string, record: pb.ClientRecord | undefined): pb.ClientRecord {
   if (!record || name === constants.consoleClient) throw notFound("client", name);
@@ -68,12 +71,16 @@ export class Clients {
     const start = firstAfter(matches, cursor);
     const page = matches.slice(start, start + limit);
     const records = await Promise.all(
-      page.map(async ({ name }) => (await this.records.read(name)).record ?? []),
+      page.map(async ({ name }) => (await this.records.inspect(name)).record ?? []),
     );
     return {
       items: await Promise.all(records.flat().map((record) => this.#describe(record))),
       total: matches.length,
       cursor: page.at(-1) === matches.at(-1) ? undefined : page.at(-1)?.name,
+      // Their roles are unknown, so no narrower token is known to manage them.
+      quarantined: isAdmin(token)
+        ? unlessEmpty(this.directory.quarantined().slice(0, MOST_QUARANTINED_LISTED))
+        : undefined,
     };
   }
 
@@ -131,14 +138,13 @@ export class Clients {
   }
 
   async forget(token: Token, name: string): Promise<void> {
-    const { sealed, record } = await this.records.read(name);
+    const { sealed, record, quarantined } = await this.records.inspect(name);
+    if (quarantined && (!isAdmin(token) || name === constants.consoleClient)) throw quarantined;
+    // A quarantined client cannot be revoked first, since that rewrites its record.
+    const removable = quarantined || managed(token, name, record).state === REVOKED;
     const swap = { name, from: sealed, to: undefined };
-    if (
-      managed(token, name, record).state !== REVOKED ||
-      (await this.records.swap(this.store.partitionOf(name), [swap]))
-    ) {
+    if (!removable || (await this.records.swap(this.store.partitionOf(name), [swap])))
       throw new Refusal(409, "not_revoked", `revoke ${quote(name)} first`);
-    }
   }
 
   #edit(token: Token, name: string, edit: (record: pb.ClientRecord) => pb.ClientRecord.$Properties) {
@@ -146,9 +152,8 @@ export class Clients {
   }
 
   async #describe(record: pb.ClientRecord): Promise<Client> {
-    return toClient(
-      record,
-      await this.records.presenceOf(this.store.partitionOf(record.name)).get(record.name),
-    );
+    // A client whose presence is quarantined must still be listed, changed and revoked.
+    const presence = await this.records.presenceOf(this.store.partitionOf(record.name)).inspect(record.name);
+    return toClient(record, presence.value);
   }
 }

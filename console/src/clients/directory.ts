@@ -31,6 +31,8 @@ interface Seen {
 interface Shard {
   entries: Map<string, Entry>;
   seen?: Seen;
+  /** Left out of `entries` because their records did not open. */
+  unreadable: Set<string>;
   presence: Map<string, { tag: number; online: boolean }>;
 }
 
@@ -86,28 +88,50 @@ export class Directory {
     return counts;
   }
 
+  /** The clients whose records did not open when they were last read, in order of name. */
+  quarantined(): string[] {
+    const names = this.store.partitions.flatMap((partition) => this.records.of(partition).quarantined());
+    return names.filter((name) => name !== constants.consoleClient).sort();
+  }
+
+  isQuarantined(name: string): boolean {
+    return this.store.quarantine.has(keyOf(keys.clients, this.store.partitionOf(name)), name);
+  }
+
+  /** Opens every record again, since damage may leave a record's tag as it was. */
+  async reopenAll(): Promise<void> {
+    for (const partition of this.store.partitions) await this.records.of(partition).all();
+  }
+
   #shard(partition: number): Shard {
-    this.#shards[partition] ??= { entries: new Map(), presence: new Map() };
+    this.#shards[partition] ??= { entries: new Map(), unreadable: new Set(), presence: new Map() };
     return this.#shards[partition];
   }
 
   async #catchUp(partition: number): Promise<void> {
     const shard = this.#shard(partition);
-    const now = await this.#streamState(partition);
-    if (shard.seen?.added === now.added && shard.seen.lastId === now.lastId) return;
     const hash = this.records.of(partition);
-    const names = shard.seen && (await this.#hintsBetween(partition, shard.seen, now));
     const index = (name: string, sealed: Buffer | null): void => {
       const tag = tagOf(sealed);
-      if (shard.entries.get(name)?.tag !== tag)
-        this.#replace(shard, name, toEntry(hash.open(name, sealed), tag));
+      if (shard.entries.get(name)?.tag === tag && !this.store.quarantine.has(hash.key, name)) return;
+      const record = hash.open(name, sealed);
+      if (sealed && !record) shard.unreadable.add(name);
+      else shard.unreadable.delete(name);
+      if (record || shard.entries.has(name)) this.#replace(shard, name, toEntry(record, tag));
     };
-    shard.seen = undefined;
-    if (names) {
-      await Promise.all(
-        names.map(async (name) => index(name, await this.store.redis.hgetBuffer(hash.key, name))),
+    const reread = (names: Iterable<string>) =>
+      Promise.all(
+        [...names].map(async (name) => index(name, await this.store.redis.hgetBuffer(hash.key, name))),
       );
-    } else {
+    // No hint tells of a record that was damaged or put back.
+    await reread(new Set([...shard.unreadable, ...hash.quarantined()]));
+
+    const now = await this.#streamState(partition);
+    if (shard.seen?.added === now.added && shard.seen.lastId === now.lastId) return;
+    const names = shard.seen && (await this.#hintsBetween(partition, shard.seen, now));
+    shard.seen = undefined;
+    if (names) await reread(names);
+    else {
       const missing = new Set(shard.entries.keys());
       for await (const pairs of this.store.scan(hash.key)) {
         for (const [name, sealed] of pairs) {

@@ -7,6 +7,7 @@ import { pb } from "../../../proto/ts/server.ts";
 import type { Grant, NewClient, Token } from "../../api/index.ts";
 import { describe, quote, Refusal } from "../problem.ts";
 import { createSerial } from "../serial.ts";
+import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
 import { type Addresses, newClient, toGrant } from "./issue.ts";
 import type { Records, Swap } from "./records.ts";
@@ -76,10 +77,14 @@ export class Importer {
     const errors: { line: number; detail: string }[] = [];
     const plan: Planned[] = [];
     for (const chunk of chunks(rows)) {
-      const read = chunk.map(async (row) => ({ ...row, present: await this.records.read(row.client.name) }));
+      const read = chunk.map(async (row) => ({
+        ...row,
+        present: await this.records.inspect(row.client.name),
+      }));
       for (const { line, client, present } of await Promise.all(read)) {
         const { name } = client;
         try {
+          if (present.quarantined) throw quarantinedRefusal(present.quarantined);
           const fields = newClient(client, present.record, roleNames, token);
           const first = firstLines.get(name);
           if (first) throw new Refusal(409, "exists", `${quote(name)} is on line ${first} too`);
@@ -121,18 +126,27 @@ export class Importer {
 
   async #undoAll(): Promise<void> {
     for (const [id, { items }] of new Map([...(await this.#journals.all()), ...this.#failed])) {
+      const undone: boolean[] = [];
       for (const chunk of chunks(items))
-        await Promise.all(chunk.map((item) => this.#undo(new pb.ImportJournal.Item(item))));
+        undone.push(...(await Promise.all(chunk.map((item) => this.#undo(new pb.ImportJournal.Item(item))))));
+      if (undone.includes(false)) {
+        this.store.log.warn(
+          "an unfinished import is undone but for quarantined clients, so its journal is kept",
+        );
+        continue;
+      }
       await this.#journals.delete(id);
       this.#failed.delete(id);
       this.store.log.warn(`an unfinished import of ${items.length} clients was undone`);
     }
   }
 
-  async #undo({ name, clientId, replaced }: pb.ImportJournal.Item): Promise<void> {
-    const { sealed, record } = await this.records.read(name);
-    if (!record || Buffer.compare(record.id, clientId) !== 0) return;
+  /** Gives false if the record is quarantined, and so may or may not be the import's. */
+  async #undo({ name, clientId, replaced }: pb.ImportJournal.Item): Promise<boolean> {
+    const { sealed, record, quarantined } = await this.records.inspect(name);
+    if (!record || Buffer.compare(record.id, clientId) !== 0) return !quarantined;
     const to = replaced.length > 0 ? Buffer.from(replaced) : undefined;
     await this.records.swap(this.store.partitionOf(name), [{ name, from: sealed, to }]);
+    return true;
   }
 }

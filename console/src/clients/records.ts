@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { keyOf, keys, scripts } from "../../../proto/ts/redis.ts";
@@ -20,6 +21,13 @@ export interface Swap {
   /** Sealed records; `undefined` stands for none. */
   from: Buffer | undefined;
   to: Buffer | undefined;
+}
+
+interface Stored {
+  sealed?: Buffer;
+  record?: pb.ClientRecord;
+  /** Set if there is a record that does not open. */
+  quarantined?: QuarantinedValue;
 }
 
 export function newClientId(): Buffer {
@@ -50,10 +58,21 @@ export class Records {
     return new SealedHash(this.store, keyOf(keys.presence, partition), pb.Presence);
   }
 
-  async read(name: string): Promise<{ sealed?: Buffer; record?: pb.ClientRecord }> {
+  async inspect(name: string): Promise<Stored> {
     const hash = this.of(this.store.partitionOf(name));
-    const sealed = (await this.store.redis.hgetBuffer(hash.key, name)) ?? undefined;
-    return { sealed, record: hash.open(name, sealed) };
+    const { sealed, value: record } = await hash.inspect(name);
+    return {
+      sealed,
+      record,
+      quarantined: sealed && !record ? new QuarantinedValue(hash.key, name) : undefined,
+    };
+  }
+
+  /** Throws if the record is quarantined. */
+  async read(name: string): Promise<Stored> {
+    const stored = await this.inspect(name);
+    if (stored.quarantined) throw stored.quarantined;
+    return stored;
   }
 
   /** All of one partition's swaps or none. Gives the first whose record had changed. */
@@ -64,7 +83,9 @@ export class Records {
     const place = await this.store.write(clients, (redis) =>
       redis.eval(scripts.swap_clients, 2, clients, changes, change, ...values),
     );
-    return swaps[Number(place) - 1];
+    const changed = swaps[Number(place) - 1];
+    if (!changed) for (const { name } of swaps) this.store.quarantine.remove(clients, name);
+    return changed;
   }
 
   /** `edit` gives the fields to change, and is called again if another writer came first. */

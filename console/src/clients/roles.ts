@@ -33,8 +33,14 @@ export class Roles {
     this.#stored = new SealedHash(store, keys.roles, pb.Role);
   }
 
+  /** A quarantined role still exists. */
   async names(): Promise<string[]> {
-    return (await this.#all()).map(({ name }) => name);
+    return [...(await this.#all()).map(({ name }) => name), ...this.quarantined()];
+  }
+
+  /** As of the last listing. */
+  quarantined(): string[] {
+    return this.#stored.quarantined();
   }
 
   async list(): Promise<Role[]> {
@@ -49,7 +55,9 @@ export class Roles {
     const reserved = publish.find((filter) => filter.startsWith("$"));
     if (reserved)
       throw invalid(`no client may publish to ${quote(reserved)}: topics under $ are the system's`);
+    const { sealed, value } = await this.#stored.inspect(name);
     await this.#stored.put(name, { name, publish, subscribe });
+    if (sealed && !value) this.store.log.warn(`the quarantined role ${name} was set anew`);
     await this.announce();
     return { name, publish, subscribe, builtIn: false, clients: await this.#holders(name) };
   }
@@ -62,6 +70,14 @@ export class Roles {
         409,
         "in_use",
         `the role ${quote(name)} still has clients (${holders}); change or revoke them first`,
+      );
+    }
+    const [unknown] = this.directory.quarantined();
+    if (unknown !== undefined && (await this.names()).includes(name)) {
+      throw new Refusal(
+        409,
+        "in_use",
+        `the quarantined client ${quote(unknown)} may have the role ${quote(name)}; put its record back, or remove it first`,
       );
     }
     if (!(await this.#stored.delete(name))) throw notFound("role", name);

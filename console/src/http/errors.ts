@@ -1,6 +1,8 @@
 import type { FastifyError, FastifyReply } from "fastify";
 import { UnconfirmedWrite } from "../../../lib/service/redis-writer.ts";
+import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import { describe, invalid, quote, Refusal } from "../problem.ts";
+import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
 
 const REDIS_BUSY = /^(LOADING|BUSY|MISCONF|READONLY|NOREPLICAS|MASTERDOWN|CLUSTERDOWN|TRYAGAIN|MOVED|ASK) /;
@@ -21,6 +23,7 @@ function schemaRefusal({ validation = [], validationContext }: FastifyError): Re
 
 export function toRefusal(error: unknown, store: Store): Refusal {
   if (error instanceof Refusal) return error;
+  if (error instanceof QuarantinedValue) return quarantinedRefusal(error);
   const { validation, statusCode = 500, name } = error as FastifyError;
   const message = describe(error);
   if (validation) return schemaRefusal(error as FastifyError);

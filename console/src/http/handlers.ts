@@ -4,6 +4,7 @@ import { readClientList } from "../clients/client-list.ts";
 import type { Parts } from "../parts.ts";
 import { checkTopic, invalid } from "../problem.ts";
 import { RECEIPT_TIMEOUT_MS } from "../publisher.ts";
+import { unlessEmpty } from "../store/quarantined.ts";
 import { messageHandlers } from "./message-handlers.ts";
 import type { Handlers } from "./route.ts";
 
@@ -30,11 +31,15 @@ export function createHandlers(parts: Parts, gate: Gate): Handlers {
 
     "GET /roles": async ({ token }) => ({
       items: (await roles.list()).filter(({ name }) => mayManage(token, name)),
+      quarantined: unlessEmpty(roles.quarantined().filter((name) => mayManage(token, name))),
     }),
     "PUT /roles/:name": ({ name, body }) => roles.put(name, body),
     "DELETE /roles/:name": ({ name }) => roles.remove(name),
 
-    "GET /tokens": async () => ({ items: await tokens.list() }),
+    "GET /tokens": async () => ({
+      items: await tokens.list(),
+      quarantined: unlessEmpty(tokens.quarantined()),
+    }),
     "POST /tokens": ({ body }) => tokens.create(body),
     "DELETE /tokens/:name": ({ name }) => tokens.revoke(name),
 
@@ -47,7 +52,7 @@ export function createHandlers(parts: Parts, gate: Gate): Handlers {
     ...messageHandlers(parts, gate),
     "DELETE /retained": ({ token, query, signal }) => retained.clear(token.name, query, signal),
 
-    "GET /sinks": async () => ({ items: await sinks.list() }),
+    "GET /sinks": async () => ({ items: await sinks.list(), quarantined: unlessEmpty(sinks.quarantined()) }),
     "PUT /sinks/:name": ({ name, body }) => sinks.put(name, body),
     "DELETE /sinks/:name": ({ name }) => sinks.remove(name),
 

@@ -9,6 +9,7 @@ import { exportLines } from "../log/export.ts";
 import { nextPage, requireCursor } from "../log/pages.ts";
 import type { Parts } from "../parts.ts";
 import { invalid, quote } from "../problem.ts";
+import { unlessEmpty } from "../store/quarantined.ts";
 import { toRefusal } from "./errors.ts";
 import type { Call, Handlers } from "./route.ts";
 
@@ -86,7 +87,10 @@ export function messageHandlers({ store, log, watch, consumers }: Parts, gate: G
         .send(Readable.from(exportLines(scan, query.format, signal), { highWaterMark: 1 }));
     },
 
-    "GET /consumers": async ({ token }) => ({ items: await consumers.list(token) }),
+    "GET /consumers": async ({ token }) => ({
+      items: await consumers.list(token),
+      quarantined: unlessEmpty(consumers.quarantined(token)),
+    }),
     "PUT /consumers/:name": ({ token, name, body }) => consumers.ensure(token, name, body),
     "GET /consumers/:name/messages": ({ token, name, query, signal }) =>
       consumers.read(token, name, query.limit ?? 100, query.waitMs ?? 0, signal),

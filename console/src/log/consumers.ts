@@ -43,6 +43,11 @@ export class Consumers {
     return Promise.all(own.map((entry) => this.#describe(...entry)));
   }
 
+  /** As of the last listing. Their tokens are unknown, so only an admin is told. */
+  quarantined(token: Token): string[] {
+    return isAdmin(token) ? this.#stored.quarantined() : [];
+  }
+
   async ensure(
     token: Token,
     name: string,
@@ -108,8 +113,8 @@ export class Consumers {
 
   remove(token: Token, name: string): Promise<void> {
     return this.#serial(async () => {
-      await this.#own(token, name);
-      await this.#stored.delete(name);
+      if (!isAdmin(token)) await this.#own(token, name);
+      if (!(await this.#stored.delete(name))) throw notFound("consumer", name);
     });
   }
 

@@ -46,6 +46,8 @@ export class Sinks {
   readonly #stored;
   readonly #parts: RunnerParts;
   readonly #runners = new Map<string, Runner>();
+  /** Those that do not run because their records did not open. */
+  readonly #unreadable = new Set<string>();
   readonly #serial = createSerial();
   readonly #timer = setInterval(() => this.#measure().catch(() => {}), LAG_INTERVAL_MS);
 
@@ -58,14 +60,32 @@ export class Sinks {
   load(): Promise<void> {
     return this.#serial(async () => {
       const { log } = this.#parts;
-      const stored = new Map(await this.#stored.all());
+      const readable = (await this.#stored.all()).map(([name]) => name);
+      // A quarantined sink keeps its hold on the log, so that it has missed nothing if it is put right.
+      const stored = new Set([...readable, ...this.#stored.quarantined()]);
       const running = [...this.#runners.keys()];
       await Promise.all(running.map((name) => this.#stop(name)));
       for (const name of running.filter((name) => !stored.has(name))) await this.#stored.delete(name);
-      const wanted = new Set([...stored.keys()].map(sinkToken));
+      const wanted = new Set([...stored].map(sinkToken));
       for (const reader of await log.holders()) if (!wanted.has(reader)) await this.#hold(reader, undefined);
       for (const [name, sink] of await this.#stored.all()) await this.#start(name, sink);
+      for (const name of this.#stored.quarantined()) this.#unreadable.add(name);
     });
+  }
+
+  /** Runs the quarantined sinks whose records have been put back. */
+  startRepaired(): Promise<void> {
+    return this.#serial(async () => {
+      for (const name of this.#unreadable) {
+        const { sealed, value } = await this.#stored.inspect(name);
+        if (value && !this.#runners.has(name)) await this.#start(name, value);
+        if (value || !sealed) this.#unreadable.delete(name);
+      }
+    });
+  }
+
+  quarantined(): string[] {
+    return this.#stored.quarantined();
   }
 
   /** As of the last measurement. */
@@ -85,7 +105,7 @@ export class Sinks {
     check(settings);
     return this.#serial(async () => {
       const { type, filter = "#", inbound = [], start = "oldest" } = settings;
-      const present = this.#runners.get(name)?.sink;
+      const present = this.#runners.get(name)?.sink ?? (await this.#stored.get(name));
       if (present && present.type !== type) {
         throw new Refusal(
           409,

@@ -11,6 +11,19 @@ export interface Health {
   settled: boolean;
   partitions: number;
   lastDamageMs: number;
+  /** What the console itself has found not to open, by kind. */
+  quarantined: ReadonlyMap<string, number>;
+}
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** The workers and the console each read some values that the other does not, so neither count includes the other. */
+function describeQuarantine(byWorkers: number, byConsole: Health["quarantined"]): string {
+  const kinds = [...byConsole].map(([kind, count]) => counted(count, kind)).join(", ");
+  const found = [byWorkers > 0 && `the workers found ${byWorkers}`, kinds && `the console found ${kinds}`];
+  return found.filter(Boolean).join("; ");
 }
 
 export function findFaults(moment: Moment, stats: Omit<Stats, "faults">, health: Health): Stats["faults"] {
@@ -81,10 +94,17 @@ export function findFaults(moment: Moment, stats: Omit<Stats, "faults">, health:
     );
   }
   const since = moment.nowMs - LATELY_MS;
-  if (health.lastDamageMs > since || riseOf(moment.workers, since).sum("damaged_values_total") > 0) {
+  const quarantined = describeQuarantine(worker.sum("quarantined_values"), health.quarantined);
+  if (quarantined) {
+    warning(
+      "quarantined_values",
+      `Values in Redis do not open, and are quarantined with all that depends on them (${quarantined}).`,
+      "Put each back, or remove it. The lists of clients, roles, tokens and sinks name theirs, and the services' logs name all.",
+    );
+  } else if (health.lastDamageMs > since || riseOf(moment.workers, since).sum("damaged_values_total") > 0) {
     warning(
       "damaged_values",
-      "Values in Redis did not open under the master key, and were ignored.",
+      "Values in Redis did not open under the master key in the last minute.",
       "Something else has written to Redis. The services' logs name the keys.",
     );
   }

@@ -4,10 +4,11 @@ import { keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { Stats } from "../../api/index.ts";
 import { describe } from "../problem.ts";
+import { countByKind } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
 import { findFaults } from "./faults.ts";
 import { History } from "./history.ts";
-import { Services } from "./services.ts";
+import { latestOf, Services } from "./services.ts";
 import { type Moment, toPoint, toStats } from "./summary.ts";
 
 const SETTLE_MS = 3000;
@@ -47,8 +48,13 @@ export class Monitor {
       settled: this.#settled(),
       partitions: this.store.partitions.length,
       lastDamageMs: this.store.lastDamageMs,
+      quarantined: countByKind(this.store.quarantine),
     });
     return { ...stats, faults };
+  }
+
+  quarantinedByWorkers(): number {
+    return latestOf(this.#workers.alive(Date.now())).sum("quarantined_values");
   }
 
   close(): void {

@@ -3,6 +3,7 @@ import type { RedisLink } from "../../../lib/service/redis.ts";
 import { SealedStore } from "../../../lib/store/sealed-store.ts";
 import type { Vault } from "../../../proto/ts/vault.ts";
 import type { Metrics } from "../metrics.ts";
+import { quote } from "../problem.ts";
 
 const WARNING_INTERVAL_MS = 10_000;
 
@@ -16,10 +17,12 @@ export class Store extends SealedStore {
     readonly log: Logger,
     readonly metrics: Metrics,
   ) {
-    super(link, vault, (error) => {
+    super(link, vault, (error, quarantinedField) => {
       metrics.damagedValues.inc();
-      if (Date.now() - this.lastDamageMs > WARNING_INTERVAL_MS) {
-        log.warn(`${error.message}; it is ignored`);
+      if (quarantinedField !== undefined)
+        log.warn(`${error.message}; ${quote(quarantinedField)} is quarantined`);
+      else if (Date.now() - this.lastDamageMs > WARNING_INTERVAL_MS) {
+        log.warn(`${error.message}; it is passed over`);
         this.lastDamageMs = Date.now();
       }
     });

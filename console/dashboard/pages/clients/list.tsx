@@ -8,6 +8,7 @@ import { href, setQuery } from "../../router.ts";
 import { useDialogs } from "../../ui/dialog.tsx";
 import { Field, type Options } from "../../ui/form.tsx";
 import { Card, Chips, type Column, Empty, Notice, PageHead, Table, When } from "../../ui/parts.tsx";
+import { Quarantined } from "../../ui/quarantined.tsx";
 import { attributeTexts, StateBadge, useRoleOptions } from "./fields.tsx";
 import { AddClientDialog } from "./grant.tsx";
 import { Sheet } from "./sheet.tsx";
@@ -132,6 +133,13 @@ export function ClientsPage({ query }: { query: URLSearchParams }) {
         )}
       </div>
       <Notice text={error} />
+      <Quarantined
+        kind="client"
+        names={data?.quarantined}
+        consequence="Its secret, its subscriptions and what waits for it are discarded. Its stored messages stay."
+        confirm={dialogs.confirm}
+        remove={(name) => api.call("DELETE /clients/:name", { name })}
+      />
       {data && (
         <Card id="clients">
           {data.total > 0 ? (
@@ -153,7 +161,7 @@ export function ClientsPage({ query }: { query: URLSearchParams }) {
                 </button>
               </footer>
             </>
-          ) : identity === "{}" ? (
+          ) : identity === "{}" && !data.quarantined ? (
             <Empty Icon={TabletSmartphone} title="No clients yet" action={actions}>
               Add one and scan its QR code with a phone, or import a whole fleet from a spreadsheet.
             </Empty>

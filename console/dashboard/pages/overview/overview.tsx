@@ -22,7 +22,7 @@ function Health({ stats, stale }: { stats?: Stats; stale: boolean }) {
 
 function FirstSteps() {
   const { data } = useLoad((signal) => api.call("GET /clients", { query: { limit: 1 }, signal }), [], 5000);
-  if (data?.total !== 0) return null;
+  if (data?.total !== 0 || data.quarantined) return null;
   return (
     <Notice tone="info" text="There are no clients yet.">
       <a href={href("clients")}>Add one</a> and scan its QR code, or start with{" "}
