@@ -66,5 +66,6 @@ target_link_libraries(edgeseal-worker PRIVATE edgeseal_pipeline CLI11::CLI11)
 set_source_files_properties(src/settings.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 if(EDGESEAL_TESTS)
+  add_subdirectory(test/store)
   add_subdirectory(test/pipeline)
 endif()

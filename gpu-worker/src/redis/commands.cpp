@@ -14,10 +14,6 @@ using store::Answer;
 // Lua's unpack() takes fewer than 8,000 values.
 constexpr std::size_t kFieldsPerCommand = 2000;
 
-LogPosition position_of(std::string_view id) {
-  return {to_number(id), to_number(id.substr(id.find('-') + 1))};
-}
-
 store::Fields fields_of(const Reply& pairs) {
   store::Fields fields;
   fields.reserve(pairs.size() / 2);
@@ -196,6 +192,10 @@ Encoded encode_one(const store::Publish& publish) {
 }
 
 }  // namespace
+
+LogPosition position_of(std::string_view id) {
+  return {to_number(id), to_number(id.substr(id.find('-') + 1))};
+}
 
 Encoded encode(const store::Request& request) {
   return std::visit([](const auto& kind) { return encode_one(kind); }, request);

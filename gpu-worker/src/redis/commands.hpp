@@ -17,6 +17,9 @@ struct Encoded {
 
 Encoded encode(const store::Request& request);
 
+// From the id of a stream's entry.
+LogPosition position_of(std::string_view id);
+
 // From the reply to an XREAD of these streams.
 std::vector<store::StreamNews> decode_news(const Reply& streams, const std::vector<store::StreamRead>& reads);
 

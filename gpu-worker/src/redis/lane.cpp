@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "contract/bytes.hpp"
 #include "contract/constants.hpp"
 #include "redis/topology.hpp"
 
@@ -13,24 +12,8 @@ namespace {
 constexpr std::chrono::milliseconds kWait{500};
 constexpr int kMostWaits = 12;
 constexpr std::chrono::seconds kCountEvery{1};
-// A replica that has been silent for longer is taken to be gone, or one stopped process would stop
-// everything.
-constexpr std::uint64_t kReplicaLagSeconds = 3;
 
 }  // namespace
-
-std::int64_t live_replicas(std::string_view info) {
-  std::int64_t live = 0;
-  for (std::uint64_t i = 0;; ++i) {
-    const std::string_view line = info_field(info, "slave" + std::to_string(i));
-    if (line.empty()) return live;
-    const std::size_t lag = line.find("lag=");
-    if (line.find("state=online") != std::string_view::npos && lag != std::string_view::npos &&
-        to_number(line.substr(lag + 4)) <= kReplicaLagSeconds) {
-      ++live;
-    }
-  }
-}
 
 void Lane::add(Job job) {
   if (idle()) busy_since_ = Clock::now();

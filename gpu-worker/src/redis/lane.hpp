@@ -23,9 +23,6 @@ struct Job {
   bool asking = false;
 };
 
-// How many replicas a receipt must wait for, from INFO.
-std::int64_t live_replicas(std::string_view info);
-
 class Lane {
  public:
   struct Finished {

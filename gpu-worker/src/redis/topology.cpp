@@ -8,6 +8,9 @@ namespace edgeseal::redis {
 namespace {
 
 constexpr std::int64_t kSlots = 16384;
+// A replica that has been silent for longer is taken to be gone, or one stopped process would stop
+// everything.
+constexpr std::uint64_t kReplicaLagSeconds = 3;
 
 void add_once(std::vector<Address>& addresses, const Address& address) {
   if (std::find(addresses.begin(), addresses.end(), address) == addresses.end()) addresses.push_back(address);
@@ -53,6 +56,19 @@ Layout read_layout(Connection& connection) {
   }
   if (layout.ranges.empty()) throw Error(connection.address().text() + ": its cluster serves no slots");
   return layout;
+}
+
+std::int64_t live_replicas(std::string_view info) {
+  std::int64_t live = 0;
+  for (std::uint64_t i = 0;; ++i) {
+    const std::string_view line = info_field(info, "slave" + std::to_string(i));
+    if (line.empty()) return live;
+    const std::size_t lag = line.find("lag=");
+    if (line.find("state=online") != std::string_view::npos && lag != std::string_view::npos &&
+        to_number(line.substr(lag + 4)) <= kReplicaLagSeconds) {
+      ++live;
+    }
+  }
 }
 
 void Topology::advance() {

@@ -24,6 +24,9 @@ struct Layout {
 // What that node knows. A replica outside a cluster names its primary.
 Layout read_layout(Connection& connection);
 
+// How many replicas a receipt must wait for, from INFO.
+std::int64_t live_replicas(std::string_view info);
+
 class Topology {
  public:
   explicit Topology(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}

@@ -1,10 +1,11 @@
-// A whole partition, fed by a gateway and by clients that hold their secrets. The engine is one that changes
-// no byte, so that the fuzzer gets past the tags to every message within.
+// A whole core with one partition, fed by a gateway and by clients that hold their secrets. The engine is one
+// that changes no byte, so that the fuzzer gets past the tags to every message within.
 //
 // The input is a list of actions: a kind, a connection, a size of two bytes, and that many bytes.
 #include <utility>
 
-#include "pipeline/router.hpp"
+#include "../store/model.hpp"
+#include "core/core.hpp"
 #include "stand_ins.hpp"
 
 namespace edgeseal::fuzz {
@@ -45,11 +46,9 @@ class PlainEngine : public engine::Engine {
   }
 };
 
-void check_logged(const Logged& logged) {
-  pb::Record record;
-  require(parse(record, logged.encoded), "a logged record can be decoded");
+void check_logged(const pb::Record& record) {
   require(record.sender() != "invited", "an invite publishes nothing");
-  const std::string topic = logged.topic + '/';
+  const std::string topic = record.content().topic() + '/';
   if (topic.starts_with("$replies/") || record.sender() == contract::kWorkerClient) return;
   require(record.sender() == "door" ? topic.starts_with("sensors/door/") : !topic.starts_with('$'),
           "a client publishes only what its role allows");
@@ -93,19 +92,16 @@ Settings tight_settings() {
 
 class Rig {
  public:
-  explicit Rig(Metrics& metrics) : context_{settings_, vault_, metrics, {1'900'000'000'000, 1'000'000}} {
+  explicit Rig(Metrics& metrics) : core_(settings_, vault_, metrics, engine_, "worker", 1) {
     for (const std::string_view name : kClients) store_client(name, false);
-    redis_answers = [this](const auto& command) { return answer(command); };
-    commons_.roles.load(context_, redis_);
-    partitions_[0] = std::make_unique<Partition>(context_, commons_, keys_[0], Lease{});
-    partition().load(redis_, 1);
+    step();
   }
 
   void act(Action action, std::uint8_t connection, std::string_view bytes) {
     const std::string_view name = kClients[connection % kClients.size()];
     switch (action) {
       case Action::entry:
-        return take(keys_[0].ingress_control, bytes);
+        return take(keys_.ingress_control, bytes);
       case Action::frame:
         return relay(connection, std::string(bytes));
       case Action::connect:
@@ -119,32 +115,33 @@ class Rig {
       case Action::event:
         return relay(connection, "", static_cast<pb::ConnectionEvent>(bytes.size()));
       case Action::wait:
-        context_.now.wall_ms += std::uint64_t{connection} * 500;
-        context_.now.steady_ms += std::uint64_t{connection} * 500;
-        partition().tick(false);
-        return step(true);
+        now_.wall_ms += std::uint64_t{connection} * 500;
+        now_.steady_ms += std::uint64_t{connection} * 500;
+        return step();
       case Action::change:
         store_client(name, connection >= 128);
-        return take(keys_[0].changes, bytes);
+        return take(keys_.changes, bytes);
       default:
         return step();
     }
   }
 
-  void step(bool everything = false) {
-    batch_.clear();
-    partition().add_to_open(batch_);
-    batch_.run(engine_, engine::Direction::open);
-    partition().admit(batch_, redis_);
-    partition().take_commit(everything, settings_.lease_ms);
-    for (const LogEntry& entry : partition().committed()) {
-      for (const LoggedPtr& record : entry.records) check_logged(*record);
-      router_.take_own(0, entry);
+  // Until the core has nothing left to do at this instant.
+  void step() {
+    constexpr int kMostSteps = 1000;
+    model_.set_time(now_.wall_ms);
+    for (int steps = 0; steps < kMostSteps; ++steps) {
+      Arrivals arrivals;
+      for (const store::Call& call : effects_.calls)
+        arrivals.responses.push_back({call.id, answer(call.request)});
+      effects_.calls.clear();
+      for (const store::StreamRead& read : effects_.streams) {
+        if (auto news = model_.read(read, 256)) arrivals.news.push_back(std::move(*news));
+      }
+      if (arrivals.responses.empty() && arrivals.news.empty() && effects_.step_at_ms > now_.steady_ms) return;
+      effects_ = core_.step(std::move(arrivals), now_);
     }
-    batch_.clear();
-    partition().add_to_seal(batch_, redis_);
-    batch_.run(engine_, engine::Direction::seal);
-    gateways_.send();
+    require(false, "the core comes to rest");
   }
 
  private:
@@ -153,8 +150,6 @@ class Rig {
     std::uint32_t control = 0;
     std::uint32_t data = 0;
   };
-
-  Partition& partition() { return *partitions_.at(0); }
 
   void store_client(std::string_view name, bool revoked) {
     pb::ClientRecord record;
@@ -165,27 +160,21 @@ class Rig {
     record.set_secret(std::string(kSecret.view()));
     record.set_state(name == "invited" ? pb::CLIENT_STATE_INVITED : pb::CLIENT_STATE_ACTIVE);
     if (revoked) record.set_state(pb::CLIENT_STATE_REVOKED);
-    record.set_invite_expires_at_ms(context_.now.wall_ms + 5000);
-    clients_[std::string(name)] = vault_.seal({keys_[0].clients, name}, record.SerializeAsString());
+    record.set_invite_expires_at_ms(now_.wall_ms + 5000);
+    model_.put(keys_.clients, name, vault_.seal({keys_.clients, name}, record.SerializeAsString()));
   }
 
-  // A Redis that holds the clients' records, and forgets all else.
-  [[nodiscard]] std::string answer(const std::vector<std::string_view>& command) const {
-    const std::string_view name = command[0];
-    const bool of_clients = command.size() > 1 && command[1] == keys_[0].clients;
-    if (name == "SPUBLISH" || name == "EVALSHA") return ":1\r\n";
-    if (name == "HSCAN") {
-      std::string page = array_of(2) + bulk("0") + array_of(of_clients ? 2 * clients_.size() : 0);
-      for (const auto& [field, sealed] : clients_) page += of_clients ? bulk(field) + bulk(sealed) : "";
-      return page;
+  store::Answer answer(const store::Request& request) {
+    if (std::holds_alternative<store::Publish>(request)) return store::Publish::Answer{1};
+    if (const auto* commit = std::get_if<store::Commit>(&request)) {
+      for (const store::Commit::Entry& entry : commit->log) {
+        const auto plaintext = vault_.open({keys_.log, entry.id.text()}, entry.value);
+        pb::LogBatch batch;
+        require(plaintext && parse(batch, *plaintext), "a logged entry can be decoded");
+        for (const pb::Record& record : batch.records()) check_logged(record);
+      }
     }
-    if (name != "HMGET") return std::string(kNil);
-    std::string values = array_of(command.size() - 2);
-    for (std::size_t i = 2; i < command.size(); ++i) {
-      const auto found = clients_.find(command[i]);
-      values += of_clients && found != clients_.end() ? bulk(found->second) : std::string(kNil);
-    }
-    return values;
+    return model_.run(request);
   }
 
   void send(std::uint8_t connection, pb::FrameKind kind, std::uint32_t counter, std::string_view message) {
@@ -205,31 +194,21 @@ class Rig {
     relayed.set_connection(connection);
     relayed.set_frame(std::move(frame));
     relayed.set_event(event);
-    take(keys_[0].ingress_control, entry.SerializeAsString());
+    take(keys_.ingress_control, entry.SerializeAsString());
   }
 
-  void take(std::string_view stream, std::string_view value) {
-    const redis::StreamEntry entry{{context_.now.wall_ms, ++entries_}, value};
-    partition().take({{stream, 0, {}}, {entry}, redis::Reply(nullptr)}, redis_, gateways_);
-    if (std::exchange(partition().roles_hinted, false)) partition().roles_changed();
-  }
+  void take(std::string_view stream, std::string_view value) { model_.append(stream, std::string(value)); }
 
   const Settings settings_ = tight_settings();
-  const std::vector<PartitionKeys> keys_{{0}};
+  const PartitionKeys& keys_ = keys_of(0);
   crypto::Vault vault_{crypto::Key{}};
-  Context context_;
-  redis::Topology topology_{{}};
-  redis::Client redis_{topology_};
-  Gateways gateways_{topology_, "worker"};
-  Commons commons_{context_};
-  Partitions partitions_;
-  Router router_{context_, commons_, keys_, partitions_};
   PlainEngine engine_;
-  Batch batch_;
-  TextMap<std::string> clients_;
+  store::Model model_;
+  Now now_{1'900'000'000'000, 1'000'000};
+  Core core_;
+  Effects effects_;
   std::array<Peer, 256> peers_{};
   std::uint64_t sessions_ = 0;
-  std::uint64_t entries_ = 0;
 };
 
 }  // namespace
@@ -244,7 +223,6 @@ void run(std::string_view input) {
     rig.act(action, bytes_of(input)[1], bytes);
     input.remove_prefix(4 + bytes.size());
   }
-  rig.step(true);
   rig.step();
   // Lets the test see that the rig still gets as far as a delivery.
   if (delivered_before == 0 && metrics.messages_out.Value() > 0) std::fputs("first delivery\n", stderr);

@@ -3,13 +3,12 @@
 // in which "|" is a line break. Only std::runtime_error may come of it.
 #include <algorithm>
 
-#include "redis/watcher.hpp"
-#include "sessions/directory.hpp"
+#include "redis/commands.hpp"
+#include "redis/preflight.hpp"
+#include "redis/topology.hpp"
 #include "stand_ins.hpp"
-#include "store/leases.hpp"
-#include "store/log_writer.hpp"
-#include "store/preflight.hpp"
-#include "store/retention.hpp"
+#include "store/format.hpp"
+#include "store/keys.hpp"
 
 namespace edgeseal::fuzz {
 namespace {
@@ -19,59 +18,54 @@ constexpr int kDeepest = 6;  // as far as every hiredis goes
 std::string next_reply(std::string_view& rest, int depth) {
   std::string line(next_line(rest));
   std::erase(line, '\r');
-  if (line == "_") return std::string(kNil);
+  if (line == "_") return "$-1\r\n";
   if (line.starts_with(':') || line.starts_with('-')) return line + "\r\n";
   if (line.starts_with('*') && depth < kDeepest) {
-    const std::size_t count = std::min<std::size_t>(redis::to_number(line.substr(1)), rest.size());
-    std::string array = array_of(count);
+    const std::size_t count = std::min<std::size_t>(to_number(line.substr(1)), rest.size());
+    std::string array = '*' + std::to_string(count) + "\r\n";
     for (std::size_t i = 0; i < count; ++i) array += next_reply(rest, depth + 1);
     return array;
   }
   for (std::size_t at = 0; (at = line.find('|', at)) != std::string::npos;) line.replace(at, 1, "\r\n");
-  return bulk(line);
+  return '$' + std::to_string(line.size()) + "\r\n" + line + "\r\n";
 }
 
-void perform(std::string_view task, Context& context, redis::Topology& topology) {
-  static const std::vector<PartitionKeys> keys{{0}, {1}};
-  redis::Client redis(topology);
-  topology.refresh();
+void perform(std::string_view task) {
+  const PartitionKeys& keys = keys_of(0);
+  static const TextMap<store::Request> requests{
+      {"acquire", store::Acquire{}},       {"commit", store::Commit{}},
+      {"swap", store::SwapClient{}},       {"trim", store::TrimLog{}},
+      {"format", read_format()},           {"scan", store::Scan{keys.clients, "", 1}},
+      {"survey", store::Survey{}},         {"measure", store::Measure{}},
+      {"ids", store::LastIds{{keys.log}}}, {"roll", store::RollCall{}},
+      {"publish", store::Publish{}}};
+  redis::Connection connection({}, {});
+  const auto reply = [&] { return connection.run({"PING", ""}); };
   if (task == "settings") {
-    check_redis_settings(context.settings, topology, redis);
-  } else if (task == "format") {
-    agree_on_format(context, redis);
-  } else if (task == "leases") {
-    rebalance(context, redis, "me", keys, {});
+    redis::check_node(connection, false);
+  } else if (task == "layout") {
+    redis::read_layout(connection);
+  } else if (task == "redirect") {
+    const redis::Reply error = reply();
+    if (redis::is_redirect(error.error())) redis::Topology({}).follow(error.error(), keys.log, {});
   } else if (task == "replicas") {
-    redis.count_replicas();
-    redis.await_replicas();
-  } else if (task == "clients") {
-    Directory directory(context, keys[0]);
-    directory.load(redis);
-    directory.reload(redis, {"door"});
-  } else if (task == "retention") {
-    Retention(context, keys).enforce(topology, redis, {0});
+    redis::live_replicas(reply().text());
   } else if (task == "streams") {
-    redis::Watcher watcher(topology);
-    watcher.arm({{keys[0].log, 0, read_log_end(redis, keys[0])}});
-    for (const redis::StreamNews& news : watcher.wait({})) {
-      for (const redis::StreamEntry& entry : news.entries)
-        open_records(context, {news.read.key, entry.id.text()}, entry.value);
-    }
+    redis::decode_news(reply(), {{keys.log, 0, {}}});
+  } else if (const auto request = requests.find(task); request != requests.end()) {
+    const store::Answer answer = redis::encode(request->second).decode(reply(), {});
+    crypto::Vault vault{crypto::Key{}};
+    if (task == "format") check_format({}, vault, std::get<store::Get::Answer>(answer));
   }
 }
 
 }  // namespace
 
 void run(std::string_view input) {
-  static const Settings settings;
-  static Metrics metrics;
-  crypto::Vault vault{crypto::Key{}};
-  Context context{settings, vault, metrics, {.wall_ms = 1'900'000'000'000, .steady_ms = 1'000'000}};
-  redis::Topology topology({});
   const std::string_view task = next_line(input);
-  redis_answers = [&](const auto& /*command*/) { return input.empty() ? "" : next_reply(input, 0); };
+  next_resp = [&] { return input.empty() ? "" : next_reply(input, 0); };
   try {
-    perform(task, context, topology);
+    perform(task);
   } catch (const std::runtime_error&) {
     // The worker reports it, and starts over or stops.
   }

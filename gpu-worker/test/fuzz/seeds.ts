@@ -85,35 +85,24 @@ const conversations = [
   ),
 ];
 
-const alone = "|cluster_enabled:0|";
 const clustered = ["|cluster_enabled:1|", "*1", "*3", ":0", ":16383", "*2", "a", ":1"];
-const noReplicas = "|connected_slaves:0|";
-const replica = "|connected_slaves:1|slave0:state=online,lag=0|";
 const settings = "|redis_version:7.0|maxmemory_policy:noeviction|aof_enabled:1|";
-const oneEntry = ["*1", "*2", "5-1", "*2", "v", "value"];
-const state = ["*2", "999999999999", "routed"];
 const replies = [
-  ["settings", alone, noReplicas, settings, "*2", "appendfsync", "always"],
-  ["format", alone, noReplicas, "*2", "_", "_", "-NOSCRIPT", "sha", "*2", "1", "sealed"],
-  ["format", ...clustered, noReplicas, "-MOVED 1 b:2", ...clustered, noReplicas, "-ASK 1 :3", noReplicas],
-  ["leases", alone, noReplicas, "_", "you", "*2", "me", "you", ":4"],
-  ["replicas", alone, replica, replica, ":0", replica, ":1"],
-  ["clients", alone, noReplicas, "-TRYAGAIN", "*2", "0", "*2", "door", "sealed", "*1", "sealed"],
-  [
-    "retention",
-    alone,
-    noReplicas,
-    "|used_memory:9|maxmemory:10|",
-    ...state,
-    ...state,
-    "*2",
-    "a",
-    "b",
-    "*2",
-    ":1",
-    ":0",
-  ],
-  ["streams", alone, noReplicas, ...oneEntry, "*1", "*2", keyOf(keys.log, 0), ...oneEntry],
+  ["settings", settings, "*2", "appendfsync", "always"],
+  ["layout", "|cluster_enabled:0|", "|master_host:a|master_port:1|"],
+  ["layout", ...clustered],
+  ["redirect", "-MOVED 1 b:2"],
+  ["redirect", "-ASK 1 :3"],
+  ["replicas", "|connected_slaves:1|slave0:state=online,lag=0|"],
+  ["streams", "*1", "*2", keyOf(keys.log, 0), "*1", "*2", "5-1", "*2", "v", "value"],
+  ...["acquire", "commit", "swap", "publish"].map((task) => [task, ":1"]),
+  ["trim", "*2", ":9", ":0"],
+  ["format", "*3", "1", "sealed", "_"],
+  ["scan", "*2", "0", "*2", "door", "sealed"],
+  ["survey", "*3", "_", "*5", "1", "9", "5-1", "head", "_", "*2", "sink", "sealed"],
+  ["measure", "|used_memory:9|maxmemory:10|"],
+  ["ids", "*1", "5-1"],
+  ["roll", "*2", "me", "4"],
 ];
 
 export const seeds = {

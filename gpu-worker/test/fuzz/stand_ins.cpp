@@ -1,12 +1,9 @@
 #include "stand_ins.hpp"
 
-#include <fcntl.h>
 #include <hiredis/hiredis.h>
-#include <unistd.h>
 
 #include <utility>
 
-#include "ops/log.hpp"
 #include "redis/connection.hpp"
 
 namespace edgeseal {
@@ -24,49 +21,23 @@ int fill_randomly(unsigned char* bytes, int size) {
 
 }  // namespace
 
-std::function<std::string(const std::vector<std::string_view>&)> fuzz::redis_answers;
+std::function<std::string()> fuzz::next_resp;
 
 void fuzz::restart_randomness() { random_state = 0; }
 
-void log::info(const std::string& /*text*/) {}
-void log::warn(const std::string& /*text*/) {}
-void log::error(const std::string& /*text*/) {}
-
 namespace redis {
 
-void Connection::Socket::close() { ::close(descriptor); }
+void Connection::Socket::close() { descriptor = -1; }
 
 Connection::Connection(const Endpoint& /*endpoint*/, Address address)
-    : address_(std::move(address)), reader_(redisReaderCreate(), redisReaderFree) {
-  // Always readable, for those that poll.
-  socket_.descriptor = open("/dev/null", O_RDONLY);
-}
+    : address_(std::move(address)), reader_(redisReaderCreate(), redisReaderFree) {}
 
-void Connection::flush() {
-  const std::shared_ptr<redisReader> commands(redisReaderCreate(), redisReaderFree);
-  redisReaderFeed(commands.get(), unsent_.data(), unsent_.size());
-  unsent_.clear();
-  for (void* parsed = nullptr;;) {
-    fuzz::require(redisReaderGetReply(commands.get(), &parsed) == REDIS_OK, "commands are well-formed");
-    if (parsed == nullptr) return;
-    const Reply command({static_cast<redisReply*>(parsed), freeReplyObject});
-    std::vector<std::string_view> words;
-    for (std::size_t i = 0; i < command.size(); ++i) words.push_back(command[i].text());
-    const std::string answer = fuzz::redis_answers(words);
-    redisReaderFeed(reader_.get(), answer.data(), answer.size());
-  }
-}
-
-Reply Connection::receive() {
+Reply Connection::run(const Command& /*command*/) {
+  const std::string resp = fuzz::next_resp();
+  redisReaderFeed(reader_.get(), resp.data(), resp.size());
   void* reply = nullptr;
   if (redisReaderGetReply(reader_.get(), &reply) != REDIS_OK || reply == nullptr) throw Error("no answer");
   return Reply({static_cast<redisReply*>(reply), freeReplyObject});
-}
-
-Reply Connection::run(const Command& command) {
-  queue(command);
-  flush();
-  return receive();
 }
 
 }  // namespace redis
@@ -74,7 +45,6 @@ Reply Connection::run(const Command& command) {
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names.
 extern "C" {
-int __wrap_nanosleep(const timespec* /*duration*/, timespec* /*left*/) { return 0; }
 int __wrap_RAND_bytes(unsigned char* bytes, int size) { return edgeseal::fill_randomly(bytes, size); }
 int __wrap_RAND_priv_bytes(unsigned char* bytes, int size) { return edgeseal::fill_randomly(bytes, size); }
 }

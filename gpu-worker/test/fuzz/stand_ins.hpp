@@ -1,4 +1,4 @@
-// In the fuzz targets nothing is logged, nothing sleeps, random bytes repeat, and no socket is opened.
+// In the fuzz targets random bytes repeat, and no socket is opened.
 #pragma once
 
 #include <cstdint>
@@ -7,22 +7,13 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace edgeseal::fuzz {
 
-// Stands in for the server of every redis::Connection: gives the RESP that answers a command, or nothing.
-extern std::function<std::string(const std::vector<std::string_view>&)> redis_answers;
+// Stands in for the server of every redis::Connection: gives its next reply, or nothing.
+extern std::function<std::string()> next_resp;
 
 void restart_randomness();
-
-inline std::string bulk(std::string_view text) {
-  return '$' + std::to_string(text.size()) + "\r\n" + std::string(text) + "\r\n";
-}
-
-inline std::string array_of(std::size_t count) { return '*' + std::to_string(count) + "\r\n"; }
-
-inline constexpr std::string_view kNil = "$-1\r\n";
 
 inline void require(bool holds, const char* promise) {
   if (holds) return;

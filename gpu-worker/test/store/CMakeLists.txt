@@ -1,0 +1,5 @@
+add_executable(edgeseal-store-test contract_test.cpp drift_test.cpp model.cpp real_redis.cpp)
+target_link_libraries(edgeseal-store-test PRIVATE edgeseal_pipeline GTest::gtest_main)
+target_compile_options(edgeseal-store-test PRIVATE -O0)
+set_target_properties(edgeseal-store-test PROPERTIES UNITY_BUILD ON)
+add_test(NAME store COMMAND edgeseal-store-test)

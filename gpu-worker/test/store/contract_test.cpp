@@ -1,0 +1,205 @@
+// What store/requests.hpp promises. Each test runs on the simulator's model and on a real Redis.
+#include <gtest/gtest.h>
+
+#include "support.hpp"
+
+namespace edgeseal::store {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+template <class Store>
+class StoreContract : public testing::Test {
+ protected:
+  StoreContract() { let_pass(1); }
+
+  void let_pass(std::uint64_t ms) {
+    if constexpr (std::is_same_v<Store, Model>) {
+      store.set_time(now_ms += ms);
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(ms));
+    }
+  }
+
+  std::optional<std::uint64_t> acquire(const std::string& worker, std::uint64_t lease_ms = kLongLeaseMs,
+                                       std::optional<std::uint64_t> stalled_at = {}) {
+    const auto answer = ask(store, Acquire{0, worker, worker + "-token", lease_ms, stalled_at});
+    commits = answer.commits.value_or(commits);
+    return answer.commits;
+  }
+
+  bool commit(const std::string& worker, std::vector<Commit::Entry> log = {},
+              std::vector<Commit::Hash> hashes = {}, std::vector<Commit::Trim> trims = {}) {
+    const bool accepted = ask(store, Commit{0, worker + "-token", commits, kLongLeaseMs, std::move(log),
+                                            std::move(hashes), std::move(trims)})
+                              .accepted;
+    commits += accepted ? 1 : 0;
+    return accepted;
+  }
+
+  Store store;
+  const PartitionKeys& keys = keys_of(0);
+  std::uint64_t commits = 0;
+  std::uint64_t now_ms = 1'900'000'000'000;
+};
+
+using Stores = testing::Types<Model, RealRedis>;
+TYPED_TEST_SUITE(StoreContract, Stores);
+
+TYPED_TEST(StoreContract, ALeaseKeepsOthersOutButNotItsOwnWorker) {
+  EXPECT_EQ(this->acquire("a"), 1U);
+  EXPECT_EQ(this->acquire("b"), std::nullopt);
+  EXPECT_EQ(this->acquire("a"), 2U);
+  EXPECT_EQ(ask(this->store, Survey{0}).lease, "a-token");
+}
+
+TYPED_TEST(StoreContract, ALapsedLeaseIsGoodUntilAnotherTakesIt) {
+  this->acquire("a", 1);
+  this->let_pass(10);
+  EXPECT_EQ(ask(this->store, Survey{0}).lease, "");
+  EXPECT_TRUE(ask(this->store, Commit{0, "a-token", 1, 1}).accepted);
+  this->let_pass(10);
+  EXPECT_EQ(this->acquire("b"), 3U);
+  EXPECT_FALSE(this->commit("a"));
+}
+
+TYPED_TEST(StoreContract, OnlyOneTakesALeaseWhoseHolderHasStalled) {
+  this->acquire("a");
+  EXPECT_EQ(this->acquire("b", kLongLeaseMs, 0), std::nullopt);
+  EXPECT_EQ(this->acquire("b", kLongLeaseMs, 1), 2U);
+  EXPECT_EQ(this->acquire("c", kLongLeaseMs, 1), std::nullopt);
+}
+
+TYPED_TEST(StoreContract, ACommitWithNoLeaseTimeGivesThePartitionUp) {
+  this->acquire("a");
+  EXPECT_TRUE(ask(this->store, Commit{0, "a-token", 1, 0}).accepted);
+  EXPECT_EQ(this->acquire("b"), 3U);
+}
+
+TYPED_TEST(StoreContract, ACommitAtTheWrongCountWritesNothing) {
+  this->acquire("a");
+  ++this->commits;
+  EXPECT_FALSE(this->commit("a", {{{5, 1}, "entry"}}, {{this->keys.streams, {{"f", "v"}}, {}}}));
+  EXPECT_EQ(values_after(this->store, this->keys.log), Texts{});
+  EXPECT_TRUE(whole_hash(this->store, this->keys.streams).empty());
+}
+
+TYPED_TEST(StoreContract, ACommitWritesEntriesAndAnyNumberOfFields) {
+  this->acquire("a");
+  Commit::Hash puts{this->keys.streams, {}, {}};
+  Commit::Hash erasures{this->keys.streams, {}, {}};
+  for (int i = 0; i < 9000; ++i) puts.puts.emplace_back(std::to_string(i), std::string("\0\r\n", 3));
+  for (int i = 1; i < 9000; ++i) erasures.erasures.push_back(std::to_string(i));
+  ASSERT_TRUE(this->commit("a", {{{5, 1}, "one"}, {{5, 2}, "three"}}, {puts}));
+  EXPECT_EQ(whole_hash(this->store, this->keys.streams).size(), 9000U);
+  EXPECT_EQ(values_after(this->store, this->keys.log, {5, 1}), Texts{"three"});
+  EXPECT_EQ(ask(this->store, Survey{0}).log_bytes, 8U);
+
+  ASSERT_TRUE(this->commit("a", {}, {erasures}));
+  EXPECT_EQ(ask(this->store, Get{this->keys.streams, {"1", "0"}}).values,
+            (Texts{"", std::string("\0\r\n", 3)}));
+}
+
+TYPED_TEST(StoreContract, AnEntryWhoseIdIsUsedFailsItsCommit) {
+  this->acquire("a");
+  this->commit("a", {{{5, 1}, "one"}});
+  EXPECT_THROW(this->commit("a", {{{5, 1}, "again"}}, {{this->keys.streams, {{"f", "v"}}, {}}}),
+               std::runtime_error);
+  EXPECT_TRUE(whole_hash(this->store, this->keys.streams).empty());
+}
+
+TYPED_TEST(StoreContract, ATrimmedStreamKeepsItsLastIdAndARemovedOneDoesNot) {
+  const std::string_view stream = this->keys.ingress_data;
+  this->acquire("a");
+  const LogPosition first = this->store.append(stream, "first");
+  const LogPosition second = this->store.append(stream, "second");
+  this->commit("a", {}, {}, {{stream, first}});
+  EXPECT_EQ(values_after(this->store, stream), Texts{"second"});
+  this->commit("a", {}, {}, {{stream, second}});
+  EXPECT_EQ(ask(this->store, LastIds{{stream, this->keys.log}}).ids, (std::vector<LogPosition>{second, {}}));
+  this->commit("a", {}, {}, {{stream, std::nullopt}});
+  EXPECT_EQ(ask(this->store, LastIds{{stream}}).ids.front(), LogPosition{});
+}
+
+TYPED_TEST(StoreContract, ALogIsTrimmedByAgeAndSizeButNeverPastItsReaders) {
+  this->acquire("a");
+  this->commit("a", {{{10, 1}, "aa"}, {{20, 2}, "bb"}, {{30, 3}, "cc"}, {{40, 4}, "dd"}});
+  EXPECT_EQ(ask(this->store, TrimLog{0, 4, 15, 100}).bytes, 6U);
+  EXPECT_EQ(ask(this->store, TrimLog{0, 4, 0, 4}).bytes, 4U);
+  EXPECT_EQ(ask(this->store, TrimLog{0, 3, 99, 0}).bytes, 2U);
+  EXPECT_EQ(values_after(this->store, this->keys.log), Texts{"dd"});
+  EXPECT_EQ(ask(this->store, Survey{0}).trimmed, (LogPosition{30, 3}));
+}
+
+TYPED_TEST(StoreContract, ALargeTrimIsDoneInParts) {
+  this->acquire("a");
+  std::vector<Commit::Entry> entries;
+  for (std::uint64_t i = 1; i <= 3000; ++i) entries.push_back({{i, i}, "x"});
+  this->commit("a", entries);
+  EXPECT_TRUE(ask(this->store, TrimLog{0, 3000, 0, 0}).more);
+  const TrimLog::Answer rest = ask(this->store, TrimLog{0, 3000, 0, 0});
+  EXPECT_FALSE(rest.more);
+  EXPECT_EQ(rest.bytes, 0U);
+}
+
+TYPED_TEST(StoreContract, ARecordIsSwappedOnlyIfItIsAsItWasRead) {
+  this->store.put(this->keys.clients, "door", "old");
+  EXPECT_FALSE(ask(this->store, SwapClient{0, "door", "older", "new", "first hint"}).swapped);
+  EXPECT_TRUE(ask(this->store, SwapClient{0, "door", "old", "new", "second hint"}).swapped);
+  EXPECT_EQ(ask(this->store, Get{this->keys.clients, {"door"}}).values, Texts{"new"});
+  EXPECT_EQ(values_after(this->store, this->keys.changes), Texts{"second hint"});
+}
+
+TYPED_TEST(StoreContract, ASurveyShowsTheStateAndTheHolds) {
+  this->acquire("a");
+  this->commit("a", {}, {{this->keys.state, {{"head", "h"}, {"routed", "r"}}, {}}});
+  this->store.put(this->keys.holds, "sink", "s");
+  const Survey::Answer survey = ask(this->store, Survey{0});
+  EXPECT_EQ(survey.commits, 2U);
+  EXPECT_EQ(survey.head + survey.routed, "hr");
+  EXPECT_EQ(survey.holds, (Fields{{"sink", "s"}}));
+  EXPECT_EQ(survey.node, ask(this->store, Survey{1}).node);
+}
+
+TYPED_TEST(StoreContract, TheRollListsTheLivingWithABeatThatChanges) {
+  ask(this->store, RollCall{"dying", 1});
+  ask(this->store, RollCall{"leaving", kLongLeaseMs});
+  ask(this->store, RollCall{"leaving", 0});
+  this->let_pass(10);
+  const Fields first = ask(this->store, RollCall{"a", kLongLeaseMs}).workers;
+  this->let_pass(10);
+  const Fields second = ask(this->store, RollCall{"a", kLongLeaseMs}).workers;
+  ASSERT_EQ(first.size(), 1U);
+  EXPECT_EQ(first.front().first, "a");
+  EXPECT_NE(first, second);
+}
+
+TYPED_TEST(StoreContract, TheFirstFormatStands) {
+  ask(this->store, CreateFormat{1, 4, "first"});
+  ask(this->store, CreateFormat{1, 8, "second"});
+  EXPECT_EQ(ask(this->store, Get{contract::keys::kFormat, {"version", "partitions", "sealed"}}).values,
+            (Texts{"1", "4", "first"}));
+}
+
+TYPED_TEST(StoreContract, AFullNodeStillTakesLeasesCommitsAndTrims) {
+  constexpr std::uint64_t kMiB = 1 << 20;
+  const std::uint64_t before = ask(this->store, Measure{0}).used_bytes;
+  this->store.put(this->keys.retained, "large", std::string(4 * kMiB, 'x'));
+  this->store.set_limit(2 * kMiB);
+  const Measure::Answer memory = ask(this->store, Measure{0});
+  EXPECT_GT(memory.used_bytes, before + 3 * kMiB);
+  EXPECT_EQ(memory.limit_bytes, 2 * kMiB);
+
+  EXPECT_EQ(ask(this->store, RollCall{"a", kLongLeaseMs}).workers.size(), 1U);
+  EXPECT_EQ(this->acquire("a"), 1U);
+  EXPECT_TRUE(this->commit("a", {{{5, 1}, "entry"}}));
+  EXPECT_TRUE(ask(this->store, SwapClient{0, "door", "", "new", "hint"}).swapped);
+  EXPECT_EQ(ask(this->store, TrimLog{0, 1, 0, 0}).bytes, 0U);
+}
+
+TYPED_TEST(StoreContract, APublishCountsItsListeners) {
+  EXPECT_EQ(ask(this->store, Publish{"es:replies:nobody", "batch"}).listeners, 0U);
+}
+
+}  // namespace
+}  // namespace edgeseal::store

@@ -1,0 +1,87 @@
+#include "real_redis.hpp"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <sstream>
+
+#include "contract/constants.hpp"
+#include "redis/commands.hpp"
+
+namespace edgeseal::store {
+namespace {
+
+std::filesystem::path new_folder() {
+  std::string name = std::filesystem::temp_directory_path() / "edgeseal-store-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
+  return name;
+}
+
+redis::Endpoint free_endpoint() {
+  const int probe = socket(AF_INET, SOCK_STREAM, 0);
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  socklen_t size = sizeof address;
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  const bool bound = bind(probe, generic, size) == 0 && getsockname(probe, generic, &size) == 0;
+  close(probe);
+  if (!bound) throw std::runtime_error("no port is free");
+  return redis::Endpoint::parse("redis://127.0.0.1:" + std::to_string(ntohs(address.sin_port)));
+}
+
+pid_t start_server(const std::filesystem::path& folder, std::uint16_t port) {
+  const std::string port_text = std::to_string(port);
+  const std::string log = folder / "log";
+  const pid_t server = fork();
+  if (server == 0) {
+    execlp("redis-server", "redis-server", "--bind", "127.0.0.1", "--port", port_text.c_str(), "--dir",
+           folder.c_str(), "--logfile", log.c_str(), "--appendonly", "yes", "--save", "", nullptr);
+    _exit(1);
+  }
+  for (;;) {
+    std::stringstream said;
+    said << std::ifstream(log).rdbuf();
+    if (said.str().find("Ready to accept") != std::string::npos) return server;
+    if (waitpid(server, nullptr, WNOHANG) != 0)
+      throw std::runtime_error("redis-server did not start: " + said.str());
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+}
+
+}  // namespace
+
+RealRedis::RealRedis()
+    : folder_(new_folder()),
+      endpoint_(free_endpoint()),
+      server_(start_server(folder_, endpoint_.address.port)),
+      other_(endpoint_, endpoint_.address) {}
+
+RealRedis::~RealRedis() {
+  kill(server_, SIGKILL);
+  waitpid(server_, nullptr, 0);
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+LogPosition RealRedis::append(std::string_view key, const std::string& value) {
+  return redis::position_of(other_.run({"XADD", key, "*", contract::keys::kEntryField, value}).text());
+}
+
+void RealRedis::put(std::string_view key, std::string_view field, const std::string& value) {
+  other_.run({"HSET", key, field, value});
+}
+
+std::optional<StreamNews> RealRedis::read(const StreamRead& read, std::size_t count) {
+  std::vector<StreamNews> news = redis::decode_news(
+      other_.run({"XREAD", "COUNT", count, "STREAMS", read.key, read.after.text()}), {read});
+  return news.empty() ? std::nullopt : std::optional(std::move(news.front()));
+}
+
+void RealRedis::set_limit(std::uint64_t bytes) { other_.run({"CONFIG", "SET", "maxmemory", bytes}); }
+
+}  // namespace edgeseal::store
