@@ -1,15 +1,20 @@
 #!lua flags=allow-oom
 -- Removes a log's oldest entries while they are too old or the log too large, a bounded amount at a time.
 -- KEYS: log, state
--- ARGV: highest sequence that may go, oldest time to keep, bytes to keep
+-- ARGV: highest time and highest sequence that may go, oldest time to keep, bytes to keep
 -- Returns the log's bytes, and 1 if there is more to remove.
-local last_sequence, oldest_ms, keep_bytes = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local last_ms, last_sequence = tonumber(ARGV[1]), tonumber(ARGV[2])
+local oldest_ms, keep_bytes = tonumber(ARGV[3]), tonumber(ARGV[4])
 local bytes = tonumber(redis.call('HGET', KEYS[2], 'log_bytes') or 0)
 local budget, start, trimmed = 8 * 1024 * 1024, '-', nil
 while budget > 0 do
   -- Within the size, only what is too old need be read.
   local entry = redis.call('XRANGE', KEYS[1], start, bytes > keep_bytes and '+' or oldest_ms, 'COUNT', 1)[1]
-  if not entry or tonumber(string.match(entry[1], '%-(%d+)')) > last_sequence then
+  if not entry then
+    break
+  end
+  local time_ms, sequence = string.match(entry[1], '(%d+)%-(%d+)')
+  if tonumber(time_ms) > last_ms or tonumber(sequence) > last_sequence then
     break
   end
   local size = #entry[2][2]

@@ -169,8 +169,11 @@ void Core::share_partitions() {
   std::size_t kept = 0;
   std::size_t serving = 0;
   std::size_t handed_over = 0;
-  for (const auto& partition : partitions_) {
-    if (!partition || partition->leaving()) continue;
+  // The latest to come are the first to go, so that one node's outage moves no other node's partitions.
+  std::vector<Partition*> by_age = all();
+  std::ranges::sort(by_age, {}, &Partition::generation);
+  for (Partition* partition : by_age) {
+    if (partition->leaving()) continue;
     if (kept == leases_.share()) {
       partition->leave();
       ++handed_over;

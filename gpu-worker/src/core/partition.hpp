@@ -38,6 +38,8 @@ class Partition final : Sessions::Listener {
   void fail(std::string cause) { caller_.fail(std::move(cause)); }
 
   [[nodiscard]] std::uint32_t number() const { return transaction_.partition(); }
+  // Rises with each partition that the worker takes.
+  [[nodiscard]] std::uint64_t generation() const { return generation_; }
   [[nodiscard]] bool serving() const { return stage_ == Stage::serving && !leaving_; }
   [[nodiscard]] bool leaving() const { return leaving_; }
   [[nodiscard]] bool left() const { return stage_ == Stage::left; }
@@ -65,13 +67,14 @@ class Partition final : Sessions::Listener {
 
   Context& context_;
   Commons& commons_;
+  const std::uint64_t generation_ = ++commons_.partitions_adopted;
   store::Caller caller_{context_.calls};
   Transaction transaction_;
   Events events_{context_, transaction_};
   Permits permits_{context_, transaction_};
   RetainedWriter retained_{context_, transaction_, commons_.retained, commons_.cleaner};
   Sessions sessions_{context_,       caller_,           transaction_, events_,
-                     commons_.roles, commons_.gateways, *this,        ++commons_.partitions_adopted};
+                     commons_.roles, commons_.gateways, *this,        generation_};
   Ingest ingest_{context_, transaction_, events_, commons_.roles, retained_, permits_, commons_.held_bytes};
   Subscriptions subscriptions_{commons_.roles, commons_.index, commons_.retained, context_,
                                caller_,        transaction_,   permits_,          events_};

@@ -5,6 +5,8 @@ namespace {
 
 constexpr std::uint64_t kRecheckEveryMs = 5000;
 constexpr std::size_t kRecheckedPerKey = 100;
+// These may be large, and an answer takes the store's memory until it has been read.
+constexpr std::size_t kRetainedRecheckedPerKey = 4;
 
 }  // namespace
 
@@ -13,7 +15,9 @@ void Recheck::tick() {
   due_ms_ = context_.now.steady_ms + kRecheckEveryMs;
   ++round_;
   for (const auto& [key, values] : context_.quarantine.all()) {
-    const std::size_t rounds = 1 + (values.size() - 1) / kRecheckedPerKey;
+    const bool retained = key == keys_of(partition_of_key(key).value_or(0)).retained;
+    const std::size_t rounds =
+        1 + (values.size() - 1) / (retained ? kRetainedRecheckedPerKey : kRecheckedPerKey);
     store::Get read{key, {}};
     std::vector<std::size_t> digests;
     std::size_t nth = 0;

@@ -22,12 +22,13 @@ void Retention::enforce(std::uint32_t partition) {
   const Budget::Node& node = context_.budget.node_of(partition);
 
   // A log may lose only what every partition has routed, and no reader holds.
-  std::uint64_t through = monitor_.view(partition).released;
+  LogPosition through{Budget::kUnlimited, monitor_.view(partition).released};
   std::vector<std::uint64_t> sizes;
   std::vector<std::uint64_t> sizes_on_node;
   for (std::uint32_t other = 0; other < context_.partitions; ++other) {
     const PartitionView& view = monitor_.view(other);
-    through = std::min(through, partition < view.routed.size() ? view.routed[partition] : 0);
+    const LogPosition routed = partition < view.routed.size() ? view.routed[partition] : LogPosition{};
+    through = {std::min(through.time_ms, routed.time_ms), std::min(through.sequence, routed.sequence)};
     sizes.push_back(view.log_bytes);
     if (&context_.budget.node_of(other) == &node) sizes_on_node.push_back(view.log_bytes);
   }

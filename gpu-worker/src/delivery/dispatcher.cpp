@@ -103,6 +103,11 @@ void Dispatcher::expire(Subscription& subscription) {
   wake(subscription);
 }
 
+void Dispatcher::write_off(Subscription& subscription, std::uint64_t count) {
+  subscription.inbox.cursor.set_overflowed(subscription.inbox.cursor.overflowed() + count);
+  report_overflow(subscription, count);
+}
+
 void Dispatcher::report_overflow(Subscription& subscription, std::uint64_t count) {
   if (count == 0) return;
   events_.overflowed(subscription.client->record.name(), subscription.filter, count);

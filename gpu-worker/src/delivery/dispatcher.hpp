@@ -28,6 +28,8 @@ class Dispatcher {
   std::size_t begin_feed(Subscription& subscription, const std::vector<LogPosition>& logs);
   void acknowledge(Subscription& subscription, std::uint64_t position, bool loss);
   void expire(Subscription& subscription);
+  // Tells the subscriber of deliveries that were lost outside its inbox.
+  void write_off(Subscription& subscription, std::uint64_t count);
   // It may have something to send now.
   void wake(Subscription& subscription);
 

@@ -112,6 +112,7 @@ pb::Reason Subscriptions::subscribe(Session& session, const pb::Subscribe& reque
   }
   if (!subscription && searched_since_tick_[client.record.name()] > kSearchedPerTick) return pb::REASON_BUSY;
   if (!subscription) subscription = create(session.client, request);
+  if (subscription->durable) remove_twins_of(*subscription);
   detach(*subscription, pb::REASON_DISPLACED);
   const auto limit = static_cast<std::uint32_t>(context_.settings.in_flight_messages);
   subscription->consumer = {
@@ -144,12 +145,27 @@ pb::Reason Subscriptions::check(Client& client, const std::string& filter) {
 SubscriptionPtr Subscriptions::find_existing(const Client& client, const pb::Subscribe& request) {
   const auto owned = by_client_.find(&client);
   if (owned == by_client_.end()) return nullptr;
+  SubscriptionPtr found;
   for (const SubscriptionPtr& each : owned->second) {
-    if (each->durable == request.durable() && each->filter == request.filter() &&
-        (each->durable || each->id == request.resume_id()))
-      return each;
+    if (each->durable != request.durable() || each->filter != request.filter()) continue;
+    if (each->id == request.resume_id()) return each;
+    if (each->durable) found = each;
   }
-  return nullptr;
+  return found;
+}
+
+// A client subscribes afresh while its subscription is quarantined. If that is then put right, no one would
+// ever consume the second of the two.
+void Subscriptions::remove_twins_of(Subscription& kept) {
+  const auto is_twin = [&](const SubscriptionPtr& each) {
+    return each.get() != &kept && each->durable && each->filter == kept.filter;
+  };
+  std::vector<SubscriptionPtr> twins;
+  std::ranges::copy_if(by_client_.at(kept.client.get()), std::back_inserter(twins), is_twin);
+  for (const SubscriptionPtr& twin : twins) {
+    dispatcher.write_off(kept, twin->inbox.clear());
+    remove(twin, pb::REASON_DISPLACED);
+  }
 }
 
 bool Subscriptions::find_place(const Client& client) {

@@ -61,6 +61,7 @@ class Subscriptions {
   void load_inboxes(const std::shared_ptr<Loading>& loading, std::function<void()> then);
   pb::Reason check(Client& client, const std::string& filter);
   SubscriptionPtr find_existing(const Client& client, const pb::Subscribe& request);
+  void remove_twins_of(Subscription& kept);
   bool find_place(const Client& client);
   SubscriptionPtr create(const ClientPtr& client, const pb::Subscribe& request);
   SubscriptionPtr add(std::string id, const ClientPtr& client, const std::string& filter, bool durable);

@@ -126,9 +126,9 @@ Obstacle Ingest::obstacle_to(Client& client, Priority priority) {
   const bool affordable = budget.allows(partition, use);
   if (affordable && !retains()) return Obstacle::none;
   // A resend costs nothing but its receipt.
-  if (publish_.number() <=
-      streams.last_number(client.record.id(), read_number<std::uint64_t>(publish_.stream(), 0)))
-    return Obstacle::none;
+  const std::uint64_t last_number =
+      streams.last_number(client.record.id(), read_number<std::uint64_t>(publish_.stream(), 0));
+  if (publish_.number() <= last_number) return Obstacle::none;
 
   if (retains() && !retained_.ready()) return Obstacle::retained_table;
   effect_ = retains() ? retained_.effect_of(record_) : Effect::keeps_size;
@@ -140,9 +140,11 @@ Obstacle Ingest::obstacle_to(Client& client, Priority priority) {
   } else if (effect_ == Effect::grows && priority == Priority::ordinary) {
     client.retained_held_since_ms.reset();
   }
-  if (effect_ != Effect::over_quota)
-    return affordable || priority == Priority::forced ? Obstacle::none : Obstacle::memory;
-  refusal_ = pb::REASON_RETAINED_FULL;
+  // A refusal takes no memory, unless it opens a stream or shows a gap in one.
+  const bool is_free =
+      effect_ == Effect::over_quota && last_number > 0 && publish_.number() == last_number + 1;
+  if (!affordable && !is_free && priority != Priority::forced) return Obstacle::memory;
+  if (effect_ == Effect::over_quota) refusal_ = pb::REASON_RETAINED_FULL;
   return Obstacle::none;
 }
 

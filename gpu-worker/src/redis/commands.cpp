@@ -115,7 +115,7 @@ Encoded encode_one(const store::SwapClient& swap) {
 Encoded encode_one(const store::TrimLog& trim) {
   const PartitionKeys& keys = keys_of(trim.partition);
   return with(script_on(scripts::kTrimLog, {keys.log, keys.state})
-                  .add(trim.through_sequence, trim.oldest_ms, trim.keep_bytes),
+                  .add(trim.through.time_ms, trim.through.sequence, trim.oldest_ms, trim.keep_bytes),
               [](const Reply& reply) {
                 const auto bytes = static_cast<std::uint64_t>(std::max<std::int64_t>(reply[0].integer(), 0));
                 return store::TrimLog::Answer{bytes, reply[1].integer() == 1};
@@ -128,6 +128,16 @@ Encoded encode_one(const store::Get& get) {
   return with(command, [count = get.fields.size()](const Reply& reply) {
     store::Get::Answer answer;
     for (std::size_t i = 0; i < count; ++i) answer.values.emplace_back(reply[i].text());
+    return answer;
+  });
+}
+
+Encoded encode_one(const store::Exists& exists) {
+  Command command = script_on(scripts::kExists, {exists.key});
+  for (const std::string& field : exists.fields) command.add(field);
+  return with(command, [count = exists.fields.size()](const Reply& reply) {
+    store::Exists::Answer answer;
+    for (std::size_t i = 0; i < count; ++i) answer.found.push_back(reply[i].integer() == 1);
     return answer;
   });
 }

@@ -77,10 +77,10 @@ void RetainedCleaner::sweep() {
   };
   for (std::uint32_t partition = 0; partition < context_.partitions; ++partition) {
     caller_.ask(
-        store::Get{keys_of(partition).retained, fields},
-        [search, partition, answered](store::Get::Answer& answer) {
-          for (std::size_t i = 0; i < answer.values.size(); ++i) {
-            if (!answer.values[i].empty()) search->topics[i].stored_in.push_back(partition);
+        store::Exists{keys_of(partition).retained, fields},
+        [search, partition, answered](store::Exists::Answer& answer) {
+          for (std::size_t i = 0; i < answer.found.size(); ++i) {
+            if (answer.found[i]) search->topics[i].stored_in.push_back(partition);
           }
           answered();
         },

@@ -28,16 +28,15 @@ void Events::overflowed(const std::string& client, const std::string& filter, st
 void Events::skipped(const std::string& client, std::string_view stream, std::uint64_t first,
                      std::uint64_t last) {
   context_.metrics.gaps.Increment(static_cast<double>(last - first + 1));
-  others_.emplace_back(client, "gap",
-                       nlohmann::json{{"stream", to_hex(stream)}, {"first", first}, {"last", last}}.dump());
+  publish(client, "gap", nlohmann::json{{"stream", to_hex(stream)}, {"first", first}, {"last", last}}.dump());
 }
 
-void Events::quarantined(const std::string& client) { others_.emplace_back(client, "quarantined", "{}"); }
+void Events::quarantined(const std::string& client) { quarantined_.insert(client); }
 
 void Events::flush_changes() {
   for (const auto& [client, online] : std::exchange(presence_, {}))
     publish(client, online ? "online" : "offline", "{}");
-  for (auto& [client, event, json] : std::exchange(others_, {})) publish(client, event, std::move(json));
+  for (const std::string& client : std::exchange(quarantined_, {})) publish(client, "quarantined", "{}");
 }
 
 void Events::flush_counts() {

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <map>
-#include <tuple>
-#include <vector>
+#include <set>
 
 #include "store/transaction.hpp"
 
@@ -17,6 +16,7 @@ class Events {
   void refused(const std::string& client, pb::Reason reason);
   void expired(const std::string& client, const std::string& filter, std::uint64_t count);
   void overflowed(const std::string& client, const std::string& filter, std::uint64_t count);
+  // Is logged at once, since the commit that moves the stream past the gap leaves no other trace of it.
   void skipped(const std::string& client, std::string_view stream, std::uint64_t first, std::uint64_t last);
   void quarantined(const std::string& client);
 
@@ -41,7 +41,7 @@ class Events {
   std::uint64_t number_ = 0;
   std::map<std::string, bool> presence_;
   std::map<Subject, std::uint64_t> counts_;
-  std::vector<std::tuple<std::string, std::string_view, std::string>> others_;  // client, event, payload
+  std::set<std::string> quarantined_;
 };
 
 }  // namespace edgeseal

@@ -85,7 +85,7 @@ void Monitor::take(std::uint32_t partition, store::Survey::Answer& answer, LogPo
   pb::Routed routed;
   open_value(context_, routed, {keys.state, kRoutedField}, answer.routed);
   view.routed.clear();
-  for (const pb::LogPosition& position : routed.logs()) view.routed.push_back(position.sequence());
+  for (const pb::LogPosition& position : routed.logs()) view.routed.push_back(LogPosition::of(position));
   view.released = Budget::kUnlimited;
   for (const auto& [reader, sealed] : answer.holds) {
     pb::LogPosition hold;

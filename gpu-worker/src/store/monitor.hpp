@@ -19,9 +19,8 @@ struct PartitionView {
   LogPosition trimmed;
   std::optional<LogPosition> head;  // nothing if it does not open
   bool rolled_back = false;         // the log has lost entries that this worker had seen
-  // The last sequence of each log that the partition has routed, and of its own log that no reader holds.
-  std::vector<std::uint64_t> routed;
-  std::uint64_t released = 0;
+  std::vector<LogPosition> routed;  // the last entry of each log that the partition has routed
+  std::uint64_t released = 0;       // the last sequence of its own log that no reader holds
 
   [[nodiscard]] bool failed() const { return round > 0 && !reachable; }
 };

@@ -78,7 +78,8 @@ struct SwapClient {
 // Removes a log's oldest entries while they are too old or the log is too large, a bounded amount at a time.
 struct TrimLog {
   std::uint32_t partition;
-  std::uint64_t through_sequence;  // later entries stay in any case
+  // An entry stays if its time or its sequence is later. A log that was rolled back uses sequences again.
+  LogPosition through;
   std::uint64_t oldest_ms;
   std::uint64_t keep_bytes;
   struct Answer {
@@ -92,6 +93,14 @@ struct Get {
   std::vector<std::string> fields;
   struct Answer {
     std::vector<std::string> values;  // one for each field; empty if it is absent
+  };
+};
+
+struct Exists {
+  std::string_view key;
+  std::vector<std::string> fields;
+  struct Answer {
+    std::vector<bool> found;
   };
 };
 
@@ -174,8 +183,8 @@ struct KindsOf {
   using Request = std::variant<Kinds...>;
   using Answer = std::variant<Failure, typename Kinds::Answer...>;
 };
-using Kinds = KindsOf<Acquire, Commit, SwapClient, TrimLog, Get, Scan, LastIds, Survey, Measure, RollCall,
-                      CreateFormat, Publish>;
+using Kinds = KindsOf<Acquire, Commit, SwapClient, TrimLog, Get, Exists, Scan, LastIds, Survey, Measure,
+                      RollCall, CreateFormat, Publish>;
 using Request = Kinds::Request;
 using Answer = Kinds::Answer;
 

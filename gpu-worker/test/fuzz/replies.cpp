@@ -38,7 +38,7 @@ void perform(std::string_view task) {
       {"format", read_format()},           {"scan", store::Scan{keys.clients, "", 1}},
       {"survey", store::Survey{}},         {"measure", store::Measure{}},
       {"ids", store::LastIds{{keys.log}}}, {"roll", store::RollCall{}},
-      {"publish", store::Publish{}}};
+      {"publish", store::Publish{}},       {"exists", store::Exists{keys.retained, {"a"}}}};
   redis::Connection connection({}, {});
   const auto reply = [&] { return connection.run({"PING", ""}); };
   if (task == "settings") {

@@ -102,6 +102,7 @@ const replies = [
   ["survey", "*3", "_", "*5", "1", "9", "5-1", "head", "_", "*2", "sink", "sealed"],
   ["measure", "|used_memory:9|maxmemory:10|"],
   ["ids", "*1", "5-1"],
+  ["exists", "*1", ":1"],
   ["roll", "*2", "me", "4"],
 ];
 

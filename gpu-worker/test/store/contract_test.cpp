@@ -124,9 +124,10 @@ TYPED_TEST(StoreContract, ATrimmedStreamKeepsItsLastIdAndARemovedOneDoesNot) {
 TYPED_TEST(StoreContract, ALogIsTrimmedByAgeAndSizeButNeverPastItsReaders) {
   this->acquire("a");
   this->commit("a", {{{10, 1}, "aa"}, {{20, 2}, "bb"}, {{30, 3}, "cc"}, {{40, 4}, "dd"}});
-  EXPECT_EQ(ask(this->store, TrimLog{0, 4, 15, 100}).bytes, 6U);
-  EXPECT_EQ(ask(this->store, TrimLog{0, 4, 0, 4}).bytes, 4U);
-  EXPECT_EQ(ask(this->store, TrimLog{0, 3, 99, 0}).bytes, 2U);
+  EXPECT_EQ(ask(this->store, TrimLog{0, {9999, 4}, 15, 100}).bytes, 6U);
+  EXPECT_EQ(ask(this->store, TrimLog{0, {9999, 4}, 0, 4}).bytes, 4U);
+  EXPECT_EQ(ask(this->store, TrimLog{0, {29, 4}, 99, 0}).bytes, 4U);
+  EXPECT_EQ(ask(this->store, TrimLog{0, {9999, 3}, 99, 0}).bytes, 2U);
   EXPECT_EQ(values_after(this->store, this->keys.log), Texts{"dd"});
   EXPECT_EQ(ask(this->store, Survey{0}).trimmed, (LogPosition{30, 3}));
 }
@@ -136,8 +137,8 @@ TYPED_TEST(StoreContract, ALargeTrimIsDoneInParts) {
   std::vector<Commit::Entry> entries;
   for (std::uint64_t i = 1; i <= 3000; ++i) entries.push_back({{i, i}, "x"});
   this->commit("a", entries);
-  EXPECT_TRUE(ask(this->store, TrimLog{0, 3000, 0, 0}).more);
-  const TrimLog::Answer rest = ask(this->store, TrimLog{0, 3000, 0, 0});
+  EXPECT_TRUE(ask(this->store, TrimLog{0, {9999, 3000}, 0, 0}).more);
+  const TrimLog::Answer rest = ask(this->store, TrimLog{0, {9999, 3000}, 0, 0});
   EXPECT_FALSE(rest.more);
   EXPECT_EQ(rest.bytes, 0U);
 }
@@ -147,6 +148,7 @@ TYPED_TEST(StoreContract, ARecordIsSwappedOnlyIfItIsAsItWasRead) {
   EXPECT_FALSE(ask(this->store, SwapClient{0, "door", "older", "new", "first hint"}).swapped);
   EXPECT_TRUE(ask(this->store, SwapClient{0, "door", "old", "new", "second hint"}).swapped);
   EXPECT_EQ(ask(this->store, Get{this->keys.clients, {"door"}}).values, Texts{"new"});
+  EXPECT_EQ(ask(this->store, Exists{this->keys.clients, {"gate", "door"}}).found, (std::vector{false, true}));
   EXPECT_EQ(values_after(this->store, this->keys.changes), Texts{"second hint"});
 }
 
@@ -194,7 +196,7 @@ TYPED_TEST(StoreContract, AFullNodeStillTakesLeasesCommitsAndTrims) {
   EXPECT_EQ(this->acquire("a"), 1U);
   EXPECT_TRUE(this->commit("a", {{{5, 1}, "entry"}}));
   EXPECT_TRUE(ask(this->store, SwapClient{0, "door", "", "new", "hint"}).swapped);
-  EXPECT_EQ(ask(this->store, TrimLog{0, 1, 0, 0}).bytes, 0U);
+  EXPECT_EQ(ask(this->store, TrimLog{0, {9999, 1}, 0, 0}).bytes, 0U);
 }
 
 TYPED_TEST(StoreContract, APublishCountsItsListeners) {

@@ -22,8 +22,11 @@ class Requests {
         return Acquire{0, worker, worker, kLongLeaseMs,
                        below(2) == 0 ? std::optional(claimed) : std::nullopt};
       case 1:
-        return TrimLog{0, head_.sequence - below(head_.sequence + 1) / 4, below(head_.time_ms + 1),
-                       below(300)};
+        return TrimLog{
+            0,
+            {head_.time_ms - below(head_.time_ms + 1) / 4, head_.sequence - below(head_.sequence + 1) / 4},
+            below(head_.time_ms + 1),
+            below(300)};
       case 2:
         return SwapClient{0, word(), word(), word(), word()};
       default:

@@ -87,7 +87,7 @@ Answer Model::answer(const TrimLog& request) {
   while (budget > 0 && !log.entries.empty()) {
     const Entry& oldest = log.entries.front();
     if (bytes <= request.keep_bytes && oldest.id.time_ms > request.oldest_ms) break;
-    if (oldest.id.sequence > request.through_sequence) break;
+    if (oldest.id.time_ms > request.through.time_ms || oldest.id.sequence > request.through.sequence) break;
     bytes -= oldest.value->size();
     budget -= static_cast<std::int64_t>(oldest.value->size()) + kTrimCostPerEntry;
     trimmed = oldest.id;
@@ -104,6 +104,12 @@ Answer Model::answer(const Get& request) const {
   Get::Answer found;
   for (const std::string& field : request.fields) found.values.push_back(get(request.key, field));
   return found;
+}
+
+Answer Model::answer(const Exists& request) const {
+  Exists::Answer exists;
+  for (const std::string& field : request.fields) exists.found.push_back(hash(request.key).contains(field));
+  return exists;
 }
 
 // The cursor is the first field of the next page, behind a character that keeps it from being empty.
@@ -248,7 +254,8 @@ void Model::remove_oldest(Stream& stream) {
 
 void Model::trim(const Commit::Trim& trim) {
   Stream& from = stream(trim.key);
-  while (!from.entries.empty() && (!trim.through || from.entries.front().id <= *trim.through)) remove_oldest(from);
+  while (!from.entries.empty() && (!trim.through || from.entries.front().id <= *trim.through))
+    remove_oldest(from);
   if (!trim.through) from.last_id = {};
 }
 

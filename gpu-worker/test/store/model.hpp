@@ -62,6 +62,7 @@ class Model {
   Answer answer(const SwapClient& request);
   Answer answer(const TrimLog& request);
   Answer answer(const Get& request) const;
+  Answer answer(const Exists& request) const;
   Answer answer(const Scan& request) const;
   Answer answer(const LastIds& request) const;
   Answer answer(const Survey& request);

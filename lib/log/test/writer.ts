@@ -54,7 +54,7 @@ export class LogWriter {
   async trim(): Promise<void> {
     for (const [partition, { sequence }] of this.#heads) {
       const { key, stateKey } = logKeys(partition);
-      await this.redis.eval(scripts.trim_log, 2, key, stateKey, sequence, 0, 0);
+      await this.redis.eval(scripts.trim_log, 2, key, stateKey, Number.MAX_SAFE_INTEGER, sequence, 0, 0);
     }
   }
 }
