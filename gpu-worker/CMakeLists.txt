@@ -67,5 +67,6 @@ set_source_files_properties(src/settings.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 if(EDGESEAL_TESTS)
   add_subdirectory(test/store)
+  add_subdirectory(test/sim)
   add_subdirectory(test/pipeline)
 endif()

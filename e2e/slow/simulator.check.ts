@@ -1,0 +1,92 @@
+// The simulator's long run, and the proof that it can fail: each bug below is planted in a copy of the worker.
+import { spawnSync } from "node:child_process";
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { availableParallelism, tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { fromRoot } from "../../setup/esbuild.ts";
+
+const BUGS = [
+  {
+    bug: "a refused commit is taken as made",
+    file: "store/transaction.cpp",
+    sound: "if (!answer.accepted) return",
+    planted: "if (false) return",
+  },
+  {
+    bug: "a stream's state is stored only with a tick",
+    file: "core/partition.cpp",
+    sound: "ingest_.streams.flush();",
+    planted: "if (everything) ingest_.streams.flush();",
+  },
+  {
+    bug: "a log is trimmed before other partitions have routed it",
+    file: "core/retention.cpp",
+    sound: "through = {std::min(through.time_ms,",
+    planted: "if (other == partition) through = {std::min(through.time_ms,",
+  },
+  {
+    bug: "copies for inboxes escape the budget",
+    file: "delivery/router.cpp",
+    sound: "subscriptions->can_take_more()",
+    planted: "true",
+  },
+  {
+    bug: "the wall clock orders retained messages",
+    file: "retained/writer.cpp",
+    sound: "transaction_.append(logged, not_before_ms)",
+    planted: "transaction_.append(logged)",
+  },
+  {
+    bug: "a record that does not open is taken as absent",
+    file: "store/values.cpp",
+    sound: "return Found::unreadable;",
+    planted: "return Found::absent;",
+  },
+  {
+    bug: "a lease lapses only by Redis's clock",
+    file: "core/leases.cpp",
+    sound: "view.lease.starts_with(worker_) || stalled",
+    planted: "view.lease.starts_with(worker_)",
+  },
+];
+
+const copy = mkdtempSync(join(tmpdir(), "edgeseal-simulator-"));
+const run = (program: string, ...args: string[]) => spawnSync(program, args, { cwd: copy, encoding: "utf8" });
+const simulate = (...args: string[]) => run("build/bin/edgeseal-sim", ...args);
+
+function build(): void {
+  const built = run("cmake", "--build", "build", "-t", "edgeseal-sim", "-j", `${availableParallelism()}`);
+  expect(built.status, built.stdout).toBe(0);
+}
+
+beforeAll(() => {
+  for (const part of ["CMakeLists.txt", "edge-client/lab/variants", "gpu-worker", "native", "proto"])
+    cpSync(fromRoot(part), join(copy, part), { recursive: true });
+  symlinkSync(fromRoot("node_modules"), join(copy, "node_modules"));
+  const configured = run("cmake", "-B", "build", "-GNinja", "-DEDGESEAL_TESTS=ON");
+  expect(configured.status, configured.stderr).toBe(0);
+});
+afterAll(() => rmSync(copy, { recursive: true }));
+
+test("every promise holds through 10^8 messages and 10^4 faults", () => {
+  build();
+  const { status, stdout, stderr } = simulate("--messages", `${10 ** 8}`, "--faults", `${10 ** 4}`);
+  console.log(stdout);
+  expect(status, stdout + stderr).toBe(0);
+});
+
+test.each(BUGS)("it is found if $bug, and the seed replays it", ({ bug, file, sound, planted }) => {
+  const path = join(copy, "gpu-worker/src", file);
+  const source = readFileSync(path, "utf8");
+  expect(source).toContain(sound);
+  writeFileSync(path, source.replaceAll(sound, planted));
+  onTestFinished(() => writeFileSync(path, source));
+  build();
+
+  const { stdout } = simulate("--seeds", "1000");
+  console.log(`${bug}:\n${stdout}`);
+  const [, complaint, seed] = /^(.*)\nseed (\d+) failed/.exec(stdout) ?? [];
+  expect(seed).toBeDefined();
+  expect(simulate("--seed", seed).stdout).toContain(complaint);
+});

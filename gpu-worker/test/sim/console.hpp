@@ -1,0 +1,40 @@
+// What the console does to the store: it adds and revokes clients, and runs a blocking sink.
+#pragma once
+
+#include "client.hpp"
+
+namespace edgeseal::sim {
+
+class Console {
+ public:
+  Console(Timeline& timeline, Ledger& ledger, Cluster& cluster, const crypto::Key& master_key);
+
+  // The client's node must be up.
+  Client::Identity add_client(const std::string& name);
+  // Tries until the store confirms it, and then tells the ledger.
+  void revoke(const std::string& name);
+  [[nodiscard]] bool revoking() const { return revoking_ > 0; }
+
+  // Whether a stored value is sound.
+  bool opens(const Node& node, std::string_view key, std::string_view field) {
+    return vault_.open({key, field}, node.model.get(key, field)).has_value();
+  }
+
+  // Reads every log from its start, and holds it back from being trimmed. It checks that no entry goes
+  // unread.
+  void start_sink();
+  bool sink_paused = false;
+
+ private:
+  void swap(const pb::ClientRecord& record, const std::string& before);
+  void try_to_revoke(const std::string& name);
+  void run_sink(std::uint32_t partition);
+
+  Timeline& timeline_;
+  Ledger& ledger_;
+  Cluster& cluster_;
+  crypto::Vault vault_;
+  std::size_t revoking_ = 0;
+};
+
+}  // namespace edgeseal::sim
