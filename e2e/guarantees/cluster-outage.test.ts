@@ -13,13 +13,10 @@ const cluster = new RedisCluster();
 let system: System;
 const primaryOfPartition: Node[] = [];
 
-async function allowPartialCoverage(node: Node): Promise<void> {
-  await cluster.ask(node, "config", "set", "cluster-require-full-coverage", "no", "cluster-replica-no-failover", "yes");
-}
-
 beforeAll(async () => {
   await cluster.start();
-  for (const node of cluster.nodes) await allowPartialCoverage(node);
+  for (const node of cluster.nodes)
+    await cluster.ask(node, "config", "set", "cluster-replica-no-failover", "yes");
   for (const partition of upTo(PARTITIONS))
     primaryOfPartition.push((await cluster.nodesOf(keyOf(keys.log, partition))).primary);
   system = await startSystem({ flags: [...cluster.upFlags, "--workers", "2"] });
@@ -77,18 +74,19 @@ test.each([
   const reachable = primaryOfPartition.filter((primary) => primary !== down).length;
   await until(async () => {
     await exchange(sender);
-    const givenUp = /master,fail /.test(await cluster.ask(left, "cluster", "nodes"));
+    const givenUp = /master,fail[ ,]/.test(await cluster.ask(left, "cluster", "nodes"));
     return givenUp && (await owned()).reduce((sum, count) => sum + count) === reachable;
   }, "the cluster and the workers to give the primary up");
   await exchange(await start(newcomer));
   expect(waiter.pending).toBe(1);
 
   await cluster.startNode(down);
-  await allowPartialCoverage(down);
   await waiting;
-  await until(() => givenLate.length >= sent.length, "the waiting subscriber to catch up");
   await exchange(sender);
+  await until(() => givenLate.length >= sent.length, "the waiting subscriber to catch up");
   expect(given).toEqual(sent);
+  // There is no order between the two senders.
+  expect(givenLate.toSorted()).toEqual(sent.toSorted());
   expect(changes).toEqual([[], []]);
   await cluster.settled();
   await system.ready();

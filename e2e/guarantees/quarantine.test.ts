@@ -11,7 +11,10 @@ const IN_MEMORY = { storage: "memory" } as const;
 const { system, add, start } = useSystem();
 
 const quarantinedIs = (count: number) =>
-  until(async () => (await workerMetric(system, "edgeseal_quarantined_values")) === count, `${count} in quarantine`);
+  until(
+    async () => (await workerMetric(system, "edgeseal_quarantined_values")) === count,
+    `${count} in quarantine`,
+  );
 const isReported = async () =>
   (await system.api.call("GET /stats")).faults.some(({ code }) => code === "quarantined_values");
 
@@ -19,7 +22,9 @@ const isReported = async () =>
 async function damage(name: string, sender: Client) {
   const { text: credential } = await system.addCredential(name);
   const client = await start(credential, IN_MEMORY);
-  await (await client.subscribe(`commands/${name}/#`, () => {}, { durable: true })).unsubscribe({ keep: true });
+  await (await client.subscribe(`commands/${name}/#`, () => {}, { durable: true })).unsubscribe({
+    keep: true,
+  });
   await client.close();
   await sender.publish(`commands/${name}/x`, "before");
 

@@ -51,17 +51,24 @@ describe("with durable subscribers that do not acknowledge large retained messag
 /** Three clients together retain a little more than the half of Redis that retained messages may take. */
 async function retainUntilHeld({ system, add }: ReturnType<typeof useSystem>) {
   const owners = await Promise.all(upTo(3).map((index) => add(`owner-${index}`, "app", IN_MEMORY)));
-  const wanted = upTo(26).flatMap((index) => owners.map((owner) => ({ owner, topic: `maps/${owner.name}/${index}` })));
+  const wanted = upTo(26).flatMap((index) =>
+    owners.map((owner) => ({ owner, topic: `maps/${owner.name}/${index}` })),
+  );
   const fitting = Math.floor(REDIS_BYTES / 2 / PAYLOAD.length) - 1;
   for (const { owner, topic } of wanted.slice(0, fitting)) await retain(owner, topic);
 
   // One that is held for long is refused instead.
   const beyond = wanted
     .slice(fitting)
-    .map(({ owner, topic }) => retain(owner, topic).catch(({ code }: EdgesealError) => expect(code).toBe("retained_full")));
+    .map(({ owner, topic }) =>
+      retain(owner, topic).catch(({ code }: EdgesealError) => expect(code).toBe("retained_full")),
+    );
   const allHeld = async () => {
     const held = await workerMetric(system, "edgeseal_backlog_messages", { stage: "open" });
-    return owners.every(({ pending }) => pending > 0) && held === owners.reduce((sum, { pending }) => sum + pending, 0);
+    return (
+      owners.every(({ pending }) => pending > 0) &&
+      held === owners.reduce((sum, { pending }) => sum + pending, 0)
+    );
   };
   await until(allHeld, "a message of each client to be held");
   return { owners, wanted, fitting, settled: Promise.all(beyond) };

@@ -10,17 +10,21 @@ const HOUR_MS = 3_600_000;
 describe("with a quota that has room for one message", () => {
   const { system, add } = useSystem({ env: { EDGESEAL_MAX_RETAINED: "100KiB" } });
 
-  test.each(["owner", "stranger", "operator"])("a topic that the %s clears is no longer charged", async (who) => {
-    const owner = await add(`cleared-by-${who}`, "app", IN_MEMORY);
-    const retain = (level: string) => owner.publish(`${who}/${level}`, randomBytes(80_000), { retain: true });
-    await retain("first");
-    await expect(retain("second")).rejects.toMatchObject({ code: "retained_full" });
+  test.each(["owner", "stranger", "operator"])(
+    "a topic that the %s clears is no longer charged",
+    async (who) => {
+      const owner = await add(`cleared-by-${who}`, "app", IN_MEMORY);
+      const retain = (level: string) =>
+        owner.publish(`${who}/${level}`, randomBytes(80_000), { retain: true });
+      await retain("first");
+      await expect(retain("second")).rejects.toMatchObject({ code: "retained_full" });
 
-    if (who === "operator") await system.cli(["retained", "clear", `${who}/#`]);
-    else await clearRetained(who === "owner" ? owner : await add(who, "app", IN_MEMORY), `${who}/first`);
-    await retain("second");
-    await expect(retain("third")).rejects.toMatchObject({ code: "retained_full" });
-  });
+      if (who === "operator") await system.cli(["retained", "clear", `${who}/#`]);
+      else await clearRetained(who === "owner" ? owner : await add(who, "app", IN_MEMORY), `${who}/first`);
+      await retain("second");
+      await expect(retain("third")).rejects.toMatchObject({ code: "retained_full" });
+    },
+  );
 });
 
 describe("with the usual quota", () => {
@@ -44,7 +48,10 @@ describe("with the usual quota", () => {
 
   test("a device whose clock is a year ahead does not pin a topic", async () => {
     const [wrong, right] = [await add("wrong", "app", IN_MEMORY), await add("right", "app", IN_MEMORY)];
-    await wrong.publish("door/state", "from the future", { retain: true, timeMs: Date.now() + 365 * 24 * HOUR_MS });
+    await wrong.publish("door/state", "from the future", {
+      retain: true,
+      timeMs: Date.now() + 365 * 24 * HOUR_MS,
+    });
     await right.publish("door/state", "now", { retain: true });
     expect((await retainedUnder(right, "door")).map((message) => message.text())).toEqual(["now"]);
   });
