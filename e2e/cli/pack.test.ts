@@ -22,7 +22,8 @@ test.runIf(existsSync(fromRoot(".git")))(
       .replaceAll(/^package\//gm, "")
       .split("\n");
     const tracked = output("git", ["ls-files"], fromRoot()).split("\n");
-    const forContributors = /^\.ci\/|(^|\/)\.(clang-\w+|gitignore|gitattributes|npmrc)$|^biome\.json$/;
+    const forContributors =
+      /^\.ci\/|(^|\/)\.(clang-\w+|gitignore|gitattributes|npmrc)$|^(biome\.json|mypy\.ini|ruff\.toml)$/;
     expect(tracked.filter((path) => !forContributors.test(path) && !packed.includes(path))).toEqual([]);
     expect(packed.filter((path) => /^build\/|node_modules/.test(path))).toEqual([]);
   },

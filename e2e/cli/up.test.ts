@@ -58,6 +58,7 @@ describe("a system started as a user would", () => {
       gateways: [`ws://127.0.0.1:${system.addresses.port + 1}/`],
       redis: expect.stringMatching(/^redis:/),
       processes: PROCESSES.map((name) => ({ name, pid: system.pids(name)[0] })),
+      faults: [],
     });
     const redis = new Redis(status.redis);
     onTestFinished(() => redis.disconnect());
