@@ -18,7 +18,8 @@ const BENCHMARKS = {
   pipeline: {
     summary: "time the whole system beside Mosquitto and NATS JetStream",
     program: [process.execPath, "--import", "tsx", "e2e/bench/pipeline/main.ts"],
-    flags: "--case NAME..., which may also be growth or isolation; --subject NAME...",
+    flags:
+      "--case NAME..., which may also be follow, growth, isolation, reconnect or takeover; --subject NAME...",
   },
 };
 

@@ -9,6 +9,7 @@ import { runPeers } from "./peers.ts";
 import { runReconnect } from "./reconnect.ts";
 import { type Order, SUBJECTS } from "./run-subject.ts";
 import type { Report, Row } from "./subject.ts";
+import { runTakeover } from "./takeover.ts";
 
 const USUAL = [...CASES, "outbox"];
 const subjects = Object.keys(SUBJECTS);
@@ -19,7 +20,7 @@ const options = new Command("edgeseal bench pipeline")
   .option("--json", "one JSON line for each case and subject")
   .addOption(
     new Option("--case <names...>", "only these")
-      .choices([...USUAL, "follow", "growth", "isolation", "reconnect"])
+      .choices([...USUAL, "follow", "growth", "isolation", "reconnect", "takeover"])
       .default(USUAL),
   )
   .addOption(new Option("--subject <names...>", "only these").choices(subjects).default(usualSubjects))
@@ -50,6 +51,8 @@ if (options.subject.includes("edgeseal")) {
   if (wanted("growth")) await runGrowth(options.quick ?? false, reportFor);
   for (const clients of wanted("reconnect") ? [1500, 15_000] : [])
     await runReconnect(clients, reportFor(`edgeseal:${clients}`));
+  for (const topics of wanted("takeover") ? [10_000, options.quick ? 100_000 : 1_000_000] : [])
+    await runTakeover(topics, reportFor(`edgeseal:${topics}`));
   if (wanted("isolation")) await runIsolation(options.quick ? 0.25 : 20, reportFor("edgeseal"));
 }
 if (!options.json) console.table(table);
