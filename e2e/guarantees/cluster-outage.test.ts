@@ -87,7 +87,9 @@ test.each([
   expect(given).toEqual(sent);
   // There is no order between the two senders.
   expect(givenLate.toSorted()).toEqual(sent.toSorted());
-  expect(changes).toEqual([[], []]);
   await cluster.settled();
   await system.ready();
+  await until(async () => (await owned()).join() === "8,8", "the partitions to be shared out again");
+  await exchange(sender);
+  expect(changes).toEqual([[], []]);
 });
