@@ -42,7 +42,14 @@ void Holds::add(const SessionPtr& session, Held message, Obstacle obstacle) {
 
 void Holds::plan(Queue& queue) {
   queue.plan_due = false;
-  queue.pulled = queue.forced = 0;
+  queue.pulled = 0;
+  // A client that has broken one promise to free memory cannot force its way again.
+  std::int64_t& owed_bytes = queue.session->client->owed_bytes;
+  const bool trusted = owed_bytes <= 0;
+  if (trusted) {
+    owed_bytes = 0;
+    queue.forced = 0;
+  }
   std::unordered_set<std::string_view> cleared;
   std::uint64_t taken = 0;
   std::uint64_t freed = 0;
@@ -50,10 +57,10 @@ void Holds::plan(Queue& queue) {
     const Held& message = queue.messages[i];
     const bool clears = !message.cleared_topic.empty() && cleared.insert(message.cleared_topic).second;
     const std::uint64_t frees = clears ? retained_.bytes_of(message.cleared_topic) : 0;
-    taken += frees == 0 ? message.plaintext.size() : 0;
+    taken += message.plaintext.size();
     freed += frees;
     if (frees > 0) queue.pulled = i + 1;
-    if (frees > 0 && freed >= taken) queue.forced = i + 1;
+    if (frees > 0 && freed >= taken && trusted) queue.forced = i + 1;
   }
 }
 
@@ -120,8 +127,9 @@ void Holds::tick() {
   const bool has_memory =
       context_.budget.has_memory(partition_, Budget::Use::message) && worker_bytes_ < kWorkerHoldsBytes / 2;
   std::erase_if(dropped_, [&](const Dropped& dropped) {
-    const bool due = has_memory || context_.now.steady_ms - dropped.since_ms >= kResendAfterMs;
-    if (due) dropped.session->end(pb::REASON_RENEW);
+    const SessionPtr session = dropped.session.lock();
+    const bool due = !session || has_memory || context_.now.steady_ms - dropped.since_ms >= kResendAfterMs;
+    if (due && session) session->end(pb::REASON_RENEW);
     return due;
   });
 }

@@ -60,7 +60,7 @@ class Holds {
     [[nodiscard]] Priority priority() const;
   };
   struct Dropped {
-    SessionPtr session;
+    std::weak_ptr<Session> session;
     std::uint64_t since_ms;
   };
 

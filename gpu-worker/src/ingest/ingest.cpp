@@ -68,6 +68,7 @@ void Ingest::resume() {
     read(*session.client, held.plaintext);
     const Obstacle obstacle = obstacle_to(*session.client, priority);
     if (obstacle != Obstacle::none) return obstacle;
+    if (priority == Priority::forced) session.client->owed_bytes += std::ssize(held.plaintext);
     if (const pb::Reason violation = settle(session, held.arrived_at_ms)) {
       context_.metrics.refused(violation);
       session.end(violation);
@@ -124,6 +125,7 @@ Obstacle Ingest::obstacle_to(Client& client, Priority priority) {
   const std::uint32_t partition = transaction_.partition();
   const Budget::Use use = priority == Priority::ordinary ? Budget::Use::message : Budget::Use::overdraft;
   const bool affordable = budget.allows(partition, use);
+  if (affordable && priority == Priority::ordinary) client.owed_bytes = 0;
   if (affordable && !retains()) return Obstacle::none;
   // A resend costs nothing but its receipt.
   const std::uint64_t last_number =
@@ -184,7 +186,7 @@ pb::Reason Ingest::settle(Session& session, std::uint64_t arrived_at_ms) {
   return pb::REASON_UNSPECIFIED;
 }
 
-pb::Reason Ingest::accept(const Client& client) {
+pb::Reason Ingest::accept(Client& client) {
   if (refusal_ != pb::REASON_UNSPECIFIED) return refusal_;
   if (!publish_.reply_permit().empty()) {
     if (const pb::Reason refusal =
@@ -199,6 +201,8 @@ pb::Reason Ingest::accept(const Client& client) {
   context_.metrics.messages_in.Increment();
   context_.metrics.payload_bytes_in.Increment(static_cast<double>(logged->payload_bytes));
   if (logged->retain) {
+    if (logged->payload_bytes == 0)
+      client.owed_bytes -= static_cast<std::int64_t>(retained_.bytes_of(logged->topic));
     retained_.log_and_store(record_, logged);
   } else {
     transaction_.append(std::move(logged));

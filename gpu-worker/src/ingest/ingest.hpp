@@ -39,7 +39,7 @@ class Ingest {
   pb::Reason check(Client& client);
   Obstacle obstacle_to(Client& client, Priority priority);
   pb::Reason settle(Session& session, std::uint64_t arrived_at_ms);
-  pb::Reason accept(const Client& client);
+  pb::Reason accept(Client& client);
   [[nodiscard]] bool retains() const {
     return refusal_ == pb::REASON_UNSPECIFIED && record_.content().retain();
   }

@@ -55,6 +55,7 @@ void RetainedTable::forget(Topics::iterator topic) {
 void RetainedTable::clear() {
   topics_.clear();
   bytes_by_sender_.clear();
+  tombstone_bytes_by_sender_.clear();
   std::fill(bytes_by_partition_.begin(), bytes_by_partition_.end(), 0);
   mortal_ = 0;
   replaced_.clear();
@@ -65,11 +66,11 @@ void RetainedTable::count(const Latest& latest, bool added) {
     total = added ? total + by : total - by;
   };
   change(mortal_, latest.is_tombstone() || latest.record->expires_at_ms != 0 ? 1 : 0);
-  if (latest.is_tombstone()) return;
   change(bytes_by_partition_[latest.partition], latest.cost());
-  const auto sender = bytes_by_sender_.try_emplace(latest.sender).first;
-  change(sender->second, latest.cost());
-  if (sender->second == 0) bytes_by_sender_.erase(sender);
+  TextMap<std::uint64_t>& by_sender = latest.is_tombstone() ? tombstone_bytes_by_sender_ : bytes_by_sender_;
+  const auto sender = by_sender.try_emplace(latest.sender).first;
+  change(sender->second, Latest::cost_of(latest.record->encoded.size()));
+  if (sender->second == 0) by_sender.erase(sender);
 }
 
 Latest* RetainedTable::find(std::string_view topic) {
@@ -80,6 +81,11 @@ Latest* RetainedTable::find(std::string_view topic) {
 std::uint64_t RetainedTable::bytes_of_sender(std::string_view sender) const {
   const auto found = bytes_by_sender_.find(sender);
   return found == bytes_by_sender_.end() ? 0 : found->second;
+}
+
+std::uint64_t RetainedTable::tombstone_bytes_of(std::string_view sender) const {
+  const auto found = tombstone_bytes_by_sender_.find(sender);
+  return found == tombstone_bytes_by_sender_.end() ? 0 : found->second;
 }
 
 std::string RetainedTable::field_of(std::string_view topic) const {

@@ -62,6 +62,7 @@ class RetainedTable {
   [[nodiscard]] Latest* find(std::string_view topic);
   [[nodiscard]] Topics& topics() { return topics_; }
   [[nodiscard]] std::uint64_t bytes_of_sender(std::string_view sender) const;
+  [[nodiscard]] std::uint64_t tombstone_bytes_of(std::string_view sender) const;
   [[nodiscard]] std::uint64_t bytes_of_partition(std::uint32_t partition) const {
     return bytes_by_partition_[partition];
   }
@@ -79,6 +80,7 @@ class RetainedTable {
   crypto::Key topic_key_;
   Topics topics_;
   TextMap<std::uint64_t> bytes_by_sender_;
+  TextMap<std::uint64_t> tombstone_bytes_by_sender_;
   std::vector<std::uint64_t> bytes_by_partition_;
   std::uint64_t mortal_ = 0;
   std::vector<Replaced> replaced_;

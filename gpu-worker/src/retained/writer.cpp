@@ -13,6 +13,8 @@ constexpr std::uint8_t kMostOverrulings = 2;
 constexpr std::uint64_t kUnknownElapsedMs = 60'000;
 // A reading that gains a digit is not growth.
 constexpr std::uint64_t kSlackBytes = 256;
+// Tombstones are no part of a sender's quota, but each stays for a minute or more.
+constexpr std::uint64_t kTombstoneBytes = 16 * Settings::kMiB;
 
 bool says_it_is_backlog(const pb::Record& record) { return age_of(record) != record.age_ms(); }
 
@@ -56,16 +58,20 @@ RetainedWriter::Effect RetainedWriter::effect_of(const pb::Record& record) {
   const Latest* const latest = standing(record.content().topic());
   if (latest != nullptr && is_newer(*latest, record)) return Effect::overruled;
   const std::uint64_t replaced_bytes = latest == nullptr ? 0 : latest->cost();
-  if (record.content().payload().empty()) return replaced_bytes > 0 ? Effect::frees : Effect::keeps_size;
-
   const std::uint64_t bytes = Latest::cost_of(record.ByteSizeLong());
+  const bool fits = replaced_bytes > 0 && bytes <= replaced_bytes + kSlackBytes;
+  const bool clears = record.content().payload().empty();
+  if (clears && fits) return Effect::frees;
+  if (!fits && mirror_.table.tombstone_bytes_of(record.sender()) > kTombstoneBytes) return Effect::over_quota;
+  if (clears) return Effect::keeps_size;
+
   std::int64_t charged = static_cast<std::int64_t>(mirror_.table.bytes_of_sender(record.sender()) + bytes);
   if (const auto pending = pending_bytes_.find(record.sender()); pending != pending_bytes_.end())
     charged += pending->second;
   if (latest != nullptr && latest->sender == record.sender())
     charged -= static_cast<std::int64_t>(replaced_bytes);
   if (charged > static_cast<std::int64_t>(context_.settings.retained_bytes)) return Effect::over_quota;
-  return replaced_bytes > 0 && bytes <= replaced_bytes + kSlackBytes ? Effect::keeps_size : Effect::grows;
+  return fits ? Effect::keeps_size : Effect::grows;
 }
 
 std::uint64_t RetainedWriter::bytes_of(std::string_view topic) {

@@ -53,7 +53,7 @@ void Directory::load(std::function<void()> then) {
 
 void Directory::reload(const pb::Change& change) {
   hinted_.insert(change.clients().begin(), change.clients().end());
-  if (change.roles()) roles_ticket_ = roles_.refresh();
+  if (change.roles()) roles_ticket_ = roles_.refresh_changed();
   if (!reading_) read_hinted();
 }
 
@@ -132,8 +132,11 @@ void Directory::rotate(const ClientPtr& client, const crypto::Key& next_secret,
   const std::string sealed = context_.vault.seal({keys_.clients, record.name()}, record.SerializeAsString());
   caller_.ask(
       store::SwapClient{keys_.partition, record.name(), client->sealed, sealed, change.SerializeAsString()},
-      [this, name = record.name(), sealed, then = std::move(then)](store::SwapClient::Answer& answer) {
-        if (answer.swapped) update(name, sealed);
+      [this, client, before = client->sealed, sealed,
+       then = std::move(then)](store::SwapClient::Answer& answer) {
+        // A later change, such as a revocation, may have been read already.
+        if (answer.swapped && client->sealed == before && !client->revoked())
+          update(client->record.name(), sealed);
         then(answer.swapped);
       });
 }

@@ -94,6 +94,9 @@ void Roles::read() {
 
 void Roles::finish(bool complete) {
   if (std::exchange(complete_, complete) != complete) ++version_;
+  if (complete && begun_ >= changed_) changed_ = 0;
+  const bool outdated = !complete && changed_ != 0;
+  if (std::exchange(outdated_, outdated) != outdated) ++version_;
   if (complete && reading_ != stored_) {
     TextMap<pb::Role> roles = built_in_roles();
     for (const auto& [name, sealed] : stored_) {
@@ -113,7 +116,9 @@ void Roles::finish(bool complete) {
   if (wanted_ > begun_) read();
 }
 
-bool Roles::knows(std::string_view name) const { return has(name) || (complete_ && !stored_.contains(name)); }
+bool Roles::knows(std::string_view name) const {
+  return stored_.contains(name) ? has(name) && !outdated_ : has(name) || complete_;
+}
 
 Grants Roles::grants_for(const pb::ClientRecord& client) const {
   const auto found = roles_.find(client.role());

@@ -20,13 +20,16 @@ struct Grants {
 
 Grants grants_of(const pb::Role& role, const pb::ClientRecord& client);
 
-// Shared by all of a worker's partitions. While the stored roles cannot be read, the last known ones hold.
+// Shared by all of a worker's partitions. While the stored roles cannot be read, the last known ones hold,
+// unless they are known to have changed.
 class Roles {
  public:
   explicit Roles(Context& context);
 
   // Has the roles read again from now on. Returns a ticket for refreshed().
   std::uint64_t refresh();
+  // The same, when a role is known to have changed.
+  std::uint64_t refresh_changed() { return changed_ = refresh(); }
   // Whether that reading has ended, well or not.
   [[nodiscard]] bool refreshed(std::uint64_t ticket) const { return finished_ >= ticket; }
   void tick();
@@ -49,6 +52,8 @@ class Roles {
   TextMap<std::string> stored_;  // sealed, as they were last read
   TextMap<std::string> reading_;
   bool complete_ = false;
+  bool outdated_ = false;
+  std::uint64_t changed_ = 0;  // the ticket of the last change that has yet to be read
   std::uint64_t wanted_ = 0;
   std::uint64_t begun_ = 0;
   std::uint64_t finished_ = 0;

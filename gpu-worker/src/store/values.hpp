@@ -19,12 +19,12 @@ template <class Value>
 void scan_values(Context& context, store::Caller& caller, std::string_view key,
                  std::function<void(const std::string& field, const Value&)> visit,
                  std::function<void()> then) {
-  const auto open = [&context, key, visit = std::move(visit)](const std::string& field,
-                                                              const std::string& sealed) {
+  store::Caller::Visit open = [&context, key, visit = std::move(visit)](const std::string& field,
+                                                                        const std::string& sealed) {
     Value value;
     if (open_value(context, value, {key, field}, sealed) == Found::readable) visit(field, value);
   };
-  caller.scan(key, open, std::move(then));
+  caller.scan(key, std::move(open), std::move(then));
 }
 
 }  // namespace edgeseal

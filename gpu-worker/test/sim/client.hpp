@@ -33,6 +33,8 @@ class Client {
   void disturb_link(std::uint64_t duration_ms);
   // Sends a sealed message that is no Publish.
   void send_nonsense();
+  // For tests of a client that cheats.
+  Outbox& outbox() { return outbox_; }
 
   [[nodiscard]] bool online() const { return state_ == State::online; }
   [[nodiscard]] bool told_revoked() const { return state_ == State::revoked; }

@@ -17,18 +17,29 @@ Console::Console(Timeline& timeline, Ledger& ledger, Cluster& cluster, const cry
   cluster.node_of(contract::keys::kFormat).run(create_format(vault_, cluster.partitions));
 }
 
-Client::Identity Console::add_client(const std::string& name) {
+Client::Identity Console::add_client(const std::string& name, const std::string& role) {
   Client::Identity identity{name, cluster_.partition_of(name), crypto::random_key(), es_suite_at(0)};
   pb::ClientRecord record;
   record.set_id(crypto::random_bytes(16));
   record.set_name(name);
   record.set_state(pb::CLIENT_STATE_ACTIVE);
-  record.set_role("app");
+  record.set_role(role);
   record.set_suite(identity.suite->id);
   record.set_secret(std::string(identity.secret.view()));
   record.set_fixed_secret(true);
   swap(record, "");
   return identity;
+}
+
+void Console::put_role(const std::string& name, const std::string& filter) {
+  using contract::keys::kRoles;
+  pb::Role role;
+  role.add_publish(filter);
+  cluster_.node_of(kRoles).model.put(kRoles, name, vault_.seal({kRoles, name}, role.SerializeAsString()));
+  pb::Change change;
+  change.set_roles(true);
+  for (std::uint32_t partition = 0; partition < cluster_.partitions; ++partition)
+    cluster_.node_of(partition).append(keys_of(partition).changes, change.SerializeAsString());
 }
 
 void Console::swap(const pb::ClientRecord& record, const std::string& before) {

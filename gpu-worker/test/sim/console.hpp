@@ -10,7 +10,9 @@ class Console {
   Console(Timeline& timeline, Ledger& ledger, Cluster& cluster, const crypto::Key& master_key);
 
   // The client's node must be up.
-  Client::Identity add_client(const std::string& name);
+  Client::Identity add_client(const std::string& name, const std::string& role = "app");
+  // It may publish under `filter`. Every node must be up.
+  void put_role(const std::string& name, const std::string& filter);
   // Tries until the store confirms it, and then tells the ledger.
   void revoke(const std::string& name);
   [[nodiscard]] bool revoking() const { return revoking_ > 0; }

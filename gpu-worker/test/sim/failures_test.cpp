@@ -85,6 +85,21 @@ TEST(Failures, OnlyAStoppedNodesPartitionsWait) {
   }
 }
 
+TEST(Failures, ARoleThatHasChangedGrantsNothingUntilItCanBeRead) {
+  World world(1, {.nodes = 3, .partitions = 3, .workers = 1});
+  world.console.put_role("narrowed", "data/#");
+  Client& client = world.add_client_in(1, "client", "narrowed");
+  await_receipt(world, client.publish({"data/secret"}));
+  world.console.put_role("narrowed", "data/public");
+  world.cluster.nodes[0].crash();
+  world.run_for(3000);
+  const Sent& message = client.publish({.topic = "data/secret", .due_refusal = pb::REASON_FORBIDDEN});
+  world.run_for(3000);
+  world.cluster.nodes[0].restart();
+  world.finish();
+  EXPECT_EQ(message.refusal, pb::REASON_FORBIDDEN);
+}
+
 TEST(Failures, AConfirmedRevocationSurvivesAFailover) {
   World world(1, {});
   Client& client = world.add_client("leaver");

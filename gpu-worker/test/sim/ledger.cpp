@@ -116,9 +116,9 @@ void Ledger::receipted(Sent& message, std::uint64_t sent_at_ms, pb::Reason refus
   if (refusal == pb::REASON_UNSPECIFIED)
     return require(message.logged || message.lost_at_ms >= sent_at_ms, message,
                    " was receipted before it was durable");
-  const bool deserved = refusal == message.due_refusal ||
-                        (refusal == pb::REASON_EXPIRED && message.expires) ||
-                        (refusal == pb::REASON_RETAINED_FULL && message.retain && !message.clears);
+  const bool deserved =
+      refusal == message.due_refusal || (refusal == pb::REASON_EXPIRED && message.expires) ||
+      (refusal == pb::REASON_RETAINED_FULL && message.retain && (!message.clears || refuses_clears));
   require(deserved, message, " was refused as ", reason_name(refusal));
   require(!message.logged || message.enqueued_at_ms < excuses[message.stream->partition].logged_again,
           message, " is in the log, and was refused");

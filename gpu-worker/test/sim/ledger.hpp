@@ -96,6 +96,7 @@ class Ledger {
   // lost.
   std::uint64_t retained_in_doubt_until_ms = 0;
   bool any_rollback = false;
+  bool refuses_clears = false;  // a client is past its limit of tombstones
 
  private:
   struct Logged {

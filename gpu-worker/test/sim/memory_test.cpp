@@ -96,6 +96,52 @@ TEST(Memory, ClearingPassesBehindTheSameClientsHeldMessage) {
   EXPECT_TRUE(held.logged);
 }
 
+TEST(Memory, AClearThatNeverHappensPullsMessagesThroughOnlyOnce) {
+  World world(1, {.node_bytes = 32 * Settings::kMiB});
+  Client& cheat = world.add_client("cheat");
+  await_receipt(world, cheat.publish({"state/large", kLargeBytes, true}));
+  world.cluster.nodes[0].fill_to(88);
+  world.run_for(3000);
+  for (int attempt = 0; attempt < 5; ++attempt) {
+    cheat.publish({"data/0", kLargeBytes / 2});
+    cheat.publish({"state/large", 0, true});
+    cheat.outbox().misnumber_last();
+    world.run_for(2000);
+    cheat.crash();
+    cheat.outbox().discard_all();
+    cheat.start();
+  }
+  EXPECT_EQ(world.ledger.messages_logged(), 2);
+}
+
+TEST(Memory, AClearThatIsLargerThanItsValueWaitsForMemory) {
+  World world(1, {.node_bytes = 32 * Settings::kMiB});
+  Client& client = world.add_client("owner");
+  await_receipt(world, client.publish({"state/small", 1, true}));
+  world.cluster.nodes[0].fill_to(88);
+  world.run_for(3000);
+  const Sent& clear =
+      client.publish({.topic = "state/small", .payload_bytes = 0, .retain = true, .metadata_bytes = 8000});
+  world.run_for(3000);
+  EXPECT_FALSE(clear.logged);
+  world.cluster.nodes[0].fill_to(0);
+  await_receipt(world, clear);
+}
+
+TEST(Memory, AClientsTombstonesAreBounded) {
+  World world(1, {});
+  world.ledger.refuses_clears = true;
+  Client& client = world.add_client("owner");
+  client.publish({"state/kept", 1, true});
+  for (int topic = 0; topic < 5000; ++topic)
+    client.publish(
+        {.topic = join("never/", topic), .payload_bytes = 0, .retain = true, .metadata_bytes = 8000});
+  const Sent& real_clear = client.publish({"state/kept", 0, true});
+  world.drain();
+  EXPECT_LT(world.stored(&PartitionKeys::retained), 2500);
+  EXPECT_TRUE(real_clear.logged);
+}
+
 TEST(Memory, AcknowledgementsPassWhileTheirClientIsHeld) {
   World world(1, {.node_bytes = 32 * Settings::kMiB});
   Client& client = world.add_client("both");

@@ -12,6 +12,7 @@ const Sent& Outbox::enqueue(const Draft& draft) {
   if (stream_ == nullptr) stream_ = &ledger_.open_stream(client_, partition_);
   content_.set_topic(draft.topic);
   content_.set_retain(draft.retain);
+  content_.mutable_content_type()->assign(draft.metadata_bytes, 't');
   content_.set_captured_at_ms(draft.captured_at_ms);
   std::string& payload = *content_.mutable_payload();
   payload.clear();
@@ -32,8 +33,9 @@ std::vector<std::string> Outbox::next_frame(const pb::Limits& limits, std::size_
     // A later stream has had no receipt yet, so its lowest number is 1.
     const std::uint64_t lowest = oldest().stream == message.stream ? oldest().number : 1;
     publish_.set_stream(message.stream->id);
-    publish_.set_number(message.number);
-    publish_.set_held_before(message.number - lowest);
+    const std::uint64_t number = message.number + (next.misnumbered ? 1 : 0);
+    publish_.set_number(number);
+    publish_.set_held_before(number - lowest);
     publish_.set_content(next.content);
     publish_.set_ttl_ms(next.ttl_ms);
     publish_.set_age_ms(timeline_.now_ms() - message.enqueued_at_ms);

@@ -14,6 +14,7 @@ struct Draft {
   std::uint64_t ttl_ms = 0;
   std::int64_t captured_at_ms = 0;
   pb::Reason due_refusal = pb::REASON_UNSPECIFIED;
+  std::size_t metadata_bytes = 0;
 };
 
 class Outbox {
@@ -25,6 +26,10 @@ class Outbox {
   // The encoded messages of one frame, as far as the window allows.
   std::vector<std::string> next_frame(const pb::Limits& limits, std::size_t tag_bytes);
   void take(const pb::Receipt& receipt);
+
+  // Breaks the protocol: the last message goes out under a number that is not its turn.
+  void misnumber_last() { waiting_.back().misnumbered = true; }
+  void discard_all() { waiting_.clear(); }
 
   void session_ended() { in_flight_ = in_flight_bytes_ = 0; }
   void client_crashed() { stream_ = nullptr; }
@@ -39,6 +44,7 @@ class Outbox {
     std::uint64_t ttl_ms;
     std::uint64_t sent_at_ms = 0;
     std::size_t sealed_bytes = 0;
+    bool misnumbered = false;
   };
 
   Timeline& timeline_;

@@ -185,7 +185,8 @@ void Worker::call(store::Call call) {
   (publishes ? connection->replies : connection->requests)
       .send([this, connection, publishes, call = std::move(call)] {
         if (!connection->server.alive()) return;
-        const auto response = std::make_shared<store::Response>(call.id, connection->node.run(call.request));
+        const auto response =
+            std::make_shared<store::Response>(store::Response{call.id, connection->node.run(call.request)});
         const auto send_answer = [this, connection, response] {
           connection->answers.send(
               [this, connection, response] { answer(*connection, std::move(*response)); });

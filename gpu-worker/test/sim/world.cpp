@@ -10,17 +10,17 @@ World::World(std::uint64_t seed, Shape shape, bool tracing)
     workers.emplace_back(timeline, cluster, this->shape.settings, master_key, workers.size()).start();
 }
 
-Client& World::add_client(const std::string& name) {
-  Client& client = clients.emplace_back(timeline, ledger, gateways, console.add_client(name));
+Client& World::add_client(const std::string& name, const std::string& role) {
+  Client& client = clients.emplace_back(timeline, ledger, gateways, console.add_client(name, role));
   timeline.trace(name, " is in partition ", client.identity.partition);
   client.start();
   return client;
 }
 
-Client& World::add_client_in(std::uint32_t partition, const std::string& prefix) {
+Client& World::add_client_in(std::uint32_t partition, const std::string& prefix, const std::string& role) {
   std::size_t suffix = 0;
   while (cluster.partition_of(join(prefix, '-', suffix)) != partition) ++suffix;
-  return add_client(join(prefix, '-', suffix));
+  return add_client(join(prefix, '-', suffix), role);
 }
 
 void World::run_until(std::string_view what, std::uint64_t within_ms, const std::function<bool()>& happened) {

@@ -22,9 +22,9 @@ class World {
   World(std::uint64_t seed, Shape shape, bool tracing = false);
 
   // Adds it to the store, and starts it.
-  Client& add_client(const std::string& name);
+  Client& add_client(const std::string& name, const std::string& role = "app");
   // Adds a client whose name begins with `prefix` and falls in that partition.
-  Client& add_client_in(std::uint32_t partition, const std::string& prefix);
+  Client& add_client_in(std::uint32_t partition, const std::string& prefix, const std::string& role = "app");
 
   void run_for(std::uint64_t duration_ms) { timeline.run_for(duration_ms); }
   // A promise is broken if it takes longer.
