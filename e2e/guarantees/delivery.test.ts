@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
 import type { Client } from "../../edge-client/src/node.ts";
 import { keys } from "../../proto/ts/redis.ts";
@@ -60,6 +61,18 @@ test("publish() resolves only on a receipt, sent after the message is on Redis's
   await system.ready();
 });
 
+/** A worker counts the replicas once a second. The console sends WAIT too, but never names a lease. */
+async function untilWorkerWaitsForReplica(redis: Redis): Promise<void> {
+  const monitor = await redis.monitor();
+  const workerConnections = new Set<string>();
+  let waited = false;
+  monitor.on("monitor", (_time, [command, ...args]: string[], connection: string) => {
+    if (args.includes(keyFor(keys.lease, "replicated"))) workerConnections.add(connection);
+    waited ||= workerConnections.has(connection) && command.toUpperCase() === "WAIT" && args[0] === "1";
+  });
+  await until(() => waited, "the worker to notice the replica").finally(() => monitor.disconnect());
+}
+
 test("the receipt is sent after the message has reached Redis's replicas, where there are any", async () => {
   const { port, password } = new URL(system.redisUrl);
   const redis = system.redis();
@@ -74,9 +87,7 @@ test("the receipt is sent after the message has reached Redis's replicas, where 
   const replica = redis.duplicate({ port: replicaPort, password: undefined });
   onTestFinished(() => replica.disconnect());
   const client = await add("replicated");
-  const waits = async () =>
-    Number(/cmdstat_wait:calls=(\d+)/.exec(await redis.info("commandstats"))?.[1] ?? 0);
-  await until(waits, "the worker to notice the replica");
+  await untilWorkerWaitsForReplica(redis);
 
   const pid = Number(/process_id:(\d+)/.exec(await replica.info("server"))?.[1]);
   process.kill(pid, "SIGSTOP");
