@@ -1,11 +1,12 @@
 // The TypeScript that reads what a stranger, a gateway or Redis sends. EDGESEAL_SEED picks other cases.
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { requireCursor } from "../../console/src/log/pages.ts";
 import { decodeBatch, encodeBatches } from "../../edge-client/src/outbox/entry.ts";
 import { startHandshake } from "../../edge-client/src/protocol/handshake.ts";
 import { Session } from "../../edge-client/src/protocol/session.ts";
 import { decodeRecords, encodeRecords } from "../../edge-client/src/storage/segment.ts";
-import { formatCursor, parseCursor } from "../../lib/log/cursor.ts";
+import { formatCursor } from "../../lib/log/cursor.ts";
 import { loadAddonCiphers } from "../../native/ts/addon.ts";
 import { loadWasmCiphers } from "../../native/ts/wasm.ts";
 import { formatCredential, formatInvite, parseAccess } from "../../proto/ts/access.ts";
@@ -181,8 +182,10 @@ test("a damaged cursor is refused as one, or names whole entries", () => {
   fc.assert(
     fc.property(fc.tuple(point, point), damage, (cursor, spoil) => {
       const text = formatCursor(cursor);
-      expect(parseCursor(text, 2)).toMatchObject(cursor);
-      const read = attempt(() => parseCursor(spoil(Buffer.from(text, "base64url")).toString("base64url"), 2));
+      expect(requireCursor(text, 2)).toMatchObject(cursor);
+      const read = attempt(() =>
+        requireCursor(spoil(Buffer.from(text, "base64url")).toString("base64url"), 2),
+      );
       if (read instanceof Error) expect(read).toMatchObject({ status: 400 });
       else for (const { timeMs, sequence } of read) expect(`${timeMs}-${sequence}`).toMatch(/^\d+-\d+$/);
     }),

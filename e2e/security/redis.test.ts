@@ -174,7 +174,7 @@ describe("a writer of Redis", () => {
       await ignored(() => hint({ clients: [name] }));
       expect(await answerTo(officeCredential, { name })).toBe("unknown_client");
       await expect(system.api.call("GET /clients/:name", { name })).rejects.toMatchObject({
-        problem: { status: 404 },
+        problem: { status: 409, code: "quarantined" },
       });
       await redis.hdel(key, name);
     }
