@@ -78,7 +78,7 @@ test("the checker finds messages lost from the log, if the worker spoils what it
   expect((await workload.finish()).log).toEqual({ ...NO_DAMAGE, lost: some });
 });
 
-test("the checker finds duplicates, if the worker does not store its marks", async () => {
+test("the checker finds duplicates, if the worker does not store how far each stream has come", async () => {
   const worker = await plantInWorker("skip = key:match('marks$')");
   const link = await BadLink.before(system.gatewayUrl);
   onTestFinished(() => link.close());
