@@ -126,12 +126,11 @@ Effects Core::effects() {
 
   const std::uint64_t now_ms = context_.now.steady_ms;
   if (!settled()) tick_due_ms_ = std::min(tick_due_ms_, ticked_at_ms_ + kUnsettledTickMs);
+  // Only reading lingers. What has been read has waited already.
   effects.read_at_ms = news_at_ms_ + linger_ms_;
   effects.step_at_ms = tick_due_ms_;
-  if (work != Work::none) {
-    const std::uint64_t due_ms = work == Work::now ? now_ms : now_ms + kRateLimitedWaitMs;
-    effects.step_at_ms = std::min(tick_due_ms_, std::max(due_ms, effects.read_at_ms));
-  }
+  if (work != Work::none)
+    effects.step_at_ms = std::min(tick_due_ms_, work == Work::now ? now_ms : now_ms + kRateLimitedWaitMs);
   effects.calls = context_.calls.take_new();
   effects.log = std::exchange(context_.log, {});
   return effects;
