@@ -77,6 +77,7 @@ class SeededRun {
     // New messages must get through too, and they show the worker any gap.
     for (Client& client : world_.clients) client.publish({join("data/", client.identity.name, "/0")});
     world_.finish();
+    replace_shared_topics();
   }
 
   void add_to(Totals& totals) const {
@@ -133,6 +134,21 @@ class SeededRun {
     } else if (random_.one_in(10 * load_.retained_one_in)) {
       draft.topic = "$events/forged";
       draft.due_refusal = pb::REASON_FORBIDDEN;
+    }
+  }
+
+  // Amid faults, either of two partitions' values may stand. Now a new one must, whatever the clocks did.
+  void replace_shared_topics() {
+    std::vector<const Sent*> replacements;
+    Client& replacer = world_.add_client_in(random_.below(world_.shape.partitions), "replacer");
+    for (std::uint64_t topic = 0; topic < kSharedRetainedTopics; ++topic)
+      replacements.push_back(&replacer.publish({join("shared/", topic), 1, true}));
+    world_.drain();
+    world_.run_for(1000);
+    const DeliveryAudit& reader = world_.add_client("reader").subscribe("shared/+", false, 10);
+    for (const Sent* replacement : replacements) {
+      world_.run_until(join(*replacement, " is its topic's retained message"), 10'000,
+                       [&] { return reader.last_retained(replacement->topic->name) == replacement; });
     }
   }
 
