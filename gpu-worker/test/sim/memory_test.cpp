@@ -29,8 +29,9 @@ TEST(Memory, DurableSubscribersOfRetainedMessagesLeaveRoomForOthers) {
 }
 
 TEST(Memory, InboxesThatOutgrowTheStoreHoldSendersAndDrainByThemselves) {
-  World world(1, {.node_bytes = 16 * Settings::kMiB});
-  for (std::uint32_t partition = 0; partition < 4; ++partition)
+  // Each partition stores its own copy, so one batch that fits in the log is too much for the inboxes.
+  World world(1, {.partitions = 16, .node_bytes = 16 * Settings::kMiB});
+  for (std::uint32_t partition = 0; partition < world.shape.partitions; ++partition)
     world.add_client_in(partition, "away").subscribe("data/#", true, 4);
   world.drain();
   for (Client& client : world.clients) client.crash();
