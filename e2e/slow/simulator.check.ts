@@ -26,10 +26,10 @@ const BUGS = [
     planted: "if (other == partition) through = {std::min(through.time_ms,",
   },
   {
-    bug: "copies for inboxes escape the budget",
-    file: "delivery/router.cpp",
-    sound: "subscriptions->can_take_more()",
-    planted: "true",
+    bug: "the budget ignores Redis's memory limit",
+    file: "store/budget.cpp",
+    sound: "return node.limit_bytes == 0 ? Budget::kUnlimited",
+    planted: "return true ? Budget::kUnlimited",
   },
   {
     bug: "the wall clock orders retained messages",
