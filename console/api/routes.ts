@@ -4,7 +4,7 @@ import * as clients from "./clients.ts";
 import { List, NamedList } from "./common.ts";
 import * as messages from "./messages.ts";
 import * as retained from "./retained.ts";
-import * as sinks from "./sinks.ts";
+import { sinkRoutes } from "./sinks.ts";
 import * as stats from "./stats.ts";
 import * as tokens from "./tokens.ts";
 
@@ -159,14 +159,7 @@ export const routes = {
   },
   "DELETE /consumers/:name": { summary: "Remove a consumer", scope: "read" },
 
-  "GET /sinks": { summary: "List sinks", scope: "admin", response: NamedList(sinks.Sink) },
-  "PUT /sinks/:name": {
-    summary: "Add a sink, or change one and keep its cursor",
-    scope: "admin",
-    body: sinks.SinkSettings,
-    response: sinks.Sink,
-  },
-  "DELETE /sinks/:name": { summary: "Remove a sink", scope: "admin" },
+  ...sinkRoutes,
 
   "GET /stats": { summary: "Describe the system now", scope: "stats", response: stats.Stats },
   "GET /stats/history": {

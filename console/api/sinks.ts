@@ -1,5 +1,5 @@
 import Type, { type Static } from "typebox";
-import { Choice, Count, Exact, Filters, Text, Time } from "./common.ts";
+import { Choice, Count, Exact, Filters, NamedList, Text, Time } from "./common.ts";
 import { lagMs } from "./messages.ts";
 
 const type = Choice(["postgres", "webhook", "mqtt"], "What is at the URL");
@@ -38,3 +38,14 @@ export const Sink = Type.Object({
   secret: Type.Optional(Text("A webhook's signing secret, shown only when it is made for you")),
 });
 export type Sink = Static<typeof Sink>;
+
+export const sinkRoutes = {
+  "GET /sinks": { summary: "List sinks", scope: "admin", response: NamedList(Sink) },
+  "PUT /sinks/:name": {
+    summary: "Add a sink, or change one and keep its cursor",
+    scope: "admin",
+    body: SinkSettings,
+    response: Sink,
+  },
+  "DELETE /sinks/:name": { summary: "Remove a sink", scope: "admin" },
+} as const;

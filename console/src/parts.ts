@@ -14,7 +14,7 @@ import { Roles } from "./clients/roles.ts";
 import { Consumers } from "./log/consumers.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
-import { Publisher } from "./publisher.ts";
+import { Publisher } from "./publish/publisher.ts";
 import { Recheck } from "./recheck.ts";
 import { RetainedClearer } from "./retained/clearer.ts";
 import { createSerial } from "./serial.ts";

@@ -2,7 +2,7 @@ import constants from "../../proto/constants.json" with { type: "json" };
 import type { Directory } from "./clients/directory.ts";
 import type { Roles } from "./clients/roles.ts";
 import { describe } from "./problem.ts";
-import type { Publisher } from "./publisher.ts";
+import type { Publisher } from "./publish/publisher.ts";
 import type { Sinks } from "./sinks/sinks.ts";
 import type { Monitor } from "./stats/monitor.ts";
 import type { Store } from "./store/store.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { EdgesealError } from "../../edge-client/src/api.ts";
-import { refusalOf } from "../src/publisher.ts";
+import { refusalOf } from "../src/publish/publisher.ts";
 
 test.each([
   ["retained_full", 409, "retained_full"],

@@ -1,15 +1,16 @@
 import type { Gate } from "../auth/gate.ts";
-import { mayManage, requireTopics } from "../auth/rights.ts";
+import { mayManage } from "../auth/rights.ts";
 import { readClientList } from "../clients/client-list.ts";
 import type { Parts } from "../parts.ts";
-import { checkTopic, invalid } from "../problem.ts";
-import { RECEIPT_TIMEOUT_MS } from "../publisher.ts";
+import { invalid } from "../problem.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
+import { backEndHandlers } from "./back-end-handlers.ts";
 import { messageHandlers } from "./message-handlers.ts";
 import type { Handlers } from "./route.ts";
+import { sinkHandlers } from "./sink-handlers.ts";
 
 export function createHandlers(parts: Parts, gate: Gate): Handlers {
-  const { clients, importer, roles, tokens, publisher, retained, sinks, monitor } = parts;
+  const { clients, importer, roles, tokens, retained, monitor } = parts;
   return {
     "POST /session": ({ request, reply, body }) => gate.logIn(request, reply, body.token),
     "GET /session": async ({ token }) => token,
@@ -43,18 +44,11 @@ export function createHandlers(parts: Parts, gate: Gate): Handlers {
     "POST /tokens": ({ body }) => tokens.create(body),
     "DELETE /tokens/:name": ({ name }) => tokens.revoke(name),
 
-    async "POST /messages"({ token, body }) {
-      checkTopic(body.topic);
-      requireTopics(token, "publish", body.topic);
-      return { id: await publisher.publish(token.name, body, AbortSignal.timeout(RECEIPT_TIMEOUT_MS)) };
-    },
-    "GET /deliveries": ({ query }) => publisher.deliveries(query.id),
+    ...backEndHandlers(parts),
     ...messageHandlers(parts, gate),
     "DELETE /retained": ({ token, query, signal }) => retained.clear(token.name, query, signal),
 
-    "GET /sinks": async () => ({ items: await sinks.list(), quarantined: unlessEmpty(sinks.quarantined()) }),
-    "PUT /sinks/:name": ({ name, body }) => sinks.put(name, body),
-    "DELETE /sinks/:name": ({ name }) => sinks.remove(name),
+    ...sinkHandlers(parts),
 
     "GET /stats": async () => monitor.stats(),
     "GET /stats/history": async ({ query }) => ({ items: monitor.history.read(query.range) }),

@@ -9,7 +9,6 @@ import { exportLines } from "../log/export.ts";
 import { nextPage, requireCursor } from "../log/pages.ts";
 import type { Parts } from "../parts.ts";
 import { invalid, quote } from "../problem.ts";
-import { unlessEmpty } from "../store/quarantined.ts";
 import { toRefusal } from "./errors.ts";
 import type { Call, Handlers } from "./route.ts";
 
@@ -32,7 +31,7 @@ function selectionOf(token: Token, { filter = "#", from, since, until }: Message
   return new Selection({ filter, from, sinceMs: timeMs("since", since), untilMs: timeMs("until", until) });
 }
 
-export function messageHandlers({ store, log, watch, consumers }: Parts, gate: Gate) {
+export function messageHandlers({ store, log, watch }: Parts, gate: Gate) {
   const cursorOf = (text: string) => requireCursor(text, store.partitions.length);
   // Without a cursor nothing was promised, so what is trimmed during the first read is simply not in the log.
   const tolerant = { onGap: () => {} };
@@ -86,15 +85,5 @@ export function messageHandlers({ store, log, watch, consumers }: Parts, gate: G
         .header("content-disposition", `attachment; filename="edgeseal-messages.${query.format}"`)
         .send(Readable.from(exportLines(scan, query.format, signal), { highWaterMark: 1 }));
     },
-
-    "GET /consumers": async ({ token }) => ({
-      items: await consumers.list(token),
-      quarantined: unlessEmpty(consumers.quarantined(token)),
-    }),
-    "PUT /consumers/:name": ({ token, name, body }) => consumers.ensure(token, name, body),
-    "GET /consumers/:name/messages": ({ token, name, query, signal }) =>
-      consumers.read(token, name, query.limit ?? 100, query.waitMs ?? 0, signal),
-    "POST /consumers/:name/ack": ({ token, name, body }) => consumers.acknowledge(token, name, body.cursor),
-    "DELETE /consumers/:name": ({ token, name }) => consumers.remove(token, name),
   } satisfies Partial<Handlers>;
 }

@@ -3,7 +3,7 @@ import { type Client, EdgesealError } from "../../../edge-client/src/node.ts";
 import { within } from "../../../edge-client/src/waiting.ts";
 import type { Cleared, ClearQuery } from "../../api/index.ts";
 import { checkFilter, Refusal } from "../problem.ts";
-import { type Publisher, RECEIPT_TIMEOUT_MS, refusalOf } from "../publisher.ts";
+import { type Publisher, RECEIPT_TIMEOUT_MS, refusalOf } from "../publish/publisher.ts";
 import type { Store } from "../store/store.ts";
 import { RetainedSearch } from "./search.ts";
 

@@ -8,7 +8,7 @@ import mqtt, {
 import { covers } from "../../../proto/ts/topics.ts";
 import type { Message, NewMessage } from "../../api/index.ts";
 import { payloadBytes } from "../../api/message-json.ts";
-import { type SinkContext, type SinkType, sinkToken } from "./destination.ts";
+import { type InboundContext, type SinkContext, type SinkType, sinkToken } from "./destination.ts";
 
 const SESSION_SECONDS = 7 * 86_400;
 const LONGEST_EXPIRY_SECONDS = 2 ** 32 - 1;
@@ -87,7 +87,7 @@ function accepted(client: MqttClient): Promise<IConnackPacket> {
 }
 
 // On a connection of its own: while senders are held back, what goes out must still get its acknowledgements.
-async function bringIn(context: SinkContext): Promise<void> {
+async function bringIn(context: InboundContext): Promise<void> {
   const { inbound } = context.settings;
   const id = bridgeId(context);
   // The broker collects for this session while the console is away.
@@ -110,12 +110,13 @@ async function bringIn(context: SinkContext): Promise<void> {
 export const mqttBridge: SinkType = {
   protocols: ["mqtt:", "mqtts:"],
   batchMessages: 500,
+  probe: "none",
+  bringIn,
   async connect(context) {
     const id = bridgeId(context);
     const client = open(context, { clientId: `${id}-out` });
     const window = (await accepted(client)).properties?.receiveMaximum ?? Number.POSITIVE_INFINITY;
-    if (context.settings.inbound.length > 0) await bringIn(context);
-    return async (messages) => {
+    const send = async (messages: Message[]): Promise<undefined> => {
       const queue = messages.filter(({ token }) => token !== sinkToken(context.name)).values();
       const drain = async (): Promise<void> => {
         for (const message of queue) {
@@ -125,5 +126,6 @@ export const mqttBridge: SinkType = {
       };
       await Promise.all(Array.from({ length: Math.min(window, messages.length) }, drain));
     };
+    return { send };
   },
 };

@@ -72,6 +72,7 @@ async function insert(client: pg.Client, messages: Message[], withValues = true)
 export const postgres: SinkType = {
   protocols: ["postgres:", "postgresql:"],
   batchMessages: 2000,
+  probe: "repeat",
   async connect({ settings, signal, fail }) {
     const client = new pg.Client({
       connectionString: settings.url,
@@ -84,6 +85,6 @@ export const postgres: SinkType = {
     // Asking first lets a user who may only insert use a table that someone else made.
     const { rows } = await client.query("SELECT to_regclass('edgeseal_messages') AS found");
     if (!rows[0].found) await client.query(CREATE);
-    return (messages) => insert(client, messages);
+    return { send: (messages) => insert(client, messages).then(() => undefined) };
   },
 };

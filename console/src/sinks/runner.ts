@@ -9,7 +9,7 @@ import type { NewMessage, Sink } from "../../api/index.ts";
 import { nextPage } from "../log/pages.ts";
 import { describe, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
-import { type SinkType, sinkToken } from "./destination.ts";
+import { type InboundContext, type SinkType, sinkToken } from "./destination.ts";
 
 const BACKOFF_MS = { first: 250, longest: 8000 };
 const SEND_TIMEOUT_MS = 30_000;
@@ -91,14 +91,16 @@ export class Runner {
     const { name, sink, type } = this;
     const { log, watch } = this.parts;
     const { signal } = connection;
-    const connecting = type.connect({
+    const context: InboundContext = {
+      firstPartition: 0,
       name,
       settings: sink,
       signal,
       fail: (error) => connection.abort(error),
       receive: (message) => this.#receive(message, signal),
-    });
-    const send = await inTime(connecting, signal);
+    };
+    const { send } = await inTime(type.connect(context), signal);
+    if (type.bringIn && sink.inbound.length > 0) await inTime(type.bringIn(context), signal);
     let gap = false;
     const onGap = (): void => {
       gap = true;

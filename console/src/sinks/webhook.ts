@@ -57,5 +57,6 @@ async function post(context: SinkContext, messages: Message[]): Promise<void> {
 export const webhook: SinkType = {
   protocols: ["http:", "https:"],
   batchMessages: 200,
-  connect: async (context) => (messages) => post(context, messages),
+  probe: "empty",
+  connect: async (context) => ({ send: (messages) => post(context, messages).then(() => undefined) }),
 };

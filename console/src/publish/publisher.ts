@@ -1,15 +1,16 @@
-import { API_TOKEN, type InternalPublishOptions } from "../../edge-client/src/internal.ts";
-import { type Client, connect, EdgesealError, type ErrorCode } from "../../edge-client/src/node.ts";
-import { SealedHash } from "../../lib/store/sealed-hash.ts";
-import constants from "../../proto/constants.json" with { type: "json" };
-import { formatCredential } from "../../proto/ts/access.ts";
-import { keyOf, keys } from "../../proto/ts/redis.ts";
-import { pb } from "../../proto/ts/server.ts";
-import { DEFAULT_SUITE, suiteByName } from "../../proto/ts/suites.ts";
-import type { Deliveries, NewMessage } from "../api/index.ts";
-import { ACTIVE, newClientId, type Records } from "./clients/records.ts";
-import { invalid, type ProblemCode, Refusal } from "./problem.ts";
-import type { Store } from "./store/store.ts";
+import { API_TOKEN, type InternalPublishOptions } from "../../../edge-client/src/internal.ts";
+import { type Client, connect, EdgesealError, type ErrorCode } from "../../../edge-client/src/node.ts";
+import { SealedHash } from "../../../lib/store/sealed-hash.ts";
+import constants from "../../../proto/constants.json" with { type: "json" };
+import { formatCredential } from "../../../proto/ts/access.ts";
+import { keyOf, keys } from "../../../proto/ts/redis.ts";
+import { pb } from "../../../proto/ts/server.ts";
+import { DEFAULT_SUITE, suiteByName } from "../../../proto/ts/suites.ts";
+import type { Deliveries, NewMessage } from "../../api/index.ts";
+import { ACTIVE, newClientId, type Records } from "../clients/records.ts";
+import { invalid, type ProblemCode, Refusal } from "../problem.ts";
+import type { Store } from "../store/store.ts";
+import { payloadOf } from "./payload.ts";
 
 export const RECEIPT_TIMEOUT_MS = 15_000;
 const SECRET_LABEL = "edgeseal v1 console secret";
@@ -26,18 +27,6 @@ const REFUSALS: Partial<Record<ErrorCode, [status: number, code: ProblemCode]>> 
 /** The SDK's other codes are about the console's own link and outbox, which the caller can only wait out. */
 export function refusalOf({ code, message }: EdgesealError): Refusal {
   return new Refusal(...(REFUSALS[code] ?? [503, "unavailable"]), message);
-}
-
-function payloadOf({ text, json, base64 }: NewMessage): [payload: Uint8Array, contentType: string] {
-  if ([text, json, base64].filter((given) => given !== undefined).length !== 1) {
-    throw invalid('give exactly one of "text", "json" and "base64"');
-  }
-  if (text !== undefined) return [Buffer.from(text), "text/plain"];
-  if (base64 === undefined) return [Buffer.from(JSON.stringify(json)), "application/json"];
-  // Node's decoder skips what it does not know, which would alter the payload unnoticed.
-  if (!/^[\w+/-]*={0,2}$/.test(base64) || base64.replace(/=+$/, "").length % 4 === 1)
-    throw invalid('"base64" is not base64');
-  return [Buffer.from(base64, "base64"), "application/octet-stream"];
 }
 
 /** The console's own client. Its outbox is in memory: a caller hears of success only after the receipt. */
