@@ -1,6 +1,6 @@
 // One partition's log as Redis holds it. No other TypeScript knows its keys, its fields or where a value is sealed.
 import type { Redis } from "ioredis";
-import { keyOf, keys } from "../../proto/ts/redis.ts";
+import { keyOf, keys, scripts } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import type { SealedStore } from "../store/sealed-store.ts";
 import { afterEntry, beforeEntry, entryId, type Point } from "./cursor.ts";
@@ -17,6 +17,9 @@ export const STATE = {
 
 /** How much later than its records' times an entry's id may be without the worker storing a skew. */
 const COMMIT_SLACK_MS = 5000;
+
+/** A read ends with the entry that brings it to this size. */
+const READ_BYTES = 128 * 1024;
 
 /** Its `open` decides what becomes of a damaged value: it may throw, or give `undefined`. */
 export type LogStore = Pick<SealedStore, "redis" | "open">;
@@ -44,9 +47,14 @@ export class PartitionLog {
 
   /** The point after the newest entry. */
   async head(): Promise<Point> {
-    const head = this.openHead(await this.store.redis.hgetBuffer(this.stateKey, STATE.head));
+    return (await this.ends()).head;
+  }
+
+  async ends(): Promise<{ head: Point; tail: Point }> {
+    const [sealed, trimmed] = await this.store.redis.hmgetBuffer(this.stateKey, STATE.head, STATE.trimmed);
+    const tail = afterEntry(trimmed?.toString() ?? "");
     // A head that was lost or damaged must not make the log look empty.
-    return head ?? (await this.backward("+", "-", 1))[0]?.end ?? this.tail();
+    return { head: this.openHead(sealed) ?? (await this.backward("+", "-", 1))[0]?.end ?? tail, tail };
   }
 
   /** The point before the oldest entry that is left. */
@@ -84,14 +92,34 @@ export class PartitionLog {
     return idTimeMs > 0 ? (await this.backward(String(idTimeMs - 1), "-", 1))[0]?.end : undefined;
   }
 
-  /** The entries that lie wholly or partly after `from`. */
-  async forward(from: Point, lastId: string, count: number): Promise<Entry[]> {
-    const first = from.records > 0 ? entryId(from) : `(${entryId(from)}`;
-    return toEntries(await this.store.redis.xrangeBuffer(this.key, first, lastId, "COUNT", count));
+  /** The first entries that lie wholly or partly after `from`: `count` of them, or fewer if they are large. */
+  forward(from: Point, lastId: string, count: number): Promise<Entry[]> {
+    return this.#read("XRANGE", from.records > 0 ? entryId(from) : `(${entryId(from)}`, lastId, count);
   }
 
-  async backward(fromId: string, lastId: string, count: number): Promise<Entry[]> {
-    return toEntries(await this.store.redis.xrevrangeBuffer(this.key, fromId, lastId, "COUNT", count));
+  backward(fromId: string, lastId: string, count: number): Promise<Entry[]> {
+    return this.#read("XREVRANGE", fromId, lastId, count);
+  }
+
+  async #read(command: string, firstId: string, lastId: string, count: number): Promise<Entry[]> {
+    const { redis } = this.store;
+    const range = [this.key, firstId, lastId];
+    const found = await (count === 1
+      ? redis.callBuffer(command, [...range, "COUNT", 1])
+      : redis.callBuffer("eval", [
+          scripts.read_log,
+          1,
+          this.key,
+          command,
+          firstId,
+          lastId,
+          count,
+          READ_BYTES,
+        ]));
+    return (found as [id: Buffer, fields: Buffer[]][]).map(([id, fields]) => ({
+      end: afterEntry(id.toString()),
+      sealed: fields[1] ?? Buffer.alloc(0),
+    }));
   }
 
   /** Blocks `connection` until there is an entry after `point`, or the time is up. */
@@ -110,11 +138,4 @@ export class PartitionLog {
     const { timeMs, sequence } = pb.LogPosition.decode(plaintext);
     return { timeMs, sequence, records: 0 };
   }
-}
-
-function toEntries(found: [id: Buffer, fields: Buffer[]][]): Entry[] {
-  return found.map(([id, fields]) => ({
-    end: afterEntry(id.toString()),
-    sealed: fields[1] ?? Buffer.alloc(0),
-  }));
 }

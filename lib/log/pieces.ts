@@ -2,21 +2,17 @@
 import { beforeEntry, entryId, isBefore, type Point } from "./cursor.ts";
 import type { Entry, PartitionLog } from "./partition-log.ts";
 
-const FETCH_BYTES = 256 * 1024;
-const FETCH_ENTRIES = 512;
+export const FETCH_ENTRIES = 512;
 
-export interface Piece {
-  /** Consecutive, and still sealed. None are left only at the head. */
-  entries: Entry[];
+export interface Piece<Item = Entry> {
+  /** Consecutive. None are left only at the head. */
+  entries: Item[];
   /** Set if entries after the point that was asked for are gone. It is the point before those that are left. */
   afterGap?: Point;
 }
 
-/** How many entries to ask for next, so that a read neither stalls Redis nor brings next to nothing. */
-export function countAfter(count: number, entries: Entry[]): number {
-  const bytes = entries.reduce((sum, { sealed }) => sum + sealed.length, 1);
-  return Math.min(4 * count, FETCH_ENTRIES, Math.ceil((FETCH_BYTES * (entries.length || 1)) / bytes));
-}
+/** Reads begin small and grow, as a short page needs only the first few entries of each log. */
+export const countAfter = (count: number): number => Math.min(4 * count, FETCH_ENTRIES);
 
 /** At most `count` of the entries between `from` and `head`. */
 export async function readPiece(log: PartitionLog, from: Point, head: Point, count: number): Promise<Piece> {
@@ -35,9 +31,9 @@ export async function readPiece(log: PartitionLog, from: Point, head: Point, cou
 
 /** All that lies between `from` and `head`. */
 export async function* readPieces(log: PartitionLog, from: Point, head: Point): AsyncGenerator<Piece> {
-  for (let [point, count] = [from, 1]; isBefore(point, head); ) {
+  for (let [point, count] = [from, 1]; isBefore(point, head); count = countAfter(count)) {
     const piece = await readPiece(log, point, head, count);
     yield piece;
-    [point, count] = [piece.entries.at(-1)?.end ?? head, countAfter(count, piece.entries)];
+    point = piece.entries.at(-1)?.end ?? head;
   }
 }

@@ -1,9 +1,11 @@
 import type { pb } from "../../proto/ts/server.ts";
+import { nextTurn } from "../service/turns.ts";
 import { beforeEntry, type Cursor, entryId, furthest, isBefore, type Point, START } from "./cursor.ts";
+import { EntryRecords } from "./entry-records.ts";
 import type { Log } from "./log.ts";
-import type { Entry } from "./partition-log.ts";
-import { countAfter, readPiece } from "./pieces.ts";
+import { countAfter, type Piece, readPiece } from "./pieces.ts";
 import type { Selection } from "./selection.ts";
+import type { Watch } from "./watch.ts";
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 /** A page that finds little returns after this long, so that no request runs for as long as the log is. */
@@ -20,13 +22,17 @@ export interface ScanOptions {
   newestFirst?: boolean;
   /** Called when unread entries have been trimmed; reading then goes on. Without it, `next` throws CursorTrimmed. */
   onGap?: () => void;
+  /** Only these, of those that the selection needs. */
+  partitions?: number[];
+  /** Going forwards, reads through what this shares with other scans, and keeps no entry between pages. */
+  watch?: Watch;
+  /** A page ends with the record that brings it to this size. */
+  pageBytes?: number;
 }
 
 interface Lane {
   partition: number;
-  fetched: Entry[];
-  /** The records of `fetched[0]`, once it has been opened. */
-  records?: Buffer[];
+  fetched: EntryRecords[];
   fetchCount: number;
   exhausted: boolean;
   /** Where this pass ends: the log's head, or going backwards, the point before what `since` wants. */
@@ -38,7 +44,7 @@ interface Lane {
 interface Page {
   records: pb.Record[];
   limit: number;
-  bytes: number;
+  roomBytes: number;
 }
 
 /** Reads the partitions' logs as one, merged by time. Each sender's messages stay in order. */
@@ -46,6 +52,7 @@ export class Scan {
   readonly #points: Point[];
   readonly #lanes: Lane[];
   #endsKnown = false;
+  #firstPass = true;
 
   constructor(
     private readonly log: Log,
@@ -54,7 +61,8 @@ export class Scan {
     private readonly options: ScanOptions = {},
   ) {
     this.#points = [...cursor];
-    this.#lanes = selection.partitions(log.store).map((partition) => ({
+    const wanted = selection.partitions(log.store).filter((at) => options.partitions?.includes(at) ?? true);
+    this.#lanes = wanted.map((partition) => ({
       partition,
       fetched: [],
       fetchCount: 1,
@@ -74,71 +82,85 @@ export class Scan {
 
   /** Reads up to where the log ended at the first call, or at the first since `more` was false. */
   async next(limit: number): Promise<{ records: pb.Record[]; more: boolean }> {
+    const { watch, pageBytes = PAGE_BYTES } = this.options;
+    const page: Page = { records: [], limit, roomBytes: pageBytes };
+    try {
+      if (!this.#endsKnown) await Promise.all(this.#lanes.map((lane) => this.#findEnd(lane)));
+      this.#firstPass = false;
+      this.#endsKnown = await this.#fill(page);
+      return { records: page.records, more: this.#endsKnown };
+    } finally {
+      if (watch) for (const lane of this.#lanes) lane.fetched = [];
+    }
+  }
+
+  /** Gives false at the end of the pass. */
+  async #fill(page: Page): Promise<boolean> {
     const deadline = performance.now() + PAGE_MS;
-    const page: Page = { records: [], limit, bytes: 0 };
-    await this.#findEnds();
     for (let stepped = false; ; stepped = true) {
-      const empty = this.#lanes.filter((lane) => lane.fetched.length === 0 && !lane.exhausted);
-      if (empty.length > 0) await Promise.all(empty.map((lane) => this.#fetch(lane)));
+      const turn = nextTurn();
+      if (turn) await turn;
+      const fetches = this.#lanes.flatMap((lane) => this.#refill(lane) ?? []);
+      if (fetches.length > 0) await Promise.all(fetches);
       const lane = this.#foremost();
-      if (!lane) {
-        this.#endsKnown = false;
-        return { records: page.records, more: false };
-      }
-      if (isFull(page) || (stepped && performance.now() > deadline))
-        return { records: page.records, more: true };
+      if (!lane) return false;
+      if (isFull(page) || (stepped && performance.now() > deadline)) return true;
       this.#take(lane, page);
     }
   }
 
-  async #findEnds(): Promise<void> {
-    if (this.#endsKnown) return;
-    await Promise.all(this.#lanes.map((lane) => this.#findEnd(lane)));
-    this.#endsKnown = true;
-  }
-
   async #findEnd(lane: Lane): Promise<void> {
-    const log = this.log.of(lane.partition);
+    const { partition } = lane;
+    const { newestFirst, watch } = this.options;
     const { sinceMs, untilMs } = this.selection;
+    const log = this.log.of(partition);
     lane.exhausted = false;
-    if (this.options.newestFirst) {
+    if (newestFirst) {
       if (sinceMs > 0) lane.end = await log.startFor(sinceMs);
       return;
     }
+    // The first pass asks Redis, so that it finds every message whose receipt came before it began.
+    const known = this.#firstPass ? undefined : watch?.knownHead(partition);
     // In this order, so that the limit holds for every entry up to the head.
-    lane.end = await log.head();
-    lane.idLimitMs = await log.idLimitMs(untilMs);
+    lane.end = known ?? (await (watch ? watch.readHead(partition) : log.head()));
+    lane.idLimitMs = Number.isFinite(untilMs) ? await log.idLimitMs(untilMs) : untilMs;
   }
 
   #point({ partition }: Lane): Point {
     return this.#points[partition] ?? START;
   }
 
-  async #fetch(lane: Lane): Promise<void> {
-    const entries = await (this.options.newestFirst ? this.#fetchBackward(lane) : this.#fetchForward(lane));
-    lane.fetched = entries;
-    lane.exhausted = entries.length === 0;
-    lane.fetchCount = countAfter(lane.fetchCount, entries);
-  }
-
-  #fetchBackward(lane: Lane): Promise<Entry[]> {
-    const lastId = `(${entryId(lane.end)}`;
-    return this.log.of(lane.partition).backward(entryId(this.#point(lane)), lastId, lane.fetchCount);
-  }
-
-  async #fetchForward(lane: Lane): Promise<Entry[]> {
-    const { partition, fetchCount, end: head, idLimitMs } = lane;
+  /** Gives a promise only if it must ask Redis. */
+  #refill(lane: Lane): Promise<void> | undefined {
+    if (lane.fetched.length > 0 || lane.exhausted) return undefined;
+    const { newestFirst, watch } = this.options;
     const point = this.#point(lane);
-    if (!isBefore(point, head)) return [];
-    const { entries, afterGap } = await readPiece(this.log.of(partition), point, head, fetchCount);
-    if (afterGap) await this.#gap(lane, afterGap);
-    else if (entries.length === 0) this.#points[partition] = head;
-    return entries.filter(({ end }) => end.timeMs < idLimitMs);
+    lane.exhausted = !newestFirst && !isBefore(point, lane.end);
+    if (lane.exhausted) return undefined;
+    const piece = watch ? watch.cache.read(this.log.of(lane.partition), point, lane.end) : this.#fetch(lane);
+    return piece instanceof Promise ? piece.then((got) => this.#load(lane, got)) : this.#load(lane, piece);
   }
 
-  async #gap({ partition }: Lane, resume: Point): Promise<void> {
-    this.#points[partition] = resume;
-    if (this.options.onGap) return this.options.onGap();
+  async #fetch(lane: Lane): Promise<Piece<EntryRecords>> {
+    const [log, point, count] = [this.log.of(lane.partition), this.#point(lane), lane.fetchCount];
+    lane.fetchCount = countAfter(count);
+    const { entries, afterGap }: Piece = this.options.newestFirst
+      ? { entries: await log.backward(entryId(point), `(${entryId(lane.end)}`, count) }
+      : await readPiece(log, point, lane.end, count);
+    return { entries: entries.map((entry) => new EntryRecords(log, entry)), afterGap };
+  }
+
+  #load(lane: Lane, { entries, afterGap }: Piece<EntryRecords>): Promise<never> | undefined {
+    const { newestFirst, onGap } = this.options;
+    lane.fetched = newestFirst ? entries : entries.filter(({ end }) => end.timeMs < lane.idLimitMs);
+    lane.exhausted = lane.fetched.length === 0;
+    if (!newestFirst && entries.length === 0) this.#points[lane.partition] = lane.end;
+    if (!afterGap) return undefined;
+    this.#points[lane.partition] = afterGap;
+    return onGap ? void onGap() : this.#failAtGap();
+  }
+
+  async #failAtGap(): Promise<never> {
     throw new CursorTrimmed(furthest(this.cursor, await this.log.start("oldest")));
   }
 
@@ -154,20 +176,19 @@ export class Scan {
 
   /** Moves the lane through its first entry, or as far as the page has room. */
   #take(lane: Lane, page: Page): void {
-    const entry = lane.fetched[0] as Entry;
+    const entry = lane.fetched[0] as EntryRecords;
     const { newestFirst } = this.options;
-    lane.records ??= this.selection.split(this.log.of(lane.partition).open(entry));
-    const { records } = lane;
+    const records = this.selection.mayWant(entry) ? entry.encoded : [];
     const point = this.#point(lane);
     const [first, last] = newestFirst ? [records.length, 0] : [0, records.length];
     const within = point.records > 0 && entryId(point) === entryId(entry.end);
     let before = within ? Math.min(point.records, records.length) : first;
     while (before !== last && !isFull(page)) {
-      const encoded = records[newestFirst ? --before : before++] as Buffer;
-      const record = this.selection.pick(encoded);
+      const index = newestFirst ? --before : before++;
+      const record = this.selection.pick(entry, index);
       if (!record) continue;
       page.records.push(record);
-      page.bytes += encoded.length;
+      page.roomBytes -= records[index]?.length ?? 0;
     }
     if (before !== last) {
       this.#points[lane.partition] = { ...entry.end, records: before };
@@ -175,10 +196,9 @@ export class Scan {
     }
     this.#points[lane.partition] = newestFirst ? beforeEntry(entry.end) : entry.end;
     lane.fetched.shift();
-    lane.records = undefined;
   }
 }
 
-function isFull({ records, limit, bytes }: Page): boolean {
-  return records.length >= limit || bytes >= PAGE_BYTES;
+function isFull({ records, limit, roomBytes }: Page): boolean {
+  return records.length >= limit || roomBytes <= 0;
 }

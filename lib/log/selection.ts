@@ -1,10 +1,8 @@
 import constants from "../../proto/constants.json" with { type: "json" };
-import protobuf from "../../proto/ts/protobuf.ts";
-import { pb } from "../../proto/ts/server.ts";
+import type { pb } from "../../proto/ts/server.ts";
 import { covers } from "../../proto/ts/topics.ts";
 import type { SealedStore } from "../store/sealed-store.ts";
-
-const RECORDS_TAG = 10;
+import type { EntryRecords } from "./entry-records.ts";
 
 /** Which messages a reader wants. */
 export class Selection {
@@ -35,22 +33,14 @@ export class Selection {
       : store.partitions;
   }
 
-  /** The records of a LogBatch, still encoded, or none if it cannot hold a wanted one. */
-  split(batch: Buffer | undefined): Buffer[] {
-    if (!batch?.includes(this.#needle)) return [];
-    const records: Buffer[] = [];
-    const reader = protobuf.Reader.create(batch);
-    while (reader.pos < reader.len) {
-      const tag = reader.uint32();
-      if (tag === RECORDS_TAG) records.push(reader.bytes() as Buffer);
-      else reader.skipType(tag & 7);
-    }
-    return records;
+  /** False if no record of this entry can be wanted. */
+  mayWant({ batch }: EntryRecords): boolean {
+    return batch.includes(this.#needle);
   }
 
-  pick(encoded: Buffer): pb.Record | undefined {
-    if (this.#needle.length > 0 && !encoded.includes(this.#needle)) return undefined;
-    const record = pb.Record.decode(encoded);
+  pick(entry: EntryRecords, index: number): pb.Record | undefined {
+    if (this.#needle.length > 0 && !entry.encoded[index]?.includes(this.#needle)) return undefined;
+    const record = entry.record(index);
     const wanted =
       (!this.#from || record.sender === this.#from) &&
       record.receivedAtMs >= this.sinceMs &&

@@ -1,82 +1,134 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { RedisLink } from "../service/redis.ts";
-import { isBefore, type Point, START } from "./cursor.ts";
+import { type Cursor, isBefore, type Point, START } from "./cursor.ts";
+import { EntryCache } from "./entry-cache.ts";
 import type { Log } from "./log.ts";
-import type { Scan } from "./scan.ts";
 
 const BLOCK_MS = 5000;
 /** Under load, readers wake this often and take a batch, rather than once for each entry. */
 const LINGER_MS = 20;
+/** Many readers wake less often, so that waking them takes a bounded share of the process's time. */
+const LINGER_PER_READER_MS = 1;
+const LONGEST_LINGER_MS = 250;
 const RETRY_MS = 500;
 
+interface Reader {
+  readonly cursor: Cursor;
+  readonly partitions: number[];
+}
+
+interface Waiter extends Reader {
+  wake(): void;
+}
+
+/** What watches one partition. A blocking read cannot span partitions, so each has a connection. */
 interface Post {
-  waiters: Set<{ point: Point; wake: () => void }>;
+  waiters: number;
+  wantedAtMs: number;
   head?: Point;
   redis?: Redis;
   running: boolean;
 }
 
-/** Wakes readers when a log grows. A blocking read cannot span partitions, so each has a connection, shared by all. */
+/** The one read of the log that a process's live readers share. It wakes them when a log grows. */
 export class Watch {
+  readonly cache = new EntryCache();
   readonly #posts: Post[] = [];
+  readonly #waiters = new Set<Waiter>();
+  #wakeTimer: NodeJS.Timeout | undefined;
+  #nextWakeAtMs = 0;
+  #closed = false;
 
   constructor(
     private readonly log: Log,
     private readonly link: RedisLink,
-  ) {}
+  ) {
+    // Redis may have come back as an older copy.
+    link.on("ready", () => this.cache.clear());
+  }
 
-  /** Resolves when the scan has more to read, when the time is up, or on `signal`. */
-  wait(scan: Scan, timeoutMs: number, signal: AbortSignal): Promise<void> {
+  /** As of a moment ago, if that partition is being watched. */
+  knownHead(partition: number): Point | undefined {
+    return this.#posts[partition]?.head;
+  }
+
+  async readHead(partition: number): Promise<Point> {
+    const log = this.log.of(partition);
+    const { head, tail } = await log.ends();
+    this.cache.noteTrimmed(log, tail);
+    return head;
+  }
+
+  /** Resolves when the reader has more to read, when the time is up, or on `signal`. */
+  wait({ cursor, partitions }: Reader, timeoutMs: number, signal: AbortSignal): Promise<void> {
     if (signal.aborted) return Promise.resolve();
     return new Promise((resolve) => {
-      const { cursor } = scan;
       const wake = (): void => {
         clearTimeout(timer);
         signal.removeEventListener("abort", wake);
-        for (const { post, waiter } of waits) post.waiters.delete(waiter);
+        this.#waiters.delete(waiter);
+        for (const partition of partitions) this.#want(partition, -1);
         resolve();
       };
-      const timer = setTimeout(wake, timeoutMs);
+      const [timer, waiter] = [setTimeout(wake, timeoutMs), { cursor, partitions, wake }];
       signal.addEventListener("abort", wake);
-      const waits = scan.partitions.map((partition) => {
-        this.#posts[partition] ??= { waiters: new Set(), running: false };
-        const [post, waiter] = [this.#posts[partition], { point: cursor[partition] ?? START, wake }];
-        post.waiters.add(waiter);
-        if (!post.running) void this.#run(partition, post);
-        return { post, waiter };
-      });
-      if (waits.some(({ post, waiter }) => post.head && isBefore(waiter.point, post.head)))
-        setTimeout(wake, LINGER_MS);
+      this.#waiters.add(waiter);
+      for (const partition of partitions) this.#want(partition, 1);
+      if (this.#isBehind(waiter)) this.#wakeSoon();
     });
   }
 
   close(): void {
-    for (const post of this.#posts) {
-      post?.waiters.clear();
-      post?.redis?.disconnect();
-    }
+    this.#closed = true;
+    clearTimeout(this.#wakeTimer);
+    for (const post of this.#posts) post?.redis?.disconnect();
+  }
+
+  #want(partition: number, change: 1 | -1): void {
+    this.#posts[partition] ??= { waiters: 0, wantedAtMs: 0, running: false };
+    const post = this.#posts[partition];
+    post.waiters += change;
+    post.wantedAtMs = performance.now();
+    if (!post.running) void this.#run(partition, post);
+  }
+
+  #isBehind({ cursor, partitions }: Reader): boolean {
+    return partitions.some((at) => isBefore(cursor[at] ?? START, this.knownHead(at) ?? START));
+  }
+
+  #wakeSoon(): void {
+    const wakeAll = (): void => {
+      const behind = [...this.#waiters].filter((waiter) => this.#isBehind(waiter));
+      const lingerMs = Math.min(behind.length * LINGER_PER_READER_MS, LONGEST_LINGER_MS);
+      if (behind.length > 0) this.#nextWakeAtMs = performance.now() + Math.max(LINGER_MS, lingerMs);
+      this.#wakeTimer = undefined;
+      for (const { wake } of behind) wake();
+    };
+    this.#wakeTimer ??= setTimeout(wakeAll, Math.max(0, this.#nextWakeAtMs - performance.now()));
   }
 
   async #run(partition: number, post: Post): Promise<void> {
     post.running = true;
     const log = this.log.of(partition);
-    while (post.waiters.size > 0) {
+    // It outlasts a wait, since a reader that has just woken will be back.
+    while (!this.#closed && (post.waiters > 0 || performance.now() < post.wantedAtMs + BLOCK_MS)) {
       try {
-        const head = await log.head();
+        const head = await this.readHead(partition);
         post.head = head;
-        for (const { point, wake } of post.waiters) if (isBefore(point, head)) wake();
+        this.#wakeSoon();
+        await sleep(LINGER_MS);
         post.redis ??= await this.link.open(log.key);
         await log.awaitEntry(post.redis, head, BLOCK_MS);
-        await sleep(LINGER_MS);
       } catch {
         // The link logs why. In a cluster, the log may now be on another node.
         post.redis?.disconnect();
-        post.redis = undefined;
+        [post.redis, post.head] = [undefined, undefined];
         await sleep(RETRY_MS);
       }
     }
-    post.head = undefined;
-    post.running = false;
+    [post.head, post.running] = [undefined, false];
+    // What has been opened is kept no longer than someone is reading.
+    if (!this.#posts.some(({ running }) => running)) this.cache.clear();
   }
 }

@@ -13,9 +13,13 @@ export function requireCursor(text: string, partitions: number): Cursor {
 }
 
 export async function nextPage(scan: Scan, limit: number): Promise<{ items: Message[]; more: boolean }> {
+  const { records, more } = await nextRecords(scan, limit);
+  return { items: records.map(messageJson), more };
+}
+
+export async function nextRecords(scan: Scan, limit: number): ReturnType<Scan["next"]> {
   try {
-    const { records, more } = await scan.next(limit);
-    return { items: records.map(messageJson), more };
+    return await scan.next(limit);
   } catch (error) {
     if (!(error instanceof CursorTrimmed)) throw error;
     const detail = `${error.message}; go on from the \`cursor\` given here`;

@@ -1,0 +1,151 @@
+// The entries that a process's live readers have fetched lately. However many readers pass an entry, it is fetched
+// and opened once, and a reader that has stopped holds nothing but its cursor.
+import type { pb } from "../../proto/ts/server.ts";
+import { entryId, isBefore, type Point } from "./cursor.ts";
+import { EntryRecords } from "./entry-records.ts";
+import type { Entry, PartitionLog } from "./partition-log.ts";
+import { FETCH_ENTRIES, type Piece, readPiece } from "./pieces.ts";
+
+export const CACHE_BYTES = 32 * 1024 * 1024;
+/** Each reply takes Redis's memory until it has been sent. */
+const FETCHES_AT_ONCE = 16;
+const ENTRIES_PER_LOOKUP = 32;
+/** Estimates of the JavaScript objects around the bytes. A decoded record has its JSON beside it. */
+const OVERHEAD_BYTES = { entry: 600, encodedRecord: 100, decodedRecord: 800 };
+
+class CachedEntry extends EntryRecords {
+  bytes = 0;
+  /** The place that it was fetched from, under which the next reader at that place finds it. */
+  follows = "";
+  readonly #decoded: pb.Record[] = [];
+
+  /** Only an entry that is `live` has many readers at once, and so is worth keeping decoded. */
+  constructor(
+    log: PartitionLog,
+    entry: Entry,
+    private readonly live: boolean,
+    private readonly charge: (entry: CachedEntry, bytes: number) => void,
+  ) {
+    super(log, entry);
+  }
+
+  override record(index: number): pb.Record {
+    if (!this.live) return super.record(index);
+    if (!this.#decoded[index]) {
+      this.#decoded[index] = super.record(index);
+      this.charge(this, OVERHEAD_BYTES.decodedRecord + 2 * (this.encoded[index]?.length ?? 0));
+    }
+    return this.#decoded[index];
+  }
+
+  protected override split(): Buffer[] {
+    const records = super.split();
+    this.charge(this, records.length * OVERHEAD_BYTES.encodedRecord);
+    return records;
+  }
+}
+
+const placeOf = (log: PartitionLog, point: Point): string => `${log.key} ${entryId(point)}`;
+
+export class EntryCache {
+  bytes = 0;
+  /** With each one's own place. The one used longest ago comes first. */
+  readonly #entries = new Map<CachedEntry, string>();
+  readonly #at = new Map<string, CachedEntry>();
+  readonly #after = new Map<string, CachedEntry>();
+  readonly #trimmed = new Map<PartitionLog, Point>();
+  readonly #fetches = new Map<string, Promise<Piece<EntryRecords>>>();
+  readonly #queued: (() => void)[] = [];
+  #fetching = 0;
+
+  /** Some of the entries between `from` and `head`. It gives a promise only if it must ask Redis. */
+  read(log: PartitionLog, from: Point, head: Point): Piece<EntryRecords> | Promise<Piece<EntryRecords>> {
+    const entries = this.#lookUp(log, from);
+    if (entries.length > 0) return { entries };
+    const key = `${placeOf(log, from)} ${from.records > 0} ${entryId(head)}`;
+    const fetch =
+      this.#fetches.get(key) ?? this.#fetch(log, from, head).finally(() => this.#fetches.delete(key));
+    this.#fetches.set(key, fetch);
+    return fetch;
+  }
+
+  /** A reader behind `tail` is then told of its gap, whether or not another has left those entries here. */
+  noteTrimmed(log: PartitionLog, tail: Point): void {
+    this.#trimmed.set(log, tail);
+  }
+
+  clear(): void {
+    for (const entry of this.#entries.keys()) this.#remove(entry);
+  }
+
+  #lookUp(log: PartitionLog, from: Point): CachedEntry[] {
+    const found: CachedEntry[] = [];
+    const tail = this.#trimmed.get(log);
+    let entry = (from.records > 0 ? this.#at : this.#after).get(placeOf(log, from));
+    if (entry && tail && !isBefore(tail, entry.end)) return found;
+    while (entry && found.length < ENTRIES_PER_LOOKUP) {
+      const place = this.#entries.get(entry) as string;
+      this.#entries.delete(entry);
+      this.#entries.set(entry, place);
+      found.push(entry);
+      entry = this.#after.get(place);
+    }
+    return found;
+  }
+
+  async #fetch(log: PartitionLog, from: Point, head: Point): Promise<Piece<EntryRecords>> {
+    if (this.#fetching < FETCHES_AT_ONCE) this.#fetching++;
+    else await new Promise<void>((resolve) => this.#queued.push(resolve));
+    try {
+      // Another reader may have brought them meanwhile.
+      const cached = this.#lookUp(log, from);
+      if (cached.length > 0) return { entries: cached };
+      const { entries, afterGap } = await readPiece(log, from, head, FETCH_ENTRIES);
+      const live = !isBefore(entries.at(-1)?.end ?? head, head);
+      const first = afterGap ?? (from.records > 0 ? undefined : from);
+      return {
+        entries: entries.map((entry, index) => this.#add(log, entry, entries[index - 1]?.end ?? first, live)),
+        afterGap,
+      };
+    } finally {
+      const next = this.#queued.shift();
+      if (next) next();
+      else this.#fetching--;
+    }
+  }
+
+  #add(log: PartitionLog, fetched: Entry, previous: Point | undefined, live: boolean): CachedEntry {
+    const place = placeOf(log, fetched.end);
+    const known = this.#at.get(place);
+    const entry = known ?? new CachedEntry(log, fetched, live, this.#charge);
+    if (previous) {
+      this.#after.delete(entry.follows);
+      entry.follows = placeOf(log, previous);
+      this.#after.set(entry.follows, entry);
+    }
+    if (known) return known;
+    this.#at.set(place, entry);
+    this.#entries.set(entry, place);
+    this.#charge(entry, fetched.sealed.length + OVERHEAD_BYTES.entry);
+    return entry;
+  }
+
+  readonly #charge = (entry: CachedEntry, bytes: number): void => {
+    if (!this.#entries.has(entry)) return;
+    entry.bytes += bytes;
+    this.bytes += bytes;
+    if (this.bytes <= CACHE_BYTES) return;
+    for (const oldest of this.#entries.keys()) {
+      this.#remove(oldest);
+      // Finding a Map's first key after many removals takes time, so each visit frees room for many.
+      if (this.bytes <= CACHE_BYTES * 0.95) return;
+    }
+  };
+
+  #remove(entry: CachedEntry): void {
+    this.#at.delete(this.#entries.get(entry) ?? "");
+    this.#after.delete(entry.follows);
+    this.#entries.delete(entry);
+    this.bytes -= entry.bytes;
+  }
+}
