@@ -22,5 +22,9 @@ async function bundleDashboard(): Promise<void> {
 }
 
 export async function bundle(): Promise<void> {
-  await Promise.all([bundleProgram("console", "console/src/main.ts"), bundleDashboard()]);
+  await Promise.all([
+    bundleProgram("console", "console/src/main.ts"),
+    bundleProgram("followers", "console/src/followers/main.ts"),
+    bundleDashboard(),
+  ]);
 }

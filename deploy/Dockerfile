@@ -84,7 +84,7 @@ ENTRYPOINT ["node", "build/js/gateway.js"]
 
 # The console, and with it the CLI.
 FROM node-base AS console
-COPY --from=build /src/build/js/console.js /src/build/js/cli.js /src/build/js/compose-init.js build/js/
+COPY --from=build /src/build/js/console.js /src/build/js/followers.js /src/build/js/cli.js /src/build/js/compose-init.js build/js/
 COPY --from=build /src/build/bin/edgeseal.node build/bin/
 COPY --from=build /src/build/dashboard build/dashboard
 COPY --from=build /src/build/device build/device

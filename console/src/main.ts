@@ -1,11 +1,13 @@
 import type { AddressInfo } from "node:net";
 import { fileURLToPath } from "node:url";
 import type { FastifyInstance } from "fastify";
+import { AggregatorRegistry } from "prom-client";
 import { createLogger } from "../../lib/service/log.ts";
 import { buildOps } from "../../lib/service/ops.ts";
 import { runService } from "../../lib/service/run.ts";
 import { readSecretFile } from "../../lib/service/settings.ts";
 import { parseMasterKey, Vault } from "../../proto/ts/vault.ts";
+import { FollowerThread } from "./followers/thread.ts";
 import { buildApp } from "./http/app.ts";
 import { createParts } from "./parts.ts";
 import { describe } from "./problem.ts";
@@ -35,12 +37,23 @@ await runService(log, async () => {
     https: publicUrl(settings).startsWith("https:"),
     trustProxy: settings.trustProxy,
   });
-  const ops = buildOps(parts.store.metrics.registry, parts.problem);
+  const innerGatewayUrl = settings.innerGatewayUrl ?? settings.gatewayUrl;
+  const followers =
+    settings.followers === "thread"
+      ? new FollowerThread(new URL("followers.js", import.meta.url), { ...settings, innerGatewayUrl }, log)
+      : undefined;
+  const { registry } = parts.store.metrics;
+  const metrics = async (): Promise<string> =>
+    AggregatorRegistry.aggregate([
+      await registry.getMetricsAsJSON(),
+      (await followers?.metrics()) ?? [],
+    ]).metrics();
+  const ops = buildOps({ contentType: registry.contentType, metrics }, parts.problem);
   const address = await app.listen({ host: settings.host, port: settings.port });
   const opsAddress = await ops.listen({ host: settings.opsHost, port: settings.opsPort });
   log.info({ address, opsAddress }, "the console is listening");
   return async () => {
-    await Promise.all([app.close(), ops.close()]);
+    await Promise.all([app.close(), ops.close(), followers?.close()]);
     await parts.close();
   };
 });

@@ -18,6 +18,7 @@ export function createMetrics() {
     sinkMessages: new Counter(named("sink_messages_total", "Messages through sinks", "sink", "result")),
     sinkFailures: new Counter(named("sink_failures_total", "Attempts that are to be retried", "sink")),
     sinkGaps: new Counter(named("sink_gaps_total", "Times that the log was trimmed ahead of a sink", "sink")),
+    sinkDeadLetters: new Gauge(named("sink_dead_letters", "Messages that a sink has set aside", "sink")),
     sinkLag: new Gauge(
       named("sink_lag_seconds", "Age of the oldest log entry that a sink has yet to pass", "sink"),
     ),

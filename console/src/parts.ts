@@ -20,10 +20,10 @@ import { RetainedClearer } from "./retained/clearer.ts";
 import { createSerial } from "./serial.ts";
 import type { Settings } from "./settings.ts";
 import { Sinks } from "./sinks/sinks.ts";
+import { SinkStatus } from "./sinks/status.ts";
 import { Monitor } from "./stats/monitor.ts";
-import { Store } from "./store/store.ts";
+import { COMMAND_TIMEOUT_MS, Store } from "./store/store.ts";
 
-const COMMAND_TIMEOUT_MS = 15_000;
 const RETRY_MS = 100;
 
 export function createParts(
@@ -42,9 +42,14 @@ export function createParts(
   const log = new Log(store);
   const watch = new Watch(log, redis);
   const publisher = new Publisher(store, records, settings.innerGatewayUrl ?? settings.gatewayUrl);
-  const sinks = new Sinks({ store, log, watch, publish: (...call) => publisher.publish(...call) });
-  const monitor = new Monitor(store, () => ({ sinks: sinks.current(), linked: !publisher.problem() }));
-  const recheck = new Recheck({ store, directory, roles, sinks, publisher, monitor });
+  const sinkStatus = new SinkStatus(store, log);
+  const sinks = new Sinks(log, sinkStatus);
+  const monitor = new Monitor(store, () => ({
+    sinks: sinkStatus.sinks,
+    unfollowed: sinkStatus.crew.unfollowed.length,
+    ownSessions: Number(!publisher.problem()) + sinkStatus.crew.members.filter(({ linked }) => linked).length,
+  }));
+  const recheck = new Recheck({ store, directory, roles, publisher, monitor });
   let started = false;
 
   /** Finishes what a crash may have cut short. Redis may also have come back as an older copy, or empty. */
@@ -54,7 +59,6 @@ export function createParts(
       await importer.recover();
       await roles.announce();
       await publisher.start();
-      await sinks.load();
       if (!started) await monitor.history.load();
       started = true;
       await directory.entries();
@@ -85,7 +89,7 @@ export function createParts(
     async close(): Promise<void> {
       recheck.close();
       monitor.close();
-      await sinks.close();
+      sinkStatus.close();
       await publisher.close();
       watch.close();
       redis.close();

@@ -3,7 +3,6 @@ import type { Directory } from "./clients/directory.ts";
 import type { Roles } from "./clients/roles.ts";
 import { describe } from "./problem.ts";
 import type { Publisher } from "./publish/publisher.ts";
-import type { Sinks } from "./sinks/sinks.ts";
 import type { Monitor } from "./stats/monitor.ts";
 import type { Store } from "./store/store.ts";
 
@@ -13,7 +12,6 @@ interface RecheckParts {
   store: Store;
   directory: Directory;
   roles: Roles;
-  sinks: Sinks;
   publisher: Publisher;
   monitor: Monitor;
 }
@@ -27,14 +25,13 @@ export class Recheck {
   constructor(private readonly parts: RecheckParts) {}
 
   async run(): Promise<void> {
-    const { store, directory, roles, sinks, publisher, monitor } = this.parts;
+    const { store, directory, roles, publisher, monitor } = this.parts;
     // The workers tell only how many they have found, and the operator needs the names.
     const byWorkers = monitor.quarantinedByWorkers();
     if (byWorkers > this.#quarantinedByWorkers) await Promise.all([directory.reopenAll(), roles.names()]);
     this.#quarantinedByWorkers = byWorkers;
 
     await store.reopenQuarantined();
-    await sinks.startRepaired();
     if (directory.isQuarantined(constants.consoleClient)) await publisher.start();
     store.metrics.quarantinedValues.set(store.quarantine.size);
   }

@@ -1,4 +1,4 @@
-import { Command } from "commander";
+import { Command, type Option } from "commander";
 import {
   portNumber,
   type ServiceSettings,
@@ -17,14 +17,23 @@ export interface Settings extends ServiceSettings {
   publicUrl?: string;
   devicePageUrl?: string;
   trustProxy?: string;
+  followers: "thread" | "none";
 }
+
+export interface FollowerSettings extends ServiceSettings {
+  masterKeyFile: string;
+  innerGatewayUrl: string;
+}
+
+const masterKeyFile = (): Option =>
+  setting("--master-key-file <path>", "the key that the workers use too").makeOptionMandatory();
 
 export function readSettings(): Settings {
   const command = new Command("edgeseal-console").description("The REST API, the dashboard and the sinks");
   for (const option of [
     setting("--host <host>", "address of the REST API and the dashboard").default("127.0.0.1"),
     setting("--port <port>", "their port").argParser(portNumber).default(7070),
-    setting("--master-key-file <path>", "the key that the workers use too").makeOptionMandatory(),
+    masterKeyFile(),
     setting("--admin-token-file <path>", "the token that may do everything").makeOptionMandatory(),
     setting("--gateway-url <url>", "the gateway as clients reach it; it goes into invites")
       .argParser(urlOf("ws"))
@@ -40,11 +49,28 @@ export function readSettings(): Settings {
       urlOf("http"),
     ),
     setting("--trust-proxy <addresses>", "proxies whose X-Forwarded-For is believed, with commas between"),
+    setting("--followers <where>", "none leaves the sinks to processes of their own")
+      .choices(["thread", "none"])
+      .default("thread"),
     ...serviceSettings(7073),
   ]) {
     command.addOption(option);
   }
   return command.parse().opts<Settings>();
+}
+
+export function readFollowerSettings(): FollowerSettings {
+  const command = new Command("edgeseal-followers").description("Runs a share of the sinks' partitions");
+  for (const option of [
+    masterKeyFile(),
+    setting("--inner-gateway-url <url>", "the gateway, for what bridges bring in")
+      .argParser(urlOf("ws"))
+      .makeOptionMandatory(),
+    ...serviceSettings(7077),
+  ]) {
+    command.addOption(option);
+  }
+  return command.parse().opts<FollowerSettings>();
 }
 
 /** Without a slash at the end. */

@@ -13,6 +13,7 @@ import { pb } from "../../proto/ts/server.ts";
 import { Vault } from "../../proto/ts/vault.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
 import { Api, ApiError, type NewToken, type Problem } from "../api/index.ts";
+import { startFollowers } from "../src/followers/parts.ts";
 import { buildApp } from "../src/http/app.ts";
 import { createParts } from "../src/parts.ts";
 
@@ -91,10 +92,17 @@ export async function startConsole(redisUrl?: string) {
   const url = await app.listen({ host: "127.0.0.1", port: 0 });
   await until(() => parts.problem()?.includes("no link"), "the console to start");
   const api = new Api(url, adminToken);
+  const followers: ReturnType<typeof startFollowers>[] = [];
   return {
     ...{ store, parts, url, adminToken, api },
     apiFor: async (body: NewToken) => new Api(url, (await api.call("POST /tokens", { body })).token),
+    /** Each call stands for one more process. */
+    startFollowers() {
+      followers.push(startFollowers(settings, gateway, store.vault, createLogger("error")));
+      return followers.at(-1) as (typeof followers)[number];
+    },
     async close() {
+      await Promise.all(followers.map((each) => each.close()));
       await app.close();
       await parts.close();
       await store.close();

@@ -1,9 +1,11 @@
 // A stored value that does not open is never taken as absent.
 import { afterEach, beforeEach, expect, test } from "vitest";
+import { until } from "../../e2e/support/system.ts";
 import constants from "../../proto/constants.json" with { type: "json" };
 import { consoleKeys, keyOf, keys, partitionOf } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { Records } from "../src/clients/records.ts";
+import { announceChange } from "../src/followers/leases.ts";
 import { sinkToken } from "../src/sinks/destination.ts";
 import { PARTITIONS, problemOf, startConsole, type TestConsole } from "./fixture.ts";
 
@@ -136,15 +138,17 @@ test("a damaged sink keeps its record and its hold on the log, and runs again on
   const body = { type: "webhook", url: it.url, filter: "nothing", whenBehind: "block" } as const;
   await it.api.call("PUT /sinks/:name", { name, body });
   const record = await damage(consoleKeys.sinks, name);
-  await it.parts.sinks.load();
+  const followers = it.startFollowers();
+  await until(() => !followers.problem(), "the followers to start");
+  // This resolves once they have tidied up after whatever is gone.
+  await announceChange(it.parts.store);
   expect(await it.api.call("GET /sinks")).toEqual({ items: [], quarantined: [name] });
   expect(await problemOf(it.api.call("PUT /sinks/:name", { name, body }))).toMatchObject(QUARANTINED);
   expect([...(await it.parts.log.holders())]).toEqual([sinkToken(name)]);
   await record.expectUntouched();
 
   await record.putBack();
-  await it.parts.recheck.run();
-  expect(await it.api.call("GET /sinks")).toEqual({ items: [expect.objectContaining({ name })] });
+  await until(async () => (await it.api.call("GET /sinks")).items[0]?.state === "running", "the sink to run");
 });
 
 test("an unfinished import keeps its journal until its damaged client can be undone too", async () => {

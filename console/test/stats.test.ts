@@ -16,7 +16,8 @@ const momentOf = (workers: Services, nowMs: number) => ({
   workers: workers.alive(nowMs),
   gateways: [],
   sinks: [],
-  linked: false,
+  unfollowed: 0,
+  ownSessions: 0,
 });
 const logged = (count: number): Line => ["messages_total", { direction: "in" }, count];
 

@@ -2,11 +2,11 @@
 import type { Redis } from "ioredis";
 import { beforeAll, expect, test } from "vitest";
 import { copyStore } from "../../cli/src/backup/copy.ts";
+import { startPickyWebhook } from "../../console/test/picky-webhook.ts";
 import { connect } from "../../edge-client/src/node.ts";
 import { consoleKeys, type KeySpec, keys, keyTable, specOf } from "../../proto/ts/redis.ts";
 import { vaultOf } from "../faults/stored.ts";
 import { useSystem } from "../support/sdk-fixture.ts";
-import { freePort } from "../support/servers.ts";
 import { until } from "../support/system.ts";
 
 const { system } = useSystem();
@@ -22,11 +22,12 @@ beforeAll(async () => {
   await api.call("PUT /roles/:name", { name: "viewer", body: { publish: [], subscribe: ["#"] } });
   await api.call("POST /tokens", { body: { name: "reporting", scopes: ["read"] } });
   await api.call("PUT /consumers/:name", { name: "billing", body: {} });
-  const url = `http://127.0.0.1:${await freePort()}/`;
+  const hook = await startPickyWebhook();
   await api.call("PUT /sinks/:name", {
     name: "hook",
-    body: { type: "webhook", url, filter: "unused", whenBehind: "block" },
+    body: { type: "webhook", url: hook.url, filter: "hook", whenBehind: "block" },
   });
+  for (const text of ["taken", "poison"]) await office.publish("hook", text);
   await door.publish("sensors/door/state", "shut", { retain: true });
   await door.subscribe("commands/door/ask", (request) => request.reply("yes"));
   await office.request("commands/door/ask", "shut?");
@@ -48,6 +49,7 @@ beforeAll(async () => {
     },
     () => `the system to write ${missing.map(({ name }) => name)}`,
   );
+  return hook.close;
 });
 
 /** Each field of a hash, or each entry's id in a stream, with its value. */

@@ -2,7 +2,10 @@ import Fastify, { type FastifyInstance } from "fastify";
 import type { Registry } from "prom-client";
 
 /** The operator's routes, to be served apart from the public port. `problem` says why the service is not ready. */
-export function buildOps(registry: Registry, problem: () => string | undefined): FastifyInstance {
+export function buildOps(
+  registry: Pick<Registry, "contentType" | "metrics">,
+  problem: () => string | undefined,
+): FastifyInstance {
   const ops = Fastify({ forceCloseConnections: true });
   ops.get("/healthz", async () => "ok\n");
   ops.get("/readyz", async (_request, reply) => {

@@ -1,177 +1,138 @@
-import { fromStored, toStored } from "../../../lib/log/cursor.ts";
-import { SealedHash } from "../../../lib/store/sealed-hash.ts";
-import { consoleKeys } from "../../../proto/ts/redis.ts";
+// The sinks as the REST API has them. The followers run them, in a thread or in other processes.
+import { toStored } from "../../../lib/log/cursor.ts";
+import type { Log } from "../../../lib/log/log.ts";
+import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
+import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import { pb } from "../../../proto/ts/server.ts";
-import type { Sink, SinkSettings } from "../../api/index.ts";
-import { isoTime } from "../../api/message-json.ts";
-import { checkFilter, checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
+import type { DeadLetterPage, Sink, SinkSettings } from "../../api/index.ts";
+import { isoTime, messageJson } from "../../api/message-json.ts";
+import { announceChange } from "../followers/leases.ts";
+import { checkName, notFound, quote, Refusal } from "../problem.ts";
 import { createSerial } from "../serial.ts";
-import { type SinkType, sinkToken } from "./destination.ts";
-import { mqttBridge } from "./mqtt.ts";
-import { postgres } from "./postgres.ts";
-import { Runner, type RunnerParts } from "./runner.ts";
-import { checkWebhookSecret, newWebhookSecret, webhook } from "./webhook.ts";
+import { sinkToken } from "./destination.ts";
+import { checkSettings, editedTls, editedUrl } from "./settings.ts";
+import type { SinkStatus } from "./status.ts";
+import { identityOf, StoredSinks } from "./stored.ts";
+import { newWebhookSecret } from "./webhook.ts";
 
-const TYPES: Record<Sink["type"], SinkType> = { postgres, webhook, mqtt: mqttBridge };
-const LAG_INTERVAL_MS = 2000;
-
-function check({ type, url, filter = "#", secret, inbound = [] }: SinkSettings): void {
-  const { protocols } = TYPES[type];
-  // The URL may hold a password, so the error does not quote it.
-  if (!URL.canParse(url) || !protocols.includes(new URL(url).protocol)) {
-    throw invalid(
-      `the URL of a ${type} sink begins with ${protocols.join("// or ")}//; percent-encode any symbols in its password`,
-    );
-  }
-  for (const text of [filter, ...inbound]) checkFilter(text);
-  if (inbound.length > 0 && type !== "mqtt") throw invalid('only an mqtt sink takes "inbound"');
-  if (secret !== undefined && type !== "webhook") throw invalid('only a webhook takes "secret"');
-  if (secret !== undefined) checkWebhookSecret(secret);
-}
-
-function withoutSecrets(text: string): string {
-  return Object.assign(new URL(text), { password: "", search: "", hash: "" }).href;
-}
-
-function toSink({ name, sink, state, error, lagMs }: Runner): Sink {
-  const { filter, inbound, sent, gaps } = sink;
-  return {
-    ...{ name, type: sink.type as Sink["type"], url: withoutSecrets(sink.url), filter, inbound },
-    whenBehind: sink.block ? "block" : "skip",
-    ...{ state, error, sent, gaps, lagMs, createdAt: isoTime(sink.createdAtMs) },
-  };
-}
+const MOST_SINKS = 1000;
+const LETTER_PAGE_BYTES = 1024 * 1024;
 
 export class Sinks {
-  readonly #stored;
-  readonly #parts: RunnerParts;
-  readonly #runners = new Map<string, Runner>();
-  /** Those that do not run because their records did not open. */
-  readonly #unreadable = new Set<string>();
+  readonly #stored: StoredSinks;
   readonly #serial = createSerial();
-  readonly #timer = setInterval(() => this.#measure().catch(() => {}), LAG_INTERVAL_MS);
 
-  constructor(parts: Omit<RunnerParts, "save">) {
-    this.#stored = new SealedHash(parts.store, consoleKeys.sinks, pb.Sink);
-    this.#parts = { ...parts, save: (name, sink) => this.#stored.put(name, sink) };
+  constructor(
+    private readonly log: Log,
+    private readonly status: SinkStatus,
+  ) {
+    this.#stored = new StoredSinks(log);
   }
 
-  /** Runs the sinks that Redis has, as it has them, and mends the holds that a crash left half-written. */
-  load(): Promise<void> {
-    return this.#serial(async () => {
-      const { log } = this.#parts;
-      const readable = (await this.#stored.all()).map(([name]) => name);
-      // A quarantined sink keeps its hold on the log, so that it has missed nothing if it is put right.
-      const stored = new Set([...readable, ...this.#stored.quarantined()]);
-      const running = [...this.#runners.keys()];
-      await Promise.all(running.map((name) => this.#stop(name)));
-      for (const name of running.filter((name) => !stored.has(name))) await this.#stored.delete(name);
-      const wanted = new Set([...stored].map(sinkToken));
-      for (const reader of await log.holders()) if (!wanted.has(reader)) await this.#hold(reader, undefined);
-      for (const [name, sink] of await this.#stored.all()) await this.#start(name, sink);
-      for (const name of this.#stored.quarantined()) this.#unreadable.add(name);
-    });
-  }
-
-  /** Runs the quarantined sinks whose records have been put back. */
-  startRepaired(): Promise<void> {
-    return this.#serial(async () => {
-      for (const name of this.#unreadable) {
-        const { sealed, value } = await this.#stored.inspect(name);
-        if (value && !this.#runners.has(name)) await this.#start(name, value);
-        if (value || !sealed) this.#unreadable.delete(name);
-      }
-    });
-  }
-
+  /** As of the last listing. */
   quarantined(): string[] {
-    return this.#stored.quarantined();
-  }
-
-  /** As of the last measurement. */
-  current(): Sink[] {
-    return [...this.#runners.values()].map(toSink).sort((a, b) => (a.name < b.name ? -1 : 1));
+    return this.#stored.settings.quarantined();
   }
 
   list(): Promise<Sink[]> {
-    return this.#serial(async () => {
-      await this.#measure();
-      return this.current();
-    });
+    return this.status.measure();
   }
 
-  put(name: string, settings: SinkSettings): Promise<Sink> {
+  /** Resolves once no follower uses the earlier settings. */
+  async put(name: string, settings: SinkSettings): Promise<Sink> {
     checkName("a sink's name", name);
-    check(settings);
-    return this.#serial(async () => {
-      const { type, filter = "#", inbound = [], start = "oldest" } = settings;
-      const present = this.#runners.get(name)?.sink ?? (await this.#stored.get(name));
-      if (present && present.type !== type) {
-        throw new Refusal(
-          409,
-          "exists",
-          `${quote(name)} is a ${present.type} sink; remove it or choose another name`,
-        );
-      }
-      await this.#runners.get(name)?.stop();
-      const made = type === "webhook" && !settings.secret && !present ? newWebhookSecret() : undefined;
-      const sink = new pb.Sink({
-        ...(present ?? { cursor: toStored(await this.#parts.log.start(start)), createdAtMs: Date.now() }),
-        ...{ type, filter, inbound, block: settings.whenBehind === "block" },
-        // The URL as it was listed stands for the stored one, with its password.
-        url: present && settings.url === withoutSecrets(present.url) ? present.url : settings.url,
-        secret: settings.secret ?? made ?? present?.secret,
-      });
-      try {
-        await this.#stored.put(name, sink);
-      } catch (error) {
-        if (present) this.#run(name, present);
-        throw error;
-      }
-      return { ...toSink(await this.#start(name, sink)), secret: made };
+    checkSettings(settings);
+    const { sink, made } = await this.#serial(() => this.#store(name, settings));
+    await announceChange(this.log.store);
+    return { ...(await this.status.of(name, sink)), secret: made };
+  }
+
+  async remove(name: string): Promise<void> {
+    const { store } = this.log;
+    const existed = await this.#stored.settings.delete(name);
+    if (existed) await announceChange(store);
+    await this.#serial(async () => {
+      if (await store.redis.hexists(this.#stored.settings.key, name)) return;
+      await this.#stored.releaseLog(name, store.partitions);
+      await this.#stored.purge(name);
     });
+    if (!existed) throw notFound("sink", name);
   }
 
-  remove(name: string): Promise<void> {
-    return this.#serial(async () => {
-      await this.#stop(name);
-      const existed = await this.#stored.delete(name);
-      await this.#hold(sinkToken(name), undefined);
-      if (!existed) throw notFound("sink", name);
+  /** Oldest first. `after` is the id of the last one seen: if that has gone since, the page begins again. */
+  async deadLetters(name: string, limit: number, after: string | undefined): Promise<DeadLetterPage> {
+    const { settings, letters } = this.#stored;
+    if (!(await settings.get(name))) throw notFound("sink", name);
+    const { items: all, overflowed } = await letters.index(name);
+    const rest = all.slice(all.findIndex(({ id }) => id === after) + 1);
+    let room = LETTER_PAGE_BYTES;
+    const page = rest.slice(0, limit).filter(({ bytes }) => {
+      room -= bytes;
+      return room + bytes > 0;
     });
+    const items = page.map(async ({ id, reason, setAsideAtMs, resend }) => {
+      const record = await letters.record(name, id);
+      return {
+        id,
+        reason,
+        setAsideAt: isoTime(setAsideAtMs),
+        resending: resend,
+        message: record && messageJson(record),
+      };
+    });
+    const cursor = page.length < rest.length ? page.at(-1)?.id : undefined;
+    return { items: await Promise.all(items), total: all.length, overflowed, cursor };
   }
 
-  async close(): Promise<void> {
-    clearInterval(this.#timer);
-    await Promise.all([...this.#runners.keys()].map((name) => this.#stop(name)));
+  async resendDeadLetters(name: string, ids: string[] | undefined): Promise<{ count: number }> {
+    return this.#announced(await this.#stored.letters.requestResend(name, ids));
   }
 
-  async #start(name: string, sink: pb.Sink): Promise<Runner> {
-    await this.#hold(sinkToken(name), sink.block ? sink : undefined);
-    return this.#run(name, sink);
+  async dropDeadLetters(name: string, ids: string[] | undefined): Promise<{ count: number }> {
+    return this.#announced(await this.#stored.letters.drop(name, ids));
   }
 
-  #run(name: string, sink: pb.Sink): Runner {
-    const runner = new Runner(name, sink, TYPES[sink.type as Sink["type"]], this.#parts);
-    this.#runners.set(name, runner);
-    return runner;
+  async #announced(count: number): Promise<{ count: number }> {
+    if (count > 0) await announceChange(this.log.store);
+    return { count };
   }
 
-  async #stop(name: string): Promise<void> {
-    await this.#runners.get(name)?.stop();
-    this.#runners.delete(name);
-    this.#parts.store.metrics.sinkLag.remove({ sink: name });
-  }
+  async #store(name: string, given: SinkSettings): Promise<{ sink: pb.Sink; made?: string }> {
+    const { log } = this;
+    const { settings, progress } = this.#stored;
+    const { type, filter = "#", inbound = [], start = "oldest" } = given;
+    const { sealed, value: present } = await settings.inspect(name);
+    if (sealed && !present) throw new QuarantinedValue(settings.key, name);
+    if (present && present.type !== type)
+      throw new Refusal(
+        409,
+        "exists",
+        `${quote(name)} is a ${present.type} sink; remove it or choose another name`,
+      );
+    if (!present && (await log.store.redis.hlen(settings.key)) >= MOST_SINKS)
+      throw new Refusal(409, "too_many", `there are ${MOST_SINKS} sinks; remove one first`);
+    // A crash may have cut short the removal of an earlier sink of this name.
+    if (!present) await this.#stored.purge(name);
 
-  async #hold(reader: string, sink: pb.Sink | undefined): Promise<void> {
-    const { log } = this.#parts;
-    const cursor = fromStored(sink?.cursor);
-    await Promise.all(
-      log.store.partitions.map((partition) => log.hold(reader, partition, cursor[partition])),
-    );
-  }
+    const made = type === "webhook" && !given.secret && !present ? newWebhookSecret() : undefined;
+    const sink = new pb.Sink({
+      ...(present ?? { cursor: toStored(await log.start(start)), createdAtMs: Date.now() }),
+      ...{ type, filter, inbound, block: given.whenBehind === "block" },
+      revision: (present?.revision ?? 0) + 1,
+      url: present ? editedUrl(present.url, given.url) : given.url,
+      tls: editedTls(present?.tls, given.tls),
+      secret: given.secret ?? made ?? present?.secret,
+    });
+    const write = new GuardedWrite().ifEquals(settings.key, name, sealed);
+    if (!(await write.set(settings.key, name, settings.seal(name, sink)).commit(log.store)))
+      throw new Refusal(409, "conflict", `${quote(name)} was changed meanwhile; look at it, and try again`);
 
-  async #measure(): Promise<void> {
-    await Promise.all([...this.#runners.values()].map((runner) => runner.measureLag()));
+    // The followers see to the holds too, but there may be none running.
+    if (present?.block && !sink.block) await this.#stored.releaseLog(name, log.store.partitions);
+    if (sink.block && !present?.block) {
+      const { cursor } = await progress.read(identityOf(name, sink));
+      await Promise.all(cursor.map((point, partition) => log.hold(sinkToken(name), partition, point)));
+    }
+    return { sink, made };
   }
 }

@@ -102,6 +102,20 @@ export function findFaults(moment: Moment, stats: Omit<Stats, "faults">, health:
       "It keeps its place and retries. Check the destination and the sink's URL.",
     );
   }
+  for (const { name, deadLetters } of moment.sinks.filter((sink) => sink.deadLetters > 0)) {
+    warning(
+      "dead_letters",
+      `The sink ${name} has set aside ${counted(deadLetters, "message")} that its destination refused.`,
+      "The rest go on. Read the reasons on the Sinks page, and send those messages again or drop them.",
+    );
+  }
+  if (health.settled && moment.sinks.length > 0 && moment.unfollowed > 0) {
+    warning(
+      "no_follower",
+      `${moment.unfollowed} of ${health.partitions} partitions have no follower, so their messages wait for the sinks.`,
+      "Another process takes them over within seconds. If this stays, start the followers, or read their log.",
+    );
+  }
   const since = moment.nowMs - LATELY_MS;
   const quarantined = describeQuarantine(worker.sum("quarantined_values"), health.quarantined);
   if (quarantined) {

@@ -31,7 +31,7 @@ export class Monitor {
 
   constructor(
     private readonly store: Store,
-    private readonly own: () => Pick<Moment, "sinks" | "linked">,
+    private readonly own: () => Pick<Moment, "sinks" | "unfollowed" | "ownSessions">,
   ) {
     this.history = new History(store);
     void this.#listen(keys.workerStatus, this.#workers, (sealed) =>

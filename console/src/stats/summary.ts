@@ -8,13 +8,15 @@ export interface Moment {
   nowMs: number;
   workers: Service[];
   gateways: Service[];
-  sinks: { name: string; lagMs: number; error?: string }[];
-  /** The console's own client is online. It is in no list of clients, and so is left out of the counts too. */
-  linked: boolean;
+  sinks: { name: string; lagMs: number; deadLetters: number; error?: string }[];
+  /** The number of partitions that no follower has. */
+  unfollowed: number;
+  /** Those of the console's own client. It is in no list of clients, and so is left out of the counts too. */
+  ownSessions: number;
 }
 
-export function toPoint({ nowMs, workers, gateways, sinks, linked }: Moment): Point {
-  const others = (count: number): number => Math.max(0, count - Number(linked));
+export function toPoint({ nowMs, workers, gateways, sinks, ownSessions }: Moment): Point {
+  const others = (count: number, own: number): number => Math.max(0, count - own);
   const [worker, workerRates] = [latestOf(workers), ratesOf(workers)];
   const [gateway, gatewayRates] = [latestOf(gateways), ratesOf(gateways)];
   const lately = riseOf(workers, nowMs - LATENCY_WINDOW_MS);
@@ -32,8 +34,8 @@ export function toPoint({ nowMs, workers, gateways, sinks, linked }: Moment): Po
     refusals: workerRates.sum("refusals_total") + gatewayRates.sum("gateway_refusals_total"),
     receiptP50Ms: receiptMs(0.5),
     receiptP99Ms: receiptMs(0.99),
-    connections: others(gateway.sum("gateway_connections", { state: "admitted" })),
-    clientsOnline: others(worker.sum("clients_online")),
+    connections: others(gateway.sum("gateway_connections", { state: "admitted" }), ownSessions),
+    clientsOnline: others(worker.sum("clients_online"), Math.min(ownSessions, 1)),
     launches: workerRates.sum("launch_messages_count"),
     copyMs: workerRates.sum("launch_seconds_total", { phase: "copy" }) * 1000,
     kernelMs: workerRates.sum("launch_seconds_total", { phase: "kernel" }) * 1000,

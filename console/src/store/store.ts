@@ -5,6 +5,7 @@ import type { Vault } from "../../../proto/ts/vault.ts";
 import type { Metrics } from "../metrics.ts";
 import { quote } from "../problem.ts";
 
+export const COMMAND_TIMEOUT_MS = 15_000;
 const WARNING_INTERVAL_MS = 10_000;
 
 /** The sealed store, with what the console reports about it. */

@@ -1,0 +1,71 @@
+// What a kind of follower supplies. Reading, the cursor, the lease, holds and backoff are the same for every kind.
+import type { Cursor } from "../../../lib/log/cursor.ts";
+import type { pb } from "../../../proto/ts/server.ts";
+
+/** What a follower's stored progress belongs to. */
+export interface Identity {
+  /** KIND:NAME. It names the follower's progress, and its holds on the log. */
+  id: string;
+  createdAtMs: number;
+  revision: number;
+  /** Where it is in a partition for which no progress is stored. */
+  start: Cursor;
+}
+
+export interface Connection {
+  /** Aborts when the connection is given up. */
+  signal: AbortSignal;
+  /** Aborts a moment earlier at a stop, so that what is under way can end. */
+  stopping: AbortSignal;
+  fail(error: Error): void;
+  /** Settles as `work` does, unless the connection is given up, or the time for an answer runs out, first. */
+  inTime<Result>(work: () => Promise<Result>): Promise<Result>;
+}
+
+/** One attempt at what a job has been given. */
+export interface Round {
+  /** The backoff has passed, so what is stuck may be tried again. */
+  retry: boolean;
+  /** Up to where the job is done with the log. */
+  cursor: Cursor;
+  /** Stores the progress now, with the job's note. */
+  save(): Promise<void>;
+}
+
+export interface Job extends Identity {
+  /** For the log, such as "the sink db". */
+  title: string;
+  /** The hash and the field of its settings. Nothing is stored for it once they are gone. */
+  storedAt: [key: string, field: string];
+  filter: string;
+  /** The log keeps what it has yet to take, and holds senders back when full. */
+  blocks: boolean;
+  batchMessages: number;
+
+  /** What it keeps beside its cursor. It is set before `connect`, and stored with the cursor. */
+  note: Uint8Array;
+  /** Messages that it has passed on since it was made. */
+  readonly sent: number;
+  /** The records from the oldest that it is not done with, to the last that it was given. */
+  readonly unsettled: number;
+  readonly wantsMore: boolean;
+
+  /** Called again after each failure. What it has been given stays with it meanwhile. */
+  connect(connection: Connection): Promise<void>;
+  add(records: pb.Record[]): void;
+  /** Throws to have the connection made anew. Gives the cause if it is stuck on one that works. */
+  work(round: Round): Promise<string | undefined>;
+  /** The operator has changed something, which may concern this job. */
+  nudge(): void;
+  /** Work that does not come from the log, with a connection and a backoff of its own. Resolves once it is under way. */
+  alongside?(connection: Connection): Promise<void>;
+  report(event: "failure" | "gap"): void;
+}
+
+/** Sinks are one kind. */
+export interface FollowerKind {
+  /** Those that should run on these partitions. One that runs already is kept while its identity is the same. */
+  jobs(partitions: number[]): Promise<Job[]>;
+  /** Removes what a crash left behind of followers that are gone. */
+  tidy(partitions: number[]): Promise<void>;
+}

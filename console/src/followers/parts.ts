@@ -1,0 +1,47 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Log } from "../../../lib/log/log.ts";
+import { Watch } from "../../../lib/log/watch.ts";
+import type { Logger } from "../../../lib/service/log.ts";
+import { RedisLink, type RedisSettings } from "../../../lib/service/redis.ts";
+import type { Vault } from "../../../proto/ts/vault.ts";
+import { createMetrics } from "../metrics.ts";
+import { Inbound } from "../sinks/inbound.ts";
+import { SinkKind } from "../sinks/kind.ts";
+import { COMMAND_TIMEOUT_MS, Store } from "../store/store.ts";
+import { Followers } from "./followers.ts";
+
+const RETRY_MS = 100;
+
+/** `gateway` is where a bridge publishes what it brings in. */
+export function startFollowers(settings: RedisSettings, gateway: string, vault: Vault, logger: Logger) {
+  const redis = new RedisLink(settings, logger, COMMAND_TIMEOUT_MS);
+  const store = new Store(redis, vault, logger, createMetrics());
+  const log = new Log(store);
+  const watch = new Watch(log, redis);
+  const inbound = new Inbound(store, gateway);
+  const followers = new Followers(
+    store,
+    { log, watch },
+    [new SinkKind(store, log, inbound)],
+    () => inbound.linked,
+  );
+
+  async function readFormat(): Promise<void> {
+    while (redis.ready && !(await store.readFormat())) await sleep(RETRY_MS);
+  }
+
+  return {
+    registry: store.metrics.registry,
+    problem: () => followers.problem(),
+
+    /** Rejects if the store turns out not to be ours to use. */
+    failure: new Promise<never>((_, reject) => redis.on("ready", () => readFormat().catch(reject))),
+
+    async close(): Promise<void> {
+      await followers.close();
+      await inbound.close();
+      watch.close();
+      redis.close();
+    },
+  };
+}

@@ -1,0 +1,87 @@
+// How the sinks are doing, from what their followers have stored.
+import type { Log } from "../../../lib/log/log.ts";
+import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
+import type { pb } from "../../../proto/ts/server.ts";
+import type { Sink } from "../../api/index.ts";
+import { isoTime } from "../../api/message-json.ts";
+import { type Crew, readCrew } from "../followers/leases.ts";
+import { quarantinedRefusal } from "../store/quarantined.ts";
+import type { Store } from "../store/store.ts";
+import { shownUrl } from "./settings.ts";
+import { identityOf, StoredSinks } from "./stored.ts";
+
+const MEASURE_MS = 1000;
+
+export class SinkStatus {
+  /** As of the last measurement. */
+  sinks: Sink[] = [];
+  crew: Crew = { members: [], unfollowed: [], change: "" };
+  readonly #stored: StoredSinks;
+  readonly #timer = setInterval(() => this.#tick(), MEASURE_MS);
+  #busy = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly log: Log,
+  ) {
+    this.#stored = new StoredSinks(log);
+  }
+
+  async measure(): Promise<Sink[]> {
+    const [stored, crew] = await Promise.all([this.#stored.settings.all(), readCrew(this.store)]);
+    this.crew = crew;
+    const sinks: Sink[] = [];
+    for (const [name, sink] of stored) sinks.push(await this.of(name, sink));
+    const { sinkLag, sinkDeadLetters } = this.store.metrics;
+    for (const gauge of [sinkLag, sinkDeadLetters]) gauge.reset();
+    for (const { name, lagMs, deadLetters } of sinks) {
+      sinkLag.set({ sink: name }, lagMs / 1000);
+      sinkDeadLetters.set({ sink: name }, deadLetters);
+    }
+    this.sinks = sinks;
+    return sinks;
+  }
+
+  async of(name: string, sink: pb.Sink): Promise<Sink> {
+    const { stored, cursor, damaged } = await this.#stored.progress.read(identityOf(name, sink));
+    const current = stored.filter((progress) => progress?.revision === sink.revision);
+    const [unreadable] = damaged.values();
+    const error = unreadable
+      ? quarantinedRefusal(unreadable).message
+      : current.find((each) => each?.error)?.error;
+    const running = current.length === stored.length && this.crew.unfollowed.length === 0;
+    const sum = (field: "sent" | "gaps"): number =>
+      stored.reduce((total, progress) => total + (progress?.[field] ?? 0), sink[field]);
+    return {
+      ...{ name, type: sink.type as Sink["type"], url: shownUrl(sink.url), filter: sink.filter },
+      inbound: sink.inbound,
+      whenBehind: sink.block ? "block" : "skip",
+      tls: { ca: Boolean(sink.tls?.ca), clientCertificate: Boolean(sink.tls?.cert) },
+      state: error ? "retrying" : running ? "running" : "starting",
+      ...{ error, sent: sum("sent"), gaps: sum("gaps"), deadLetters: await this.#countLetters(name) },
+      lagMs: await this.log.lagMs(cursor),
+      createdAt: isoTime(sink.createdAtMs),
+    };
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+  }
+
+  async #countLetters(name: string): Promise<number> {
+    try {
+      return (await this.#stored.letters.index(name)).items.length;
+    } catch (error) {
+      if (!(error instanceof QuarantinedValue)) throw error;
+      const fields = await this.#stored.letters.fields();
+      return fields.filter(({ sink, field }) => sink === name && field !== name).length;
+    }
+  }
+
+  async #tick(): Promise<void> {
+    if (this.#busy || this.store.problem()) return;
+    this.#busy = true;
+    await this.measure().catch(() => {});
+    this.#busy = false;
+  }
+}
