@@ -3,6 +3,8 @@ import { execFileSync } from "node:child_process";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
+import pg from "pg";
+import type { Identity } from "../../e2e/support/certificate.ts";
 import { freePort, startServer } from "../../e2e/support/servers.ts";
 import type { Running } from "../../e2e/support/system.ts";
 
@@ -10,7 +12,7 @@ const NOBODY = 65534;
 const DEBIAN_POSTGRES = "/usr/lib/postgresql";
 const PASSWORD = "p@ss word";
 
-function findProgram(name: string): string {
+export function findProgram(name: string): string {
   const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES) : [];
   const folders = [
     ...(process.env.PATH ?? "").split(delimiter),
@@ -33,6 +35,14 @@ function workplace() {
   return { cwd, uid: NOBODY, gid: NOBODY };
 }
 
+/** Only the server's own user may read the file, as PostgreSQL demands of a key. */
+function give({ cwd, uid, gid }: ReturnType<typeof workplace>, files: Record<string, string>): void {
+  for (const [name, text] of Object.entries(files)) {
+    writeFileSync(join(cwd, name), text, { mode: 0o600 });
+    if (uid) chownSync(join(cwd, name), uid, gid);
+  }
+}
+
 async function restartable(url: string, cwd: string, launch: () => Promise<Running>) {
   let server = await launch();
   return {
@@ -48,29 +58,73 @@ async function restartable(url: string, cwd: string, launch: () => Promise<Runni
   };
 }
 
-export async function startPostgres() {
+/** The rows of one statement, on a connection of its own. */
+export async function query(url: string, sql: string, values?: unknown[]) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return (await client.query(sql, values).finally(() => client.end())).rows;
+}
+
+/** With `tls`, it takes only TLS, and requires a client certificate as well as the password. */
+export async function startPostgres({ tls }: { tls?: Identity } = {}) {
   const [place, port] = [workplace(), await freePort()];
-  writeFileSync(join(place.cwd, "password"), PASSWORD);
+  give(place, { password: PASSWORD });
   execFileSync(
     findProgram("initdb"),
     "-D data -U edge -A scram-sha-256 --pwfile password -E UTF8 --no-locale --no-sync".split(" "),
     place,
   );
   const args = ["-D", "data", "-h", "127.0.0.1", "-p", `${port}`, "-k", "", "-F"];
+  if (tls) {
+    give(place, {
+      "data/ca.crt": tls.ca,
+      "data/server.crt": tls.cert,
+      "data/server.key": tls.key,
+      "data/pg_hba.conf": "hostssl all all 127.0.0.1/32 scram-sha-256 clientcert=verify-full\n",
+    });
+    args.push("-c", "ssl=on", "-c", "ssl_ca_file=ca.crt");
+  }
   const url = `postgres://edge:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}/postgres`;
   return restartable(url, place.cwd, () =>
     startServer(findProgram("postgres"), args, "ready to accept connections", place),
   );
 }
 
-export async function startMosquitto() {
+export interface MosquittoOptions {
+  /** It then takes only TLS, and requires a client certificate as well as the password. */
+  tls?: Identity;
+  /** Whether sessions and retained messages outlive a restart. They do unless this is false. */
+  persistence?: boolean;
+  /** The lines of an access list for the user `edge`, who may otherwise do anything. */
+  access?: string[];
+  /** More lines for mosquitto.conf. */
+  settings?: string[];
+}
+
+export async function startMosquitto({
+  tls,
+  persistence = true,
+  access,
+  settings = [],
+}: MosquittoOptions = {}) {
   const [place, port] = [workplace(), await freePort()];
   execFileSync(findProgram("mosquitto_passwd"), ["-c", "-b", "passwords", "edge", PASSWORD], place);
-  writeFileSync(
-    join(place.cwd, "conf"),
-    `listener ${port} 127.0.0.1\npassword_file passwords\npersistence true\n`,
-  );
-  const url = `mqtt://edge:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}`;
+  const lines = [
+    `listener ${port} 127.0.0.1`,
+    "password_file passwords",
+    `persistence ${persistence}`,
+    ...settings,
+  ];
+  if (tls) {
+    give(place, { ...tls });
+    lines.push("cafile ca", "certfile cert", "keyfile key", "require_certificate true");
+  }
+  if (access) {
+    give(place, { access: `user edge\n${access.join("\n")}\n` });
+    lines.push("acl_file access");
+  }
+  give(place, { conf: `${lines.join("\n")}\n` });
+  const url = `${tls ? "mqtts" : "mqtt"}://edge:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}`;
   return restartable(url, place.cwd, () =>
     startServer(findProgram("mosquitto"), ["-c", "conf"], " running", place),
   );

@@ -1,15 +1,11 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
-import { text } from "node:stream/consumers";
 import mqtt from "mqtt";
 import pg from "pg";
-import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import type { Message, SinkSettings } from "../../console/api/index.ts";
+import type { SinkSettings } from "../../console/api/index.ts";
 import { startMosquitto, startPostgres } from "../../console/test/destinations.ts";
 import { type Client, connect } from "../../edge-client/src/node.ts";
 import { type System, startSystem, until } from "../support/system.ts";
+import { startReceiver } from "../support/webhook-receiver.ts";
 
 let system: System;
 let app: Client;
@@ -36,29 +32,6 @@ const logged = async (filter: string) =>
 function addSink(name: string, body: SinkSettings) {
   onTestFinished(() => system.api.call("DELETE /sinks/:name", { name }).catch(() => {}));
   return system.api.call("PUT /sinks/:name", { name, body });
-}
-
-async function startReceiver() {
-  const receiver = {
-    url: "",
-    secret: "",
-    status: 200,
-    largestBytes: Number.POSITIVE_INFINITY,
-    authorization: "",
-    messages: [] as Message[],
-  };
-  const server = createServer(async (request, response) => {
-    const body = await text(request).catch(() => "");
-    const status =
-      body.length > receiver.largestBytes ? 413 : receiver.secret && body ? receiver.status : 503;
-    if (status === 200)
-      receiver.messages.push(...new Webhook(receiver.secret).verify(body, request.headers).messages);
-    receiver.authorization = request.headers.authorization ?? "";
-    response.writeHead(status, { location: "/elsewhere" }).end();
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return Object.assign(receiver, { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/` });
 }
 
 test("PostgreSQL gets each message once, through an outage, a crash of the console and a replay", async () => {

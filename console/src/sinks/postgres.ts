@@ -1,7 +1,15 @@
 import pg from "pg";
+import type { pb } from "../../../proto/ts/server.ts";
 import type { Message } from "../../api/index.ts";
 import { payloadBytes } from "../../api/message-json.ts";
 import type { SinkType } from "./destination.ts";
+import { fitsJsonb } from "./postgres/jsonb.ts";
+import { isBeyondServer, refusalOf } from "./postgres/refusal.ts";
+import { explainTls, tlsOptions } from "./tls.ts";
+
+/** What the loser of a race to create the table is told, depending on how far it had come. */
+const ALREADY_CREATED = ["23505", "42710", "42P07"];
+const TLS_PARAMETERS = ["ssl", "sslmode", "sslrootcert", "sslcert", "sslkey"];
 
 const CREATE = `
   CREATE TABLE edgeseal_messages (
@@ -30,16 +38,12 @@ function storable(text: string): string {
   return text.replaceAll("\0", "\ufffd");
 }
 
-function jsonOrNull({ text }: Message): string | null {
-  try {
-    JSON.parse(text ?? "");
-    return text ?? null;
-  } catch {
-    return null;
-  }
+function headersJson({ headers }: Message): string {
+  if (!headers) return "{}";
+  return JSON.stringify(Object.fromEntries(Object.entries(headers).map((pair) => pair.map(storable))));
 }
 
-async function insert(client: pg.Client, messages: Message[], withValues = true): Promise<void> {
+async function insert(client: pg.Client, messages: Message[], withValues = true): Promise<undefined> {
   const columns: ((message: Message) => unknown)[] = [
     ({ id }) => id,
     ({ from }) => from,
@@ -47,10 +51,10 @@ async function insert(client: pg.Client, messages: Message[], withValues = true)
     ({ time }) => time,
     ({ receivedAt }) => receivedAt,
     ({ contentType }) => contentType && storable(contentType),
-    ({ headers = {} }) =>
-      JSON.stringify(Object.fromEntries(Object.entries(headers).map((pair) => pair.map(storable)))),
+    headersJson,
     payloadBytes,
-    (message) => (withValues ? jsonOrNull(message) : null),
+    // PostgreSQL parses the text itself, so a number keeps all its digits.
+    ({ text }) => (withValues && text && fitsJsonb(text) ? text : null),
     ({ token }) => token,
   ];
   try {
@@ -59,14 +63,32 @@ async function insert(client: pg.Client, messages: Message[], withValues = true)
       columns.map((column) => messages.map(column)),
     );
   } catch (error) {
-    // Some JSON is not jsonb: a \u0000, a huge exponent, deep nesting. One such payload must not stop the sink.
-    const badValue = error instanceof pg.DatabaseError && /^(22|54)/.test(error.code ?? "");
-    if (!badValue || !withValues) throw error;
-    const half = messages.length >> 1;
-    if (half === 0) return insert(client, messages, false);
-    await insert(client, messages.slice(0, half));
-    await insert(client, messages.slice(half));
+    if (withValues && messages.length === 1 && isBeyondServer(error)) return insert(client, messages, false);
+    throw refusalOf(error, messages) ?? error;
   }
+}
+
+async function createTable(client: pg.Client): Promise<void> {
+  // Asking first lets a user who may only insert use a table that someone else made.
+  const isThere = async () =>
+    (await client.query("SELECT to_regclass('edgeseal_messages') AS found")).rows[0].found;
+  if (await isThere()) return;
+  await client.query(CREATE).catch(async (error) => {
+    if (!ALREADY_CREATED.includes(error.code) || !(await isThere())) throw error;
+  });
+}
+
+function connectionOf(settings: pb.Sink): pg.ClientConfig {
+  const given = tlsOptions(settings);
+  if (Object.keys(given).length === 0) return { connectionString: settings.url };
+  // pg lets any TLS parameter of the URL replace the whole `ssl` option, certificates and all. So a client that
+  // never connects works out what the parameters ask for, and the real one gets a URL without them.
+  const asked = new pg.Client({ connectionString: settings.url, ssl: true }).ssl as pg.ClientConfig["ssl"];
+  const url = new URL(settings.url);
+  for (const name of TLS_PARAMETERS) url.searchParams.delete(name);
+  // pg hides `key` from a spread.
+  const fromUrl = typeof asked === "object" ? { ...asked, key: asked.key } : {};
+  return { connectionString: url.href, ssl: asked ? { ...fromUrl, ...given } : false };
 }
 
 export const postgres: SinkType = {
@@ -75,16 +97,14 @@ export const postgres: SinkType = {
   probe: "repeat",
   async connect({ settings, signal, fail }) {
     const client = new pg.Client({
-      connectionString: settings.url,
+      ...connectionOf(settings),
       application_name: "edgeseal",
       keepAlive: true,
     });
     client.on("error", fail);
     signal.addEventListener("abort", () => client.end().catch(() => {}));
-    await client.connect();
-    // Asking first lets a user who may only insert use a table that someone else made.
-    const { rows } = await client.query("SELECT to_regclass('edgeseal_messages') AS found");
-    if (!rows[0].found) await client.query(CREATE);
-    return { send: (messages) => insert(client, messages).then(() => undefined) };
+    await client.connect().catch((error) => Promise.reject(explainTls(error)));
+    await createTable(client);
+    return { send: (messages) => insert(client, messages) };
   },
 };

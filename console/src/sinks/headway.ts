@@ -1,0 +1,41 @@
+import type { Message } from "../../api/index.ts";
+import type { SinkContext } from "./destination.ts";
+
+const MOST_IDS = 5000;
+/** Outlives a connection, since a failed batch is sent again on a new one. */
+const takenBySink = new Map<string, Set<string>>();
+
+/**
+ * Remembers the start of a batch that the destination took before the rest failed, so that a retry goes on from
+ * there. Otherwise a destination with a rate limit could be sent the same first messages for ever.
+ */
+export class Headway {
+  readonly #key: string;
+
+  constructor({ name, settings }: SinkContext) {
+    this.#key = `${name} ${settings.createdAtMs} ${settings.url}`;
+  }
+
+  /** Calls `send` with what is left of `batch`. `send` reports each message that is taken, in order. */
+  async resume<Result>(
+    batch: Message[],
+    send: (left: Message[], onTaken: (message: Message) => void) => Promise<Result>,
+  ): Promise<Result> {
+    const taken = takenBySink.get(this.#key) ?? new Set();
+    takenBySink.set(this.#key, taken);
+    const result = await send(
+      batch.filter(({ id }) => !taken.has(id)),
+      ({ id }) => {
+        if (taken.size >= MOST_IDS) taken.clear();
+        taken.add(id);
+      },
+    );
+    for (const { id } of batch) taken.delete(id);
+    if (taken.size === 0) this.forget();
+    return result;
+  }
+
+  forget(): void {
+    takenBySink.delete(this.#key);
+  }
+}

@@ -1,0 +1,159 @@
+// From the log to the broker.
+import type { IPublishPacket } from "mqtt-packet";
+import type { Message } from "../../../api/index.ts";
+import { type Destination, Rejected, type SinkContext } from "../destination.ts";
+import { excerpt } from "../excerpt.ts";
+import { Headway } from "../headway.ts";
+import { FIRST_FAILURE, HungUp, Link, Oversized, reasonText, SESSION_SECONDS } from "./link.ts";
+import { bridgeId, toPacket } from "./translate.ts";
+
+const MOST_STRING_BYTES = 65_535;
+/** The reason codes that are about the broker or the connection, whatever message they answer. */
+const NOT_NOW = new Set([
+  0x00, // normal disconnection
+  0x88, // server unavailable
+  0x89, // server busy
+  0x8b, // server shutting down
+  0x8d, // keep alive timeout
+  0x8e, // session taken over
+  0x91, // packet identifier in use
+  0x93, // receive maximum exceeded
+  0x96, // message rate too high
+  0x97, // quota exceeded
+  0x98, // administrative action
+  0x9c, // use another server
+  0x9d, // server moved
+  0x9f, // connection rate exceeded
+  0xa0, // maximum connect time
+]);
+
+function mayBlameMessage(error: unknown): error is HungUp {
+  return error instanceof HungUp && (error.reasonCode === undefined || !NOT_NOW.has(error.reasonCode));
+}
+
+function hasOverlongString({ topic, properties = {} }: IPublishPacket): boolean {
+  const strings = [
+    topic,
+    properties.contentType ?? "",
+    ...Object.entries(properties.userProperties ?? {}).flat(2),
+  ];
+  return strings.some((text) => Buffer.byteLength(text) > MOST_STRING_BYTES);
+}
+
+/** Resolves once the broker has answered, with its refusal if there is one. */
+async function publish(link: Link, message: Message, bridge: string): Promise<Rejected | undefined> {
+  const packet = toPacket(message, bridge);
+  if (!packet) return undefined;
+  if (hasOverlongString(packet)) {
+    return new Rejected(
+      `MQTT takes no topic, header or content type of over ${MOST_STRING_BYTES} bytes`,
+      true,
+    );
+  }
+  if (link.allows.retainAvailable === false) packet.retain = false;
+  try {
+    if (link.allows.maximumQoS === 0) {
+      link.write({ ...packet, qos: 0 });
+      await link.ping();
+      return undefined;
+    }
+    const { reasonCode = 0, properties } = await link.request(packet);
+    if (reasonCode < FIRST_FAILURE) return undefined;
+    const words = excerpt(properties?.reasonString ?? "", [message]);
+    const reason = `${link.host} answered ${reasonText(reasonCode)} ${words}`.trim();
+    if (NOT_NOW.has(reasonCode)) throw new Error(reason);
+    return new Rejected(reason);
+  } catch (error) {
+    if (error instanceof Oversized) return new Rejected(error.message, true);
+    throw error;
+  }
+}
+
+type OnAnswer = (message: Message, refusal: Rejected | undefined) => void;
+
+export class Outbound implements Destination {
+  lostRetained = false;
+  readonly #bridge: string;
+  readonly #headway: Headway;
+  #link!: Link;
+  #isSending = false;
+
+  private constructor(private readonly context: SinkContext) {
+    this.#bridge = bridgeId(context);
+    this.#headway = new Headway(context);
+  }
+
+  static async connect(context: SinkContext): Promise<Outbound> {
+    const outbound = new Outbound(context);
+    await outbound.#connect();
+    return outbound;
+  }
+
+  async send(batch: Message[]): Promise<Map<Message, Rejected>> {
+    const refused = new Map<Message, Rejected>();
+    this.#isSending = true;
+    try {
+      await this.#headway.resume(batch, (left, onTaken) =>
+        this.#publishAll(left, (message, refusal) =>
+          refusal ? refused.set(message, refusal) : onTaken(message),
+        ),
+      );
+    } finally {
+      this.#isSending = false;
+    }
+    if (this.#link.ended) this.context.fail(this.#link.ended);
+    return refused;
+  }
+
+  async #connect(): Promise<void> {
+    const { firstPartition, fail } = this.context;
+    const link = new Link(this.context, { onBroken: (error) => this.#isSending || fail(error) });
+    this.#link = link;
+    if (firstPartition > 0)
+      return link.connect({ clientId: `${this.#bridge}-out-${firstPartition}`, clean: true });
+    // This session holds nothing. It is a marker: a broker that has lost it has lost its retained messages too.
+    const properties = { sessionExpiryInterval: SESSION_SECONDS };
+    await link.connect({ clientId: `${this.#bridge}-out`, clean: false, properties });
+    if (link.sessionPresent || link.allows.retainAvailable === false) return;
+    this.lostRetained = true;
+    this.#headway.forget();
+  }
+
+  async #publishAll(messages: Message[], onAnswer: OnAnswer): Promise<void> {
+    let [answered, sent] = [0, 0];
+    /** Publishes up to the message at `end`, with at most `window` unanswered, and takes the answers in order. */
+    const publishUpTo = async (end: number, window: number): Promise<void> => {
+      const answers: Promise<Rejected | undefined>[] = [];
+      sent = answered;
+      for (const message of messages.slice(answered, end)) {
+        for (const next of messages.slice(sent, Math.min(end, answered + window))) {
+          const answer = publish(this.#link, next, this.#bridge);
+          // Only the first failure is awaited.
+          answer.catch(() => {});
+          answers[sent++] = answer;
+        }
+        onAnswer(message, await answers[answered]);
+        answered++;
+      }
+    };
+    while (answered < messages.length) {
+      const window = this.#link.allows.receiveMaximum || messages.length;
+      if (!(await this.#hangUpDuring(publishUpTo(messages.length, window)))) return;
+      // That may have been the network. A message is blamed only if it ends a new connection too, sent by itself.
+      const hangUp = await this.#hangUpDuring(publishUpTo(sent, 1));
+      if (hangUp) throw new Rejected(`when it was sent this message, ${hangUp.message}`);
+    }
+  }
+
+  /** Returns a hang-up that a message may have caused, once the broker has taken a new connection. */
+  async #hangUpDuring(publishing: Promise<void>): Promise<HungUp | undefined> {
+    try {
+      await publishing;
+      return undefined;
+    } catch (error) {
+      if (!mayBlameMessage(error)) throw error;
+      await this.#connect();
+      return error;
+    }
+  }
+}
