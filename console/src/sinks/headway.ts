@@ -3,7 +3,7 @@ import type { SinkContext } from "./destination.ts";
 
 const MOST_IDS = 5000;
 /** Outlives a connection, since a failed batch is sent again on a new one. */
-const takenBySink = new Map<string, Set<string>>();
+const takenBySink = new Map<string, Map<string, { retain?: boolean }>>();
 
 /**
  * Remembers the start of a batch that the destination took before the rest failed, so that a retry goes on from
@@ -21,21 +21,23 @@ export class Headway {
     batch: Message[],
     send: (left: Message[], onTaken: (message: Message) => void) => Promise<Result>,
   ): Promise<Result> {
-    const taken = takenBySink.get(this.#key) ?? new Set();
+    const taken = takenBySink.get(this.#key) ?? new Map();
     takenBySink.set(this.#key, taken);
     const result = await send(
       batch.filter(({ id }) => !taken.has(id)),
-      ({ id }) => {
+      ({ id, retain }) => {
         if (taken.size >= MOST_IDS) taken.clear();
-        taken.add(id);
+        taken.set(id, { retain });
       },
     );
     for (const { id } of batch) taken.delete(id);
-    if (taken.size === 0) this.forget();
+    if (taken.size === 0) takenBySink.delete(this.#key);
     return result;
   }
 
-  forget(): void {
-    takenBySink.delete(this.#key);
+  /** For a destination that has lost its retained messages, and needs even these again. */
+  forgetRetained(): void {
+    const taken = takenBySink.get(this.#key);
+    for (const [id, { retain }] of taken ?? []) if (retain) taken?.delete(id);
   }
 }

@@ -1,7 +1,7 @@
 import http, { type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import https from "node:https";
 import type { SinkContext } from "./destination.ts";
-import { explainTls, tlsOptions } from "./tls.ts";
+import { closedText, explainTls, isReset, tlsOptions } from "./tls.ts";
 
 /** The status decides. A body that is longer or slower than this costs only its connection. */
 const ANSWER_LIMIT = { chars: 16_384, ms: 1000 };
@@ -47,8 +47,8 @@ export function httpPoster({ settings, signal }: SinkContext) {
       request.on("error", (error: NodeJS.ErrnoException) => {
         if (isAnswered) return;
         // A server may close an idle connection just as it is used again, which is no outage.
-        const wasStale = request.reusedSocket && (error.code === "ECONNRESET" || error.code === "EPIPE");
-        if (wasStale) resolve(post(headers, body));
+        if (isReset(error) && request.reusedSocket) resolve(post(headers, body));
+        else if (isReset(error)) reject(new Error(closedText(url.host, transport === https)));
         else reject(explainTls(error));
       });
       request.end(body);

@@ -11,7 +11,7 @@ import { explainTls, tlsOptions } from "./tls.ts";
 const ALREADY_CREATED = ["23505", "42710", "42P07"];
 const TLS_PARAMETERS = ["ssl", "sslmode", "sslrootcert", "sslcert", "sslkey"];
 
-const CREATE = `
+export const CREATE = `
   CREATE TABLE edgeseal_messages (
     id text PRIMARY KEY,
     sender text NOT NULL,
@@ -27,7 +27,7 @@ const CREATE = `
   CREATE INDEX ON edgeseal_messages (topic, received_at);
   CREATE INDEX ON edgeseal_messages (received_at)`;
 
-const INSERT = `
+export const INSERT = `
   INSERT INTO edgeseal_messages (id, sender, topic, captured_at, received_at, content_type, headers, payload, value, token)
   SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::timestamptz[], $5::timestamptz[],
                        $6::text[], $7::jsonb[], $8::bytea[], $9::jsonb[], $10::text[])

@@ -28,3 +28,12 @@ export function explainTls(error: Error & { code?: string; reason?: string }): E
   const isAboutOurs = /alert (.*certificate|unknown ca|handshake failure|decrypt error)/.test(reason);
   return new Error(`TLS failed (${reason})${isAboutOurs ? "; check the sink's client certificate" : ""}`);
 }
+
+export function isReset({ code }: NodeJS.ErrnoException): boolean {
+  return code === "ECONNRESET" || code === "EPIPE";
+}
+
+/** A server that dislikes a client's certificate may close a new connection without a word. */
+export function closedText(host: string, isNewTls: boolean): string {
+  return `${host} closed the connection${isNewTls ? "; if it asks for a client certificate, check the sink's" : ""}`;
+}

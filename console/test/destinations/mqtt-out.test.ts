@@ -45,8 +45,8 @@ test.each([
     "a payload over an unstated size",
     { settings: ["message_size_limit 100"] },
     { text: "x".repeat(101) },
-    /answered/,
-    false,
+    /Packet too large/,
+    true,
   ],
   ["a header that MQTT cannot hold", {}, { headers: { long: "\n".repeat(30_000) } }, /65535 bytes/, true],
 ])("%s is refused by itself, and the rest arrive in order", async (_, options, fields, reason, certain) => {
@@ -180,3 +180,19 @@ test.each([true, false])(
     expect([await hasLost(1), await hasLost(0), await hasLost(0)]).toEqual([false, !persistence, false]);
   },
 );
+
+test("a loss that shows in mid-batch is told to the next connection, and cannot hide a message that causes it", async () => {
+  const broker = await startScriptedBroker();
+  const connect = () => mqttBridge.connect(contextOf({ url: broker.url }, { name: "forgetful" }));
+  broker.onPublish = () => {
+    broker.sessionPresent = false;
+    broker.hangUp();
+  };
+  const first = await connect();
+  expect(first.lostRetained).toBe(false);
+  expect(await verdictOf(first.send(numbered(1)))).toMatch(/^not now: .*lost its state/);
+  broker.sessionPresent = true;
+  const second = await connect();
+  expect(second.lostRetained).toBe(true);
+  expect(await verdictOf(second.send(numbered(1)))).toMatch(/^never/);
+});

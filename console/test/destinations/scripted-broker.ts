@@ -12,6 +12,7 @@ export async function startScriptedBroker(allows: IConnackPacket["properties"] =
     url: "",
     packets: [] as Packet[],
     connackCode: 0,
+    sessionPresent: true,
     answersPings: true,
     subackCode: (_filter: string) => 1,
     onPublish: (packet: IPublishPacket): void => broker.acknowledge(packet),
@@ -34,12 +35,14 @@ export async function startScriptedBroker(allows: IConnackPacket["properties"] =
       broker.send({
         cmd: "connack",
         reasonCode: broker.connackCode,
-        sessionPresent: false,
+        sessionPresent: broker.sessionPresent,
         properties: allows,
       });
     } else if (packet.cmd === "subscribe") {
       const granted = packet.subscriptions.map(({ topic }) => broker.subackCode(topic));
       broker.send({ cmd: "suback", messageId: packet.messageId, granted });
+    } else if (packet.cmd === "unsubscribe") {
+      broker.send({ cmd: "unsuback", messageId: packet.messageId, granted: [0] });
     } else if (packet.cmd === "publish") broker.onPublish(packet);
     else if (packet.cmd === "pingreq" && broker.answersPings) broker.send({ cmd: "pingresp" });
   };

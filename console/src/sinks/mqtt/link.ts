@@ -14,10 +14,12 @@ import mqttPacket, {
   type IUnsubscribePacket,
   type Packet,
 } from "mqtt-packet";
+// @ts-expect-error: the package has no types for this file
+import codecTables from "mqtt-packet/constants.js";
 import { describe } from "../../problem.ts";
 import type { SinkContext } from "../destination.ts";
 import { excerpt } from "../excerpt.ts";
-import { explainTls, tlsOptions } from "../tls.ts";
+import { closedText, explainTls, isReset, tlsOptions } from "../tls.ts";
 
 const MQTT_5 = { protocolVersion: 5 } as const;
 const KEEP_ALIVE_SECONDS = 60;
@@ -25,6 +27,11 @@ const LAST_PACKET_ID = 65_535;
 export const SESSION_SECONDS = 7 * 86_400;
 /** Reason codes from this one up are failures. */
 export const FIRST_FAILURE = 0x80;
+export const PACKET_TOO_LARGE = 0x95;
+
+// Mosquitto answers a payload over its `message_size_limit` with this code in a PUBACK, where MQTT does not list
+// it. The codec would take that for a broken stream.
+codecTables.MQTT5_PUBACK_PUBREC_CODES[PACKET_TOO_LARGE] = "Packet too large";
 
 export function reasonText(code: number): string {
   const name = (ReasonCodes as Record<number, string>)[code] || "reason";
@@ -109,8 +116,7 @@ export class Link {
         }
       })
       .on("error", (error: NodeJS.ErrnoException) => {
-        const isReset = error.code === "ECONNRESET" || error.code === "EPIPE";
-        this.#break(isReset ? this.#closedByBroker() : new Error(describe(explainTls(error))));
+        this.#break(isReset(error) ? this.#closedByBroker() : new Error(describe(explainTls(error))));
       })
       .on("close", () => this.#break(this.#closedByBroker()));
     context.signal.addEventListener("abort", this.close);
@@ -239,9 +245,8 @@ export class Link {
   }
 
   #closedByBroker(): HungUp {
-    const mayWantCertificate = this.#connecting && this.#url.protocol === "mqtts:";
-    const hint = mayWantCertificate ? "; if it asks for a client certificate, check the sink's" : "";
-    return new HungUp(`${this.host} closed the connection${hint}`);
+    const mayWantCertificate = this.#connecting !== undefined && this.#url.protocol === "mqtts:";
+    return new HungUp(closedText(this.host, mayWantCertificate));
   }
 
   #break(error: Error): void {

@@ -4,7 +4,15 @@ import type { Message } from "../../../api/index.ts";
 import { type Destination, Rejected, type SinkContext } from "../destination.ts";
 import { excerpt } from "../excerpt.ts";
 import { Headway } from "../headway.ts";
-import { FIRST_FAILURE, HungUp, Link, Oversized, reasonText, SESSION_SECONDS } from "./link.ts";
+import {
+  FIRST_FAILURE,
+  HungUp,
+  Link,
+  Oversized,
+  PACKET_TOO_LARGE,
+  reasonText,
+  SESSION_SECONDS,
+} from "./link.ts";
 import { bridgeId, toPacket } from "./translate.ts";
 
 const MOST_STRING_BYTES = 65_535;
@@ -62,12 +70,15 @@ async function publish(link: Link, message: Message, bridge: string): Promise<Re
     const words = excerpt(properties?.reasonString ?? "", [message]);
     const reason = `${link.host} answered ${reasonText(reasonCode)} ${words}`.trim();
     if (NOT_NOW.has(reasonCode)) throw new Error(reason);
-    return new Rejected(reason);
+    return new Rejected(reason, reasonCode === PACKET_TOO_LARGE);
   } catch (error) {
     if (error instanceof Oversized) return new Rejected(error.message, true);
     throw error;
   }
 }
+
+/** Reconnecting makes a new session, which would hide the loss of the old one from the sink's next connection. */
+const lostOnReconnect = new Set<string>();
 
 type OnAnswer = (message: Message, refusal: Rejected | undefined) => void;
 
@@ -77,6 +88,8 @@ export class Outbound implements Destination {
   readonly #headway: Headway;
   #link!: Link;
   #isSending = false;
+  /** Some brokers end the session whenever they hang up. To fail for that each time would never get past the cause. */
+  #hangUpsMayEndSession = false;
 
   private constructor(private readonly context: SinkContext) {
     this.#bridge = bridgeId(context);
@@ -85,7 +98,10 @@ export class Outbound implements Destination {
 
   static async connect(context: SinkContext): Promise<Outbound> {
     const outbound = new Outbound(context);
-    await outbound.#connect();
+    const hasLost = await outbound.#connect();
+    outbound.#hangUpsMayEndSession = context.firstPartition === 0 && lostOnReconnect.delete(outbound.#bridge);
+    outbound.lostRetained = hasLost || outbound.#hangUpsMayEndSession;
+    if (outbound.lostRetained) outbound.#headway.forgetRetained();
     return outbound;
   }
 
@@ -105,18 +121,27 @@ export class Outbound implements Destination {
     return refused;
   }
 
-  async #connect(): Promise<void> {
+  /** Gives true if the broker has lost its retained messages. */
+  async #connect(): Promise<boolean> {
     const { firstPartition, fail } = this.context;
     const link = new Link(this.context, { onBroken: (error) => this.#isSending || fail(error) });
     this.#link = link;
-    if (firstPartition > 0)
-      return link.connect({ clientId: `${this.#bridge}-out-${firstPartition}`, clean: true });
+    if (firstPartition > 0) {
+      await link.connect({ clientId: `${this.#bridge}-out-${firstPartition}`, clean: true });
+      return false;
+    }
     // This session holds nothing. It is a marker: a broker that has lost it has lost its retained messages too.
     const properties = { sessionExpiryInterval: SESSION_SECONDS };
     await link.connect({ clientId: `${this.#bridge}-out`, clean: false, properties });
-    if (link.sessionPresent || link.allows.retainAvailable === false) return;
-    this.lostRetained = true;
-    this.#headway.forget();
+    return !link.sessionPresent && link.allows.retainAvailable !== false;
+  }
+
+  async #reconnect(): Promise<void> {
+    const hasLost = await this.#connect();
+    if (!hasLost) this.#hangUpsMayEndSession = false;
+    if (!hasLost || this.#hangUpsMayEndSession || this.#link.allows.sessionExpiryInterval === 0) return;
+    lostOnReconnect.add(this.#bridge);
+    throw new Error(`${this.#link.host} has lost its state`);
   }
 
   async #publishAll(messages: Message[], onAnswer: OnAnswer): Promise<void> {
@@ -152,7 +177,7 @@ export class Outbound implements Destination {
       return undefined;
     } catch (error) {
       if (!mayBlameMessage(error)) throw error;
-      await this.#connect();
+      await this.#reconnect();
       return error;
     }
   }

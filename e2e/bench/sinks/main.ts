@@ -1,0 +1,36 @@
+// Times each sink as it drains a prepared log, beside the destination's own client. docs/sinks.md has the results.
+// Usage: npx tsx e2e/bench/sinks/main.ts [--quick] [postgres] [webhook] [mqtt-out] [mqtt-in]
+import { parseArgs } from "node:util";
+import { type System, startSystem } from "../../support/system.ts";
+import { prepare, reading } from "./bench.ts";
+import { benchMqttIn, benchMqttOut } from "./mqtt.ts";
+import { benchPostgres } from "./postgres.ts";
+import { benchWebhook } from "./webhook.ts";
+
+const { values, positionals } = parseArgs({
+  options: { quick: { type: "boolean" } },
+  allowPositionals: true,
+});
+/** The burst fits in what Mosquitto keeps for one subscriber. */
+const [logged, burst] = values.quick ? [8000, 3000] : [200_000, 60_000];
+const withNul = (number: number): string => reading(number).replace("44.21", '"\\u0000"');
+
+const CASES: Record<string, (system: System) => Promise<void>> = {
+  async postgres(system) {
+    await benchPostgres(
+      system,
+      await prepare(system, "plain", logged),
+      await prepare(system, "nul", logged, withNul),
+    );
+  },
+  webhook: async (system) => benchWebhook(system, await prepare(system, "plain", logged)),
+  "mqtt-out": async (system) => benchMqttOut(system, await prepare(system, "plain", logged)),
+  "mqtt-in": (system) => benchMqttIn(system, burst),
+};
+
+for (const name of positionals.length > 0 ? positionals : Object.keys(CASES)) {
+  const run = CASES[name];
+  if (!run) throw new Error(`there is no case ${name}; the cases are ${Object.keys(CASES).join(", ")}`);
+  const system = await startSystem();
+  await run(system).finally(() => system.close());
+}
