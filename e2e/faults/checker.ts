@@ -18,12 +18,19 @@ export class Promises {
     const starts = this.bySender.get(sender) ?? new Map<number, number>();
     this.bySender.set(sender, starts.set(start, Math.max(number, starts.get(start) ?? 0)));
   }
+
+  /** The latest message that is promised of this sender. */
+  last(sender: string): Place {
+    const starts = this.bySender.get(sender) ?? new Map<number, number>();
+    const start = Math.max(0, ...starts.keys());
+    return { start, number: starts.get(start) ?? 0 };
+  }
 }
 
 const isBefore = (one: Place, other: Place): boolean =>
   (one.start - other.start || one.number - other.number) < 0;
 
-/** What one observer has seen: the log, or a subscriber. */
+/** What one observer has seen: the log, a subscriber, or a sink's destination. */
 export class Witness {
   count = 0;
   /** Messages that a subscriber was given again after its own crash, as the promise allows. */
@@ -55,12 +62,14 @@ export class Witness {
     return this.#numbers(sender, start)[number] !== undefined;
   }
 
-  damage(promises: Promises, senders: string[]): Damage {
+  /** `isOwed` picks the promised messages that this observer must have. */
+  damage(promises: Promises, senders: string[], isOwed: (place: Place) => boolean = () => true): Damage {
     let lost = 0;
     for (const sender of senders) {
       for (const [start, highest] of promises.bySender.get(sender) ?? []) {
         const seenIn = this.#numbers(sender, start);
-        for (let number = 1; number <= highest; number++) if (!seenIn[number]) lost++;
+        for (let number = 1; number <= highest; number++)
+          if (!seenIn[number] && isOwed({ start, number })) lost++;
       }
     }
     return { ...this.#damage, lost };

@@ -1,26 +1,14 @@
 // Changes of identity that are under way when a fault strikes. Each must come to its end by itself.
 import { join } from "node:path";
-import { ApiError } from "../../console/api/index.ts";
 import { type Client, connect } from "../../edge-client/src/node.ts";
 import { until } from "../support/system.ts";
 import type { Scene } from "./faults.ts";
+import { persist } from "./persist.ts";
 
 const TIMEOUT_MS = 120_000;
 
 /** Prepares, and returns the part that the fault meets. */
 type Errand = (scene: Scene, name: string) => Promise<() => Promise<unknown>>;
-
-/** As an operator does while the console or Redis is down. */
-export function persist<Result>(call: () => Promise<Result>): Promise<NonNullable<Result>> {
-  let failure: unknown;
-  const attempt = () =>
-    call().catch((error) => {
-      if (error instanceof ApiError && error.problem.status < 500) throw error;
-      failure = error;
-      return undefined;
-    });
-  return until(attempt, () => `the console, which fails with ${failure}`, TIMEOUT_MS);
-}
 
 async function using(client: Client, work: () => Promise<unknown>): Promise<void> {
   await work().finally(() => client.close());

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { FAULTS } from "./faults.ts";
+import { UNHARMED_OUTLETS } from "./outlets/outlets.ts";
 import { runFaults } from "./run.ts";
 import { UNHARMED } from "./workload.ts";
 
-test("the log holds each message once, in its sender's order, whatever crashes", async () => {
+test("the log, the sinks and a stream have each message, in its sender's order, whatever crashes", async () => {
   const kinds = Object.keys(FAULTS);
   const { strikes, ...verdict } = await runFaults({
     seed: 1,
@@ -12,7 +13,9 @@ test("the log holds each message once, in its sender's order, whatever crashes",
     longestMs: 1500,
     env: { EDGESEAL_LEASE: "1s", EDGESEAL_HEARTBEAT: "1s" },
   });
-  expect(verdict).toMatchObject(UNHARMED);
+  expect(verdict).toMatchObject({ ...UNHARMED, outlets: UNHARMED_OUTLETS });
   expect(strikes.map(({ fault }) => fault).sort()).toEqual(kinds.sort());
   expect(verdict.messages).toBeGreaterThan(1000);
+  expect(verdict.deadLetters).toBeGreaterThan(0);
+  expect(verdict.streamResumptions).toBeGreaterThan(0);
 }, 600_000);

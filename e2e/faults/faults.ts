@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { BadLink } from "../support/bad-link.ts";
 import type { ProcessName, System } from "../support/system.ts";
+import type { Outlets } from "./outlets/outlets.ts";
 import type { Random } from "./random.ts";
 import { exhaustMemory, fillDisk, tearAppendOnlyFile } from "./redis-faults.ts";
 import type { Workload } from "./workload.ts";
@@ -10,6 +11,7 @@ import type { Workload } from "./workload.ts";
 export interface Scene {
   system: System;
   workload: Workload;
+  outlets: Outlets;
   links: BadLink[];
   redis: Redis;
   random: Random;
@@ -18,24 +20,35 @@ export interface Scene {
 }
 
 type Fault = (scene: Scene) => Promise<unknown>;
-type Victim = ProcessName | "client";
+type Victim = ProcessName | "client" | "followers";
 
-const VICTIMS: Victim[] = ["gateway", "worker", "console", "redis", "client"];
+const VICTIMS: Victim[] = ["gateway", "worker", "console", "redis", "client", "followers"];
+const FOLLOWERS_LEASE_MS = 4000;
 
-async function kill({ system, workload, random }: Scene, victims: Victim[], all = false): Promise<void> {
+async function kill(
+  { system, workload, outlets, random }: Scene,
+  victims: Victim[],
+  all = false,
+): Promise<void> {
   const some = <Item>(items: Item[]) => (all ? items : [random.pick(items)]);
-  const pids = victims.flatMap((victim) => (victim === "client" ? [] : some(system.pids(victim))));
+  const pids = victims.flatMap((victim) =>
+    victim === "client" || victim === "followers" ? [] : some(system.pids(victim)),
+  );
   const devices = victims.includes("client") ? some(workload.devices) : [];
+  const followers = victims.includes("followers") ? [outlets.followers] : [];
   for (const pid of pids) process.kill(pid, "SIGKILL");
-  await Promise.all(devices.map((device) => device.kill()));
+  // `up` restarts its own parts, but not these.
+  await Promise.all([...devices, ...followers].map((each) => each.kill()));
   for (const device of devices) device.start("go");
+  for (const each of followers) each.start();
 }
 
 async function pause(scene: Scene, victims: Victim[], meanwhile = scene.last): Promise<void> {
-  const { system, workload, random } = scene;
-  const pids = victims.map((victim) =>
-    victim === "client" ? random.pick(workload.devices).pid : random.pick(system.pids(victim)),
-  );
+  const { system, workload, outlets, random } = scene;
+  const pids = victims.map((victim) => {
+    if (victim === "followers") return outlets.followers.pid;
+    return victim === "client" ? random.pick(workload.devices).pid : random.pick(system.pids(victim));
+  });
   for (const pid of pids) process.kill(pid, "SIGSTOP");
   await meanwhile().finally(() => {
     for (const pid of pids) process.kill(pid, "SIGCONT");
@@ -49,13 +62,41 @@ async function lasting({ last }: Scene, begin: () => Promise<() => unknown>): Pr
 
 const several = ({ random }: Scene): Victim[] => random.shuffled(VICTIMS).slice(0, random.between(2, 4));
 
+function failWebhook({ outlets: { webhook } }: Scene, status: number): () => void {
+  webhook.outage = status;
+  return () => {
+    webhook.outage = undefined;
+  };
+}
+
+/** These would test nothing on sinks that are still waiting out an earlier fault, so the run lets the sinks catch up. */
+export const SINK_FAULTS: Record<string, Fault> = {
+  "kill followers": (scene) => kill(scene, ["followers"]),
+  // It wakes with batches in hand that the console's followers have delivered since.
+  "pause followers past their lease": (scene) =>
+    pause(scene, ["followers"], () =>
+      Promise.all([sleep(FOLLOWERS_LEASE_MS + 500), scene.outlets.caughtUp()]).then(() => {}),
+    ),
+  "stop every destination": (scene) =>
+    lasting(scene, async () => {
+      const { postgres, mosquitto } = scene.outlets;
+      const mendWebhook = failWebhook(scene, 503);
+      await Promise.all([postgres.stop(), mosquitto.stop()]);
+      return () => Promise.all([mendWebhook(), postgres.start(), mosquitto.start()]);
+    }),
+  // The same status as for an unwelcome message, yet nothing more may be set aside.
+  "have the webhook refuse everything": (scene) => lasting(scene, async () => failWebhook(scene, 400)),
+};
+
 export const FAULTS: Record<string, Fault> = {
   ...Object.fromEntries(
-    VICTIMS.flatMap((victim): [string, Fault][] => [
+    VICTIMS.filter((victim) => victim !== "followers").flatMap((victim): [string, Fault][] => [
       [`kill ${victim}`, (scene) => kill(scene, [victim])],
       [`pause ${victim}`, (scene) => pause(scene, [victim])],
     ]),
   ),
+  ...SINK_FAULTS,
+  "stop reading the stream": (scene) => lasting(scene, async () => scene.outlets.stream.stall()),
   "kill several": (scene) => kill(scene, several(scene)),
   "pause several": (scene) => pause(scene, several(scene)),
   "kill everything": (scene) => kill(scene, VICTIMS, true),

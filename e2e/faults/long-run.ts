@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Command } from "commander";
 import { wholeNumber } from "../../lib/service/settings.ts";
+import { UNHARMED_OUTLETS } from "./outlets/outlets.ts";
 import { runFaults, type Strike } from "./run.ts";
 import { UNHARMED } from "./workload.ts";
 
@@ -38,5 +39,9 @@ const recoveryMs = { median: percentile(0.5), p95: percentile(0.95), longest: pe
 const seconds = Math.round((Date.now() - startedMs) / 1000);
 console.log(JSON.stringify({ seed, seconds, faults: strikes.length, ...verdict, recoveryMs, late }, null, 2));
 
-const { log, delivered, troubles } = verdict;
-process.exit(isDeepStrictEqual({ log, delivered, troubles }, UNHARMED) && late.length === 0 ? 0 : 1);
+const { log, delivered, troubles, outlets } = verdict;
+const unharmed = isDeepStrictEqual(
+  { log, delivered, troubles, outlets },
+  { ...UNHARMED, outlets: UNHARMED_OUTLETS },
+);
+process.exit(unharmed && late.length === 0 ? 0 : 1);

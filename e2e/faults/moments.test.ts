@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { connect } from "../../edge-client/src/node.ts";
 import { keyOf, keys } from "../../proto/ts/redis.ts";
 import { type ProcessName, type System, startSystem, until } from "../support/system.ts";
-import { persist } from "./errands.ts";
+import { persist } from "./persist.ts";
 import { STEPS, Tripwire } from "./tripwire.ts";
 import { UNHARMED, Workload } from "./workload.ts";
 

@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { BadLink } from "../support/bad-link.ts";
 import { type System, startSystem, until } from "../support/system.ts";
 import { ERRANDS } from "./errands.ts";
-import { FAULTS, type Scene } from "./faults.ts";
+import { FAULTS, type Scene, SINK_FAULTS } from "./faults.ts";
+import { Outlets, type OutletVerdict } from "./outlets/outlets.ts";
 import { Random } from "./random.ts";
 import { type Verdict, Workload, type WorkloadOptions } from "./workload.ts";
 
@@ -47,7 +48,8 @@ async function settled(system: System): Promise<void> {
 }
 
 async function strike(scene: Scene, fault: string, count: number): Promise<Strike> {
-  const { system, workload, random } = scene;
+  const { system, workload, outlets, random } = scene;
+  if (fault in SINK_FAULTS) await outlets.caughtUp();
   const during = random.pick(Object.keys(ERRANDS));
   const errand = await ERRANDS[during](scene, `guest-${count}`);
   const hit = async () => {
@@ -56,34 +58,40 @@ async function strike(scene: Scene, fault: string, count: number): Promise<Strik
     return workload.flowing();
   };
   const [recoveryMs] = await Promise.all([hit(), errand()]);
-  await settled(system);
+  await Promise.all([settled(system), outlets.followers.ready()]);
+  await outlets.letters.makeRoom();
   return { fault, during, recoveryMs, messages: workload.promised };
 }
 
-export async function runFaults(plan: Plan): Promise<Verdict & { strikes: Strike[] }> {
+export async function runFaults(plan: Plan): Promise<Verdict & OutletVerdict & { strikes: Strike[] }> {
   const flags = ["--workers", `${WORKERS}`, "--gateways", `${GATEWAYS}`];
   const system = await startSystem({ flags, env: plan.env });
   const links = await Promise.all(system.addresses.gateways.map((url) => BadLink.before(url)));
   const random = new Random(plan.seed);
   const strikes: Strike[] = [];
+  const outlets = new Outlets(system);
   let workload: Workload | undefined;
   let fault = "none yet";
   try {
+    await outlets.start();
     workload = await Workload.start(system, { ...plan, gateways: links.map(({ url }) => url) });
     const last = () => sleep(random.between(100, plan.longestMs));
-    const scene = { system, workload, links, random, last, redis: system.redis() };
+    const scene = { system, workload, outlets, links, random, last, redis: system.redis() };
     for (let deck: string[] = []; strikes.length < plan.faults || workload.promised < plan.messages; ) {
       if (deck.length === 0) deck = random.shuffled(Object.keys(FAULTS));
       fault = deck.pop() as string;
       strikes.push(await strike(scene, fault, strikes.length));
       plan.onStrike?.(strikes.at(-1) as Strike);
     }
-    return { ...(await workload.finish()), strikes };
+    const verdict = await workload.finish();
+    return { ...verdict, ...(await outlets.finish(workload.promises)), strikes };
   } catch (cause) {
     const where = `seed ${plan.seed}, after ${strikes.length} faults; the latest is "${fault}"`;
-    throw new Error(`${(cause as Error).message}\n${where}\n${system.up.stderr.slice(-4000)}`, { cause });
+    const logs = [system.up, outlets.followers?.process].map((each) => each?.stderr.slice(-4000));
+    throw new Error([(cause as Error).message, where, ...logs].join("\n"), { cause });
   } finally {
     await workload?.close();
+    await outlets.close();
     await Promise.all(links.map((link) => link.close()));
     await system.close();
   }

@@ -133,7 +133,7 @@ export class Device {
 
 export class Workload {
   readonly devices: Device[] = [];
-  readonly #promises = new Promises();
+  readonly promises = new Promises();
   #closing?: Promise<unknown>;
 
   private constructor(
@@ -175,7 +175,7 @@ export class Workload {
         filter: topicOf(index === 0 ? "+" : (hears[0] as string)),
         messagesPerSecond,
       };
-      workload.devices.push(new Device(name, hears, settings, program, workload.#promises));
+      workload.devices.push(new Device(name, hears, settings, program, workload.promises));
     }
     return workload;
   }
@@ -194,7 +194,7 @@ export class Workload {
   /** How many messages have been saved or receipted so far. */
   get promised(): number {
     for (const device of this.devices) device.readJournal();
-    const highest = [...this.#promises.bySender.values()].flatMap((starts) => [...starts.values()]);
+    const highest = [...this.promises.bySender.values()].flatMap((starts) => [...starts.values()]);
     return highest.reduce((total, number) => total + number, 0);
   }
 
@@ -224,7 +224,7 @@ export class Workload {
       const sighting = sight(from, topic, text);
       logged.see(sighting);
       // Whatever is in the log is owed to the subscribers, and so is all that its sender published before it.
-      this.#promises.add(from, sighting);
+      this.promises.add(from, sighting);
     }
     const total = (figure: (witness: Witness) => number) =>
       this.devices.reduce((count, { witness }) => count + figure(witness), 0);
@@ -232,8 +232,8 @@ export class Workload {
       messages: logged.count,
       deliveries: total(({ count }) => count),
       repeatedAfterCrash: total(({ repeatedAfterCrash }) => repeatedAfterCrash),
-      log: logged.damage(this.#promises, this.names),
-      delivered: sum(this.devices.map(({ witness, hears }) => witness.damage(this.#promises, hears))),
+      log: logged.damage(this.promises, this.names),
+      delivered: sum(this.devices.map(({ witness, hears }) => witness.damage(this.promises, hears))),
       troubles: this.#troubles(),
     };
   }

@@ -1,0 +1,43 @@
+// A webhook that answers 400 to any batch that holds one of the workload's unwelcome messages.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import type { Message } from "../../../console/api/index.ts";
+import { Witness } from "../checker.ts";
+import { type Place, sight } from "../payload.ts";
+
+const UNWELCOME_EVERY = 250;
+
+export const isUnwelcome = ({ number }: Place): boolean => number % UNWELCOME_EVERY === UNWELCOME_EVERY / 2;
+
+export class Webhook {
+  readonly witness = new Witness();
+  /** While it is set, every request gets this status. */
+  outage: number | undefined;
+  readonly #server = createServer((request, response) => {
+    json(request).then(
+      (body) => response.writeHead(this.#answer((body as { messages: Message[] }).messages)).end(),
+      // The sender was killed in mid-request.
+      () => response.destroy(),
+    );
+  });
+
+  /** Gives its URL. */
+  async listen(): Promise<string> {
+    await once(this.#server.listen(0, "127.0.0.1"), "listening");
+    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}/`;
+  }
+
+  close(): void {
+    this.#server.close().closeAllConnections();
+  }
+
+  #answer(messages: Message[]): number {
+    if (this.outage) return this.outage;
+    const sightings = messages.map(({ from, topic, text = "" }) => sight(from, topic, text));
+    if (sightings.some(isUnwelcome)) return 400;
+    for (const sighting of sightings) this.witness.see(sighting);
+    return 204;
+  }
+}

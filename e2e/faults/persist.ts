@@ -1,0 +1,16 @@
+import { ApiError } from "../../console/api/index.ts";
+import { until } from "../support/system.ts";
+
+const TIMEOUT_MS = 120_000;
+
+/** As an operator does while the console or Redis is down. */
+export function persist<Result>(call: () => Promise<Result>): Promise<NonNullable<Result>> {
+  let failure: unknown;
+  const attempt = () =>
+    call().catch((error) => {
+      if (error instanceof ApiError && error.problem.status < 500) throw error;
+      failure = error;
+      return undefined;
+    });
+  return until(attempt, () => `the console, which fails with ${failure}`, TIMEOUT_MS);
+}
