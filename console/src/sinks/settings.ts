@@ -2,7 +2,8 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import type { pb } from "../../../proto/ts/server.ts";
 import type { SinkSettings } from "../../api/index.ts";
-import { checkFilter, invalid } from "../problem.ts";
+import { checkFilter, invalid, quote } from "../problem.ts";
+import { inboundFilterProblem } from "./mqtt/filters.ts";
 import { SINK_TYPES } from "./types.ts";
 import { checkWebhookSecret } from "./webhook.ts";
 
@@ -49,7 +50,11 @@ export function checkSettings({ type, url, filter = "#", secret, inbound = [], t
       `the URL of a ${type} sink begins with ${protocols.join("// or ")}//; percent-encode any symbols in its password`,
     );
   }
-  for (const text of [filter, ...inbound]) checkFilter(text);
+  checkFilter(filter);
+  for (const text of inbound) {
+    const problem = inboundFilterProblem(text);
+    if (problem) throw invalid(`${quote(text)} is not a topic filter: ${problem}`);
+  }
   if (inbound.length > 0 && type !== "mqtt") throw invalid('only an mqtt sink takes "inbound"');
   if (secret !== undefined && type !== "webhook") throw invalid('only a webhook takes "secret"');
   if (secret !== undefined) checkWebhookSecret(secret);
