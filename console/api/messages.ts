@@ -53,25 +53,96 @@ export const ExportQuery = Exact({
 });
 export type ExportQuery = Static<typeof ExportQuery>;
 
-export const NewMessage = Exact({
-  topic: Type.String(),
-  text: Type.Optional(Text("Give one of `text`, `json` and `base64`")),
+export const BATCH_MESSAGES = 1000;
+export const IDEMPOTENCY_KEY_LENGTH = 255;
+export const REQUEST_TIMEOUT_MS = 30_000;
+export const ACK_WAIT_MS = 30_000;
+
+// The worker's limits are settings, and are lower than these. A message that is over them gets `too_large`.
+const Short = (description: string) => Type.String({ maxLength: 65_536, description });
+const Payload = (description: string) => Type.String({ maxLength: 16 * 1024 * 1024, description });
+
+const content = {
+  topic: Short("At most 256 bytes, unless the worker's `--max-topic` says otherwise"),
+  text: Type.Optional(Payload("Give one of `text`, `json` and `base64`")),
   json: Type.Optional(Type.Unknown({ description: "Any JSON value" })),
-  base64: Type.Optional(Type.String()),
-  contentType: Type.Optional(Type.String()),
-  headers: Type.Optional(Strings("Your own")),
+  base64: Type.Optional(Payload("Any bytes")),
+  contentType: Type.Optional(Short("By default it follows from the kind of payload")),
+  headers: Type.Optional(
+    Type.Unsafe<Record<string, string>>({
+      type: "object",
+      maxProperties: 8192,
+      propertyNames: { maxLength: 65_536 },
+      additionalProperties: { type: "string", maxLength: 65_536 },
+      description: "Your own. With `contentType`, at most 8 KiB",
+    }),
+  ),
+};
+
+const newMessage = {
+  ...content,
   retain: Type.Optional(
     Type.Boolean({ description: "Keep it as the topic's latest, for later subscribers" }),
   ),
   ttlMs: Type.Optional(
     Type.Integer({ minimum: 1, maximum: 1e13, description: "Do not deliver it later than this" }),
   ),
-});
+  time: Type.Optional(
+    Type.String({ maxLength: 64, description: "When it was captured: now unless set (ISO 8601)" }),
+  ),
+};
+
+const idempotencyKey = Type.Optional(
+  Type.String({
+    minLength: 1,
+    maxLength: IDEMPOTENCY_KEY_LENGTH,
+    description:
+      "Makes a retry safe: the same request with the same key publishes once. The header `Idempotency-Key` does the same",
+  }),
+);
+
+export const NewMessage = Exact({ ...newMessage, idempotencyKey });
 export type NewMessage = Static<typeof NewMessage>;
 
 export const Published = Type.Object({ id: Type.String() });
 
-export const DeliveryQuery = Exact({ id: Text("From publishing the message") });
+export const NewBatch = Exact({
+  messages: Type.Array(Exact(newMessage), { minItems: 1, maxItems: BATCH_MESSAGES }),
+  idempotencyKey,
+});
+export type NewBatch = Static<typeof NewBatch>;
+
+export const PublishedBatch = Type.Object({
+  items: Type.Array(
+    Type.Object({
+      id: Type.Optional(Text("Present if the message is stored")),
+      refused: Type.Optional(
+        Type.Object(
+          { code: Text("As a problem's"), detail: Text("The cause and the remedy, for people") },
+          { description: "Present if the worker refused it" },
+        ),
+      ),
+    }),
+    { maxItems: BATCH_MESSAGES, description: "One for each message, in the same order" },
+  ),
+});
+export type PublishedBatch = Static<typeof PublishedBatch>;
+
+export const NewRequest = Exact({
+  ...content,
+  timeoutMs: Type.Optional(
+    Type.Integer({
+      minimum: 1,
+      maximum: 300_000,
+      description: `How long to wait for the reply, and the request's time to live: ${REQUEST_TIMEOUT_MS} unless set`,
+    }),
+  ),
+});
+export type NewRequest = Static<typeof NewRequest>;
+
+export const DeliveryQuery = Exact({
+  id: Type.String({ maxLength: 256, description: "From publishing the message" }),
+});
 
 export const Deliveries = Type.Object({
   matched: Count("Subscriptions that the message matched: the sum of the other four"),
@@ -85,6 +156,16 @@ export type Deliveries = Static<typeof Deliveries>;
 export const ConsumerSettings = Exact({
   filter,
   start: Type.Optional(Choice(["oldest", "now"], "Where a new consumer begins: `oldest` unless set")),
+  shared: Type.Optional(
+    Type.Boolean({ description: "Give each page to one taker only. It cannot be changed later" }),
+  ),
+  ackWaitMs: Type.Optional(
+    Type.Integer({
+      minimum: 100,
+      maximum: 86_400_000,
+      description: `If shared: a page that is not acknowledged in this time goes to another taker. ${ACK_WAIT_MS} for a new consumer unless set`,
+    }),
+  ),
 });
 export type ConsumerSettings = Static<typeof ConsumerSettings>;
 
@@ -94,6 +175,8 @@ export const Consumer = Type.Object({
   name: Type.String(),
   filter: Type.String(),
   token: Text("The token that made it. Only that one, or an admin, may use it"),
+  shared: Type.Optional(Type.Boolean({ description: "Present if it is shared" })),
+  ackWaitMs: Type.Optional(Count("If it is shared: how long a taker has to acknowledge a page")),
   lagMs,
   createdAt: Time("When it was made"),
 });
@@ -106,4 +189,6 @@ export const ConsumerQuery = Exact({
   ),
 });
 
-export const Acknowledgement = Exact({ cursor: Text("Everything before this has been handled") });
+export const Acknowledgement = Exact({
+  cursor: Type.String({ maxLength: 16_384, description: "That of the page which has been handled" }),
+});

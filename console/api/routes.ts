@@ -104,6 +104,18 @@ export const routes = {
     response: messages.Published,
     status: 201,
   },
+  "POST /messages/batch": {
+    summary: "Publish several messages in order, and wait for their receipts",
+    scope: "publish",
+    body: messages.NewBatch,
+    response: messages.PublishedBatch,
+  },
+  "POST /requests": {
+    summary: "Ask a device, and wait for its reply",
+    scope: "publish",
+    body: messages.NewRequest,
+    response: messages.Message,
+  },
   "GET /deliveries": {
     summary: "Count the deliveries of a message published here",
     scope: "publish",
@@ -153,7 +165,7 @@ export const routes = {
     response: messages.MessagePage,
   },
   "POST /consumers/:name/ack": {
-    summary: "Move a consumer's cursor forward",
+    summary: "Acknowledge a page of a consumer's messages",
     scope: "read",
     body: messages.Acknowledgement,
   },

@@ -11,10 +11,12 @@ import { Importer } from "./clients/importer.ts";
 import type { Addresses } from "./clients/issue.ts";
 import { Records } from "./clients/records.ts";
 import { Roles } from "./clients/roles.ts";
-import { Consumers } from "./log/consumers.ts";
+import { Consumers } from "./consumers/consumers.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
+import { Batches } from "./publish/batches.ts";
 import { Publisher } from "./publish/publisher.ts";
+import { Requests } from "./publish/requests.ts";
 import { Recheck } from "./recheck.ts";
 import { RetainedClearer } from "./retained/clearer.ts";
 import { createSerial } from "./serial.ts";
@@ -70,6 +72,8 @@ export function createParts(
     tokens: new Tokens(store, adminToken),
     clients: new Clients(store, records, directory, roles, addresses),
     consumers: new Consumers(log, watch),
+    batches: new Batches(log, records, publisher),
+    requests: new Requests(publisher),
     retained: new RetainedClearer(store, publisher),
 
     /** Rejects if the store turns out not to be ours to use. */

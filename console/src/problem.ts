@@ -25,11 +25,13 @@ export type ProblemCode =
   | "retained_full"
   | "cursor_trimmed"
   | "too_large"
+  | "key_reused"
   | "too_many_attempts"
   | "internal"
   | "unavailable"
   | "store_full"
-  | "no_receipt";
+  | "no_receipt"
+  | "no_reply";
 
 /** An error whose message is fit to show to the caller. */
 export class Refusal extends Error {

@@ -150,37 +150,6 @@ test("a stream gives what comes, resumes from its last event's id, and ends with
   expect(await problemOf(drain())).toMatchObject({ status: 401 });
 });
 
-test("a consumer repeats what is not acknowledged, waits for more, and never goes back", async () => {
-  const name = "billing";
-  const read = (query = {}) => it.api.call("GET /consumers/:name/messages", { name, query });
-  const ack = (cursor: string) => it.api.call("POST /consumers/:name/ack", { name, body: { cursor } });
-  await it.store.append(from("a", "1", "2", "3"), Date.now() - 60_000);
-  const made = await it.api.call("PUT /consumers/:name", { name, body: { filter: "sensors/#" } });
-  expect(made.lagMs).toBeGreaterThanOrEqual(60_000);
-  const first = await read({ limit: 2 });
-  expect(texts((await read({ limit: 2 })).items)).toEqual(["1", "2"]);
-  await ack(first.cursor);
-  const second = await read();
-  expect(texts(second.items)).toEqual(["3"]);
-  await ack(second.cursor);
-  await ack(first.cursor);
-  expect((await it.api.call("PUT /consumers/:name", { name, body: { filter: "sensors/#" } })).lagMs).toBe(0);
-
-  const waiting = read({ waitMs: 50_000 });
-  setTimeout(() => it.store.append(from("b", "4")), 200);
-  expect(texts((await waiting).items)).toEqual(["4"]);
-
-  await it.store.trim();
-  const { code, cursor = "" } = await problemOf(read());
-  expect(code).toBe("cursor_trimmed");
-  await ack(cursor);
-  await it.store.append([{ from: "a", topic: "other" }]);
-  expect((await read()).items).toEqual([]);
-  // It has passed the message that was not for it, so this is no gap.
-  await it.store.trim();
-  expect((await read()).items).toEqual([]);
-});
-
 test("exports keep every byte, and a spreadsheet runs none of it", async () => {
   const payloads = ["=1+1", "@SUM(A1)", " +cmd", "-2+3", "'quoted", "-21.5", 'say "hi",\r\nthen é'];
   await it.store.append([

@@ -16,7 +16,7 @@ import {
 } from "./api.ts";
 import { checkPositive, storageError } from "./errors.ts";
 import type { Emitter } from "./events.ts";
-import { type InternalConnectOptions, ON_SEALED } from "./internal.ts";
+import { type InternalConnectOptions, ON_SEALED, SENDING } from "./internal.ts";
 import type { Traffic } from "./link/conversation.ts";
 import type { Keyring } from "./link/keyring.ts";
 import { Link } from "./link/link.ts";
@@ -112,6 +112,10 @@ export class EdgeClient implements Client {
 
   get durable(): boolean {
     return this.#outbox.journal.durable;
+  }
+
+  get [SENDING]() {
+    return { outbox: this.#outbox, limits: this.#limits };
   }
 
   publish(topic: string, payload: unknown, options: PublishOptions = {}): Promise<{ id: string }> {

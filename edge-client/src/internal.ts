@@ -5,6 +5,9 @@ import type { ConnectOptions, PublishOptions } from "./api.ts";
 export const API_TOKEN = Symbol("api token");
 export type InternalPublishOptions = PublishOptions & { [API_TOKEN]?: string };
 
+/** A property of a client: what `outbox/numbered.ts` needs of it. */
+export const SENDING = Symbol("sending");
+
 /** A key of connect options: sees the last encoded `Publish` of each frame, and its ciphertext and tag. */
 export const ON_SEALED = Symbol("on sealed");
 export type OnSealed = (plaintext: Uint8Array, sealed: Uint8Array) => void;

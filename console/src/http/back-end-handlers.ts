@@ -1,16 +1,54 @@
+import type { Token } from "../../api/index.ts";
+import { IDEMPOTENCY_KEY_LENGTH } from "../../api/messages.ts";
 import { requireTopics } from "../auth/rights.ts";
 import type { Parts } from "../parts.ts";
-import { checkTopic } from "../problem.ts";
+import { checkTopic, invalid, Refusal } from "../problem.ts";
+import { checkEach } from "../publish/encode.ts";
+import { outgoingOf } from "../publish/outgoing.ts";
 import { RECEIPT_TIMEOUT_MS } from "../publish/publisher.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
-import type { Handlers } from "./route.ts";
+import type { Call, Handlers } from "./route.ts";
 
-export function backEndHandlers({ publisher, consumers }: Parts) {
+function requirePublishable(token: Token, topic: string): void {
+  checkTopic(topic);
+  requireTopics(token, "publish", topic);
+}
+
+function idempotencyKeyOf({ headers }: Call["request"], inBody: string | undefined): string | undefined {
+  const inHeader = headers["idempotency-key"]?.toString();
+  if (inHeader === undefined) return inBody;
+  if (inHeader === "" || inHeader.length > IDEMPOTENCY_KEY_LENGTH)
+    throw invalid(`the header Idempotency-Key must have 1 to ${IDEMPOTENCY_KEY_LENGTH} characters`);
+  if (inBody !== undefined && inBody !== inHeader)
+    throw invalid('the header Idempotency-Key and "idempotencyKey" differ; give only one');
+  return inHeader;
+}
+
+export function backEndHandlers({ publisher, batches, requests, consumers }: Parts) {
   return {
-    async "POST /messages"({ token, body }) {
-      checkTopic(body.topic);
-      requireTopics(token, "publish", body.topic);
-      return { id: await publisher.publish(token.name, body, AbortSignal.timeout(RECEIPT_TIMEOUT_MS)) };
+    async "POST /messages"({ token, body, request }) {
+      requirePublishable(token, body.topic);
+      const key = idempotencyKeyOf(request, body.idempotencyKey);
+      if (key === undefined)
+        return { id: await publisher.publish(token.name, body, AbortSignal.timeout(RECEIPT_TIMEOUT_MS)) };
+      const [result] = await batches.publish(token, [outgoingOf(token.name, body)], key);
+      if (typeof result !== "string") throw result;
+      return { id: result };
+    },
+    async "POST /messages/batch"({ token, body, request }) {
+      const key = idempotencyKeyOf(request, body.idempotencyKey);
+      const messages = checkEach(body.messages, (message) => {
+        requirePublishable(token, message.topic);
+        return outgoingOf(token.name, message);
+      });
+      const items = (await batches.publish(token, messages, key)).map((result) =>
+        result instanceof Refusal ? { refused: { code: result.code, detail: result.message } } : { id: result },
+      );
+      return { items };
+    },
+    async "POST /requests"({ token, body, signal }) {
+      requirePublishable(token, body.topic);
+      return requests.ask(token.name, body, signal);
     },
     "GET /deliveries": ({ query }) => publisher.deliveries(query.id),
 

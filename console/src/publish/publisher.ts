@@ -1,4 +1,3 @@
-import { API_TOKEN, type InternalPublishOptions } from "../../../edge-client/src/internal.ts";
 import { type Client, connect, EdgesealError, type ErrorCode } from "../../../edge-client/src/node.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
@@ -10,7 +9,7 @@ import type { Deliveries, NewMessage } from "../../api/index.ts";
 import { ACTIVE, newClientId, type Records } from "../clients/records.ts";
 import { invalid, type ProblemCode, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
-import { payloadOf } from "./payload.ts";
+import { outgoingOf } from "./outgoing.ts";
 
 export const RECEIPT_TIMEOUT_MS = 15_000;
 const SECRET_LABEL = "edgeseal v1 console secret";
@@ -27,6 +26,10 @@ const REFUSALS: Partial<Record<ErrorCode, [status: number, code: ProblemCode]>> 
 /** The SDK's other codes are about the console's own link and outbox, which the caller can only wait out. */
 export function refusalOf({ code, message }: EdgesealError): Refusal {
   return new Refusal(...(REFUSALS[code] ?? [503, "unavailable"]), message);
+}
+
+export function noReceipt(): Refusal {
+  return new Refusal(504, "no_receipt", "no receipt came in time; what was sent may yet be stored");
 }
 
 /** The console's own client. Its outbox is in memory: a caller hears of success only after the receipt. */
@@ -73,14 +76,14 @@ export class Publisher {
   }
 
   /** Refusing before anything is sent tells the caller for certain that nothing was. */
-  #onlineClient(): Client {
+  onlineClient(): Client {
     if (this.#client?.status.state === "online") return this.#client;
     throw new Refusal(503, "unavailable", `${this.problem()}; nothing was published, so try again shortly`);
   }
 
   /** A second client of the same name, whose messages do not queue behind one that is held. The caller closes it. */
   openSession(): Promise<Client> {
-    this.#onlineClient();
+    this.onlineClient();
     return this.#connect();
   }
 
@@ -93,22 +96,12 @@ export class Publisher {
 
   /** Resolves with the message's id, once it is stored. */
   async publish(token: string, message: NewMessage, signal: AbortSignal): Promise<string> {
-    const [payload, naturalType] = payloadOf(message);
-    const { topic, contentType = naturalType, headers, retain, ttlMs } = message;
-    const client = this.#onlineClient();
-    const options: InternalPublishOptions = {
-      contentType,
-      headers,
-      retain,
-      ttlMs,
-      signal,
-      [API_TOKEN]: token,
-    };
+    const { topic, payload, options } = outgoingOf(token, message);
+    const client = this.onlineClient();
     try {
-      return (await client.publish(topic, payload, options)).id;
+      return (await client.publish(topic, payload, { ...options, signal })).id;
     } catch (error) {
-      if (signal.aborted)
-        throw new Refusal(504, "no_receipt", "no receipt came in time; the message may yet be stored");
+      if (signal.aborted) throw noReceipt();
       throw error instanceof EdgesealError ? refusalOf(error) : error;
     }
   }

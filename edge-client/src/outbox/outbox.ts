@@ -106,9 +106,11 @@ export class Outbox {
     this.onSendable();
   }
 
-  receive(streamId: string, { through, refusals }: wire.Receipt): void {
+  receive(streamId: string, receipt: wire.Receipt): void {
     const stream = this.streams.find(({ id }) => id === streamId);
-    if (!stream) return;
+    stream?.onReceipt?.(receipt);
+    if (!stream || stream.onReceipt) return;
+    const { through, refusals } = receipt;
     for (let entry = stream.shift(through); entry; entry = stream.shift(through)) {
       const { number } = entry;
       const refusal = (refusals as wire.Refusal[]).find(

@@ -1,4 +1,5 @@
 import { hexToBytes } from "@noble/hashes/utils.js";
+import type { wire } from "../../../proto/ts/wire.ts";
 import { Queue } from "../queue.ts";
 import type { StoredStream } from "../storage/store.ts";
 import { decodeBatch, type Entry } from "./entry.ts";
@@ -20,6 +21,8 @@ export class Stream {
   released = 0;
   /** How many of `entries` have been sent in this session. */
   sentCount = 0;
+  /** Set for a stream of `numbered.ts`, which takes its own receipts. */
+  onReceipt?: (receipt: wire.Receipt) => void;
 
   constructor(id: string) {
     this.id = id;

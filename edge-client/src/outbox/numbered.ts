@@ -1,0 +1,63 @@
+// Sends messages under a stream and numbers that the caller chose. The worker logs each number of a stream once, so
+// a caller that stores them first can send the same messages again, even from another process.
+// Only the console imports this file, so it is not in the SDK's bundles.
+import { bytesToHex } from "@noble/hashes/utils.js";
+import type { wire } from "../../../proto/ts/wire.ts";
+import type { Client } from "../api.ts";
+import type { EdgeClient } from "../client.ts";
+import { SENDING } from "../internal.ts";
+import { deferred } from "../waiting.ts";
+import { Stream } from "./stream.ts";
+
+/** Where the first message goes. The rest follow it. */
+export interface Numbering {
+  stream: Uint8Array;
+  firstNumber: number;
+}
+
+/** The worker's, once the client has been online. */
+export function limitsOf(client: Client): wire.Limits | undefined {
+  return (client as EdgeClient)[SENDING].limits;
+}
+
+/**
+ * Resolves once all have receipts, with a byte for each: the `Reason` for its refusal, or zero if it is stored.
+ * `bodies` are from `encodeBody`, and do not count against the outbox's limits, so the caller bounds them.
+ * A client takes one call at a time for each stream.
+ */
+export async function sendNumbered(
+  client: Client,
+  { stream: streamId, firstNumber }: Numbering,
+  bodies: Uint8Array[],
+): Promise<Uint8Array> {
+  if (client.status.state === "stopped") throw client.status.error;
+  const { outbox } = (client as EdgeClient)[SENDING];
+  const stream = new Stream(bytesToHex(streamId));
+  // With a wall time that cannot be true, a message's age goes by the monotonic clock alone.
+  const moment = { monotonicMs: performance.now(), wallMs: Number.POSITIVE_INFINITY, floorMs: 0 };
+  for (const [index, body] of bodies.entries())
+    stream.entries.push({ ...moment, number: firstNumber + index, body });
+  stream.last = stream.sendable = firstNumber + bodies.length - 1;
+
+  // All the entries stay until the last has its receipt. The worker forgets the refusals below the lowest number
+  // that a sender still holds, and whoever sends these again must hear of them too.
+  const reasons = new Uint8Array(bodies.length);
+  const receipted = deferred();
+  stream.onReceipt = ({ through, refusals }) => {
+    for (const { first, last, reason } of refusals as wire.Refusal[])
+      reasons.fill(reason, first - firstNumber, last - firstNumber + 1);
+    if (through >= stream.last) receipted.resolve();
+  };
+  const stopListening = client.on("status", (status) => {
+    if (status.state === "stopped") receipted.reject(status.error);
+  });
+  outbox.streams.splice(-1, 0, stream);
+  try {
+    outbox.onSendable();
+    await receipted.promise;
+    return reasons;
+  } finally {
+    stopListening();
+    outbox.streams.splice(outbox.streams.indexOf(stream), 1);
+  }
+}
