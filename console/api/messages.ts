@@ -17,11 +17,15 @@ export const Message = Type.Object({
 });
 export type Message = Static<typeof Message>;
 
-const filter = Type.Optional(Text("A topic filter: `#` unless set"));
-const from = Type.Optional(Text("Only this sender, which is far quicker in a long log"));
-const since = Type.Optional(Time("Only what was received at or after this time"));
-const until = Type.Optional(Time("Only what was received before this time"));
-const cursor = Type.Optional(Text("Go on from here"));
+/** Room for a point in each of 256 partitions. */
+const CURSOR_LENGTH = 16_384;
+const Bounded = (maxLength: number, description: string) => Type.String({ maxLength, description });
+
+const filter = Type.Optional(Bounded(4096, "A topic filter: `#` unless set"));
+const from = Type.Optional(Bounded(256, "Only this sender, which is far quicker in a long log"));
+const since = Type.Optional(Bounded(64, "Only what was received at or after this time (ISO 8601)"));
+const until = Type.Optional(Bounded(64, "Only what was received before this time (ISO 8601)"));
+const cursor = Type.Optional(Bounded(CURSOR_LENGTH, "Go on from here"));
 
 export const MessageQuery = Exact({
   filter,
@@ -59,8 +63,8 @@ export const REQUEST_TIMEOUT_MS = 30_000;
 export const ACK_WAIT_MS = 30_000;
 
 // The worker's limits are settings, and are lower than these. A message that is over them gets `too_large`.
-const Short = (description: string) => Type.String({ maxLength: 65_536, description });
-const Payload = (description: string) => Type.String({ maxLength: 16 * 1024 * 1024, description });
+const Short = (description: string) => Bounded(65_536, description);
+const Payload = (description: string) => Bounded(16 * 1024 * 1024, description);
 
 const content = {
   topic: Short("At most 256 bytes, unless the worker's `--max-topic` says otherwise"),
@@ -88,7 +92,7 @@ const newMessage = {
     Type.Integer({ minimum: 1, maximum: 1e13, description: "Do not deliver it later than this" }),
   ),
   time: Type.Optional(
-    Type.String({ maxLength: 64, description: "When it was captured: now unless set (ISO 8601)" }),
+    Bounded(64, "When it was captured: now unless set (ISO 8601)"),
   ),
 };
 
@@ -141,7 +145,7 @@ export const NewRequest = Exact({
 export type NewRequest = Static<typeof NewRequest>;
 
 export const DeliveryQuery = Exact({
-  id: Type.String({ maxLength: 256, description: "From publishing the message" }),
+  id: Bounded(256, "From publishing the message"),
 });
 
 export const Deliveries = Type.Object({
@@ -190,5 +194,5 @@ export const ConsumerQuery = Exact({
 });
 
 export const Acknowledgement = Exact({
-  cursor: Type.String({ maxLength: 16_384, description: "That of the page which has been handled" }),
+  cursor: Bounded(CURSOR_LENGTH, "That of the page which has been handled"),
 });

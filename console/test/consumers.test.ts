@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { until } from "../../e2e/support/system.ts";
 import { START } from "../../lib/log/cursor.ts";
-import { pb } from "../../proto/ts/server.ts";
 import { partitionOf } from "../../proto/ts/redis.ts";
+import { pb } from "../../proto/ts/server.ts";
 import type { ConsumerSettings, Message, Token } from "../api/index.ts";
 import { ClaimTimer } from "../src/consumers/claims.ts";
 import { Consumers } from "../src/consumers/consumers.ts";
@@ -30,7 +30,8 @@ const ack = (cursor: string) => it.api.call("POST /consumers/:name/ack", { name,
 function anotherConsole() {
   const consumers = new Consumers(it.parts.log, it.parts.watch);
   return {
-    read: ({ limit = 100, waitMs = 0 } = {}, signal = NEVER) => consumers.read(ADMIN, name, limit, waitMs, signal),
+    read: ({ limit = 100, waitMs = 0 } = {}, signal = NEVER) =>
+      consumers.read(ADMIN, name, limit, waitMs, signal),
     ack: (cursor: string) => consumers.acknowledge(ADMIN, name, cursor),
   };
 }
@@ -63,7 +64,6 @@ test("a consumer repeats what is not acknowledged, waits for more, and never goe
   expect((await read()).items).toEqual([]);
 });
 
-
 test("acknowledgements at two consoles at once do not undo each other", async () => {
   await put({});
   await it.store.append(from("a", "1", "2"));
@@ -94,12 +94,11 @@ describe("a shared consumer", () => {
 
   test("gives each taker other senders, and a sender's next page only after the last is acknowledged", async () => {
     await put(LONG);
-    await it.store.append([...from("a", "a1", "a2"), ...from("b", "b1"), ...from("c", "c1")]);
+    // These three senders are in different partitions.
+    await it.store.append([...from("a", "a1", "a2"), ...from("b", "b1"), ...from("d", "d1")]);
     const other = anotherConsole();
     const pages = await Promise.all([read({ limit: 1 }), other.read({ limit: 1 }), read({ limit: 1 })]);
-    // A taker that loses a race for a page is told that there is more.
-    while (pages.filter(({ items }) => items.length > 0).length < 3) pages.push(await read({ limit: 1 }));
-    expect(texts(pages.flatMap(({ items }) => items)).sort()).toEqual(["a1", "b1", "c1"]);
+    expect(texts(pages.flatMap(({ items }) => items)).sort()).toEqual(["a1", "b1", "d1"]);
     expect(await read()).toMatchObject({ items: [], more: false });
     for (const { cursor } of pages) await other.ack(cursor);
     expect(texts((await read()).items)).toEqual(["a2"]);
@@ -111,19 +110,24 @@ describe("a shared consumer", () => {
     const first = await read({ limit: 1 });
     await ack(first.cursor);
     const second = await read();
-    expect(second.items.map(({ from }) => from)).toEqual(Array(2).fill(first.items[0].from === "a" ? "b" : "a"));
+    expect(second.items.map(({ from }) => from)).toEqual(
+      Array(2).fill(first.items[0].from === "a" ? "b" : "a"),
+    );
   });
 
-  test.each(["the same", "another"])("wakes a waiting taker on an acknowledgement at %s console", async (which) => {
-    await put(LONG);
-    await it.store.append(from("a", "1", "2"));
-    const { cursor } = await read({ limit: 1 });
-    // It would wait beyond the test's own limit, so only being woken can end it.
-    const waiting = it.parts.consumers.read(ADMIN, name, 100, 3_600_000, NEVER);
-    expect((await read()).items).toEqual([]);
-    await (which === "another" ? anotherConsole().ack(cursor) : ack(cursor));
-    expect(texts((await waiting).items)).toEqual(["2"]);
-  });
+  test.each(["the same", "another"])(
+    "wakes a waiting taker on an acknowledgement at %s console",
+    async (which) => {
+      await put(LONG);
+      await it.store.append(from("a", "1", "2"));
+      const { cursor } = await read({ limit: 1 });
+      // It would wait beyond the test's own limit, so only being woken can end it.
+      const waiting = it.parts.consumers.read(ADMIN, name, 100, 3_600_000, NEVER);
+      expect((await read()).items).toEqual([]);
+      await (which === "another" ? anotherConsole().ack(cursor) : ack(cursor));
+      expect(texts((await waiting).items)).toEqual(["2"]);
+    },
+  );
 
   test("wakes a waiting taker for a new message, and when it is removed", async () => {
     await put(LONG);

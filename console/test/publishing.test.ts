@@ -1,11 +1,11 @@
 // The bounds and checks of publishing that need no worker. e2e/console/publishing.test.ts has the rest.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { freePort } from "../../e2e/support/servers.ts";
 import { until } from "../../e2e/support/system.ts";
 import { connect } from "../../edge-client/src/node.ts";
 import { formatCredential } from "../../proto/ts/access.ts";
 import { consoleKeys, keyOf } from "../../proto/ts/redis.ts";
 import { DEFAULT_SUITE } from "../../proto/ts/suites.ts";
-import { freePort } from "../../e2e/support/servers.ts";
 import type { NewMessage } from "../api/index.ts";
 import { IdempotencyKeys } from "../src/publish/idempotency-keys.ts";
 import { outgoingOf } from "../src/publish/outgoing.ts";
@@ -25,7 +25,9 @@ describe("idempotency keys", () => {
   /** Keys of one shard, since the bounds are each shard's. */
   function keysWith(shard: string, bounds: { keysPerShard: number; keepMs: number; leastKeepMs: number }) {
     const keys = new IdempotencyKeys(it.parts.store, bounds);
-    const redisKeys = [consoleKeys.idempotencyKeys, consoleKeys.idempotencyAges].map((name) => keyOf(name, shard));
+    const redisKeys = [consoleKeys.idempotencyKeys, consoleKeys.idempotencyAges].map((name) =>
+      keyOf(name, shard),
+    );
     return { keys, redisKeys, add: (field: string) => keys.add({ shard, field }, RECORD) };
   }
 
@@ -69,7 +71,9 @@ describe("idempotency keys", () => {
   test("a fingerprint changes with every field, and not with the order of headers", () => {
     const keys = new IdempotencyKeys(it.parts.store);
     const print = (change: Partial<NewMessage>) =>
-      keys.fingerprint([outgoingOf("t", { topic: "a", text: "x", headers: { p: "1", q: "2" }, ...change })]).toString("hex");
+      keys
+        .fingerprint([outgoingOf("t", { topic: "a", text: "x", headers: { p: "1", q: "2" }, ...change })])
+        .toString("hex");
     const changes = [
       ...[{}, { topic: "b" }, { text: "y" }, { contentType: "a/b" }, { headers: { p: "1" } }],
       ...[{ retain: true }, { ttlMs: 1 }, { time: "2031-03-04" }],
@@ -93,7 +97,12 @@ test("a stream is lent to one batch at a time, and the queue for one is bounded 
 
 test("waiting requests are bounded for a token and in all, and a hang-up makes room", async () => {
   const gateway = `ws://127.0.0.1:${await freePort()}`;
-  const credential = formatCredential({ gateway, name: "asker", suite: DEFAULT_SUITE, secret: Buffer.alloc(32) });
+  const credential = formatCredential({
+    gateway,
+    name: "asker",
+    suite: DEFAULT_SUITE,
+    secret: Buffer.alloc(32),
+  });
   const client = await connect(credential, { storage: "memory", wait: false });
   const requests = new Requests({ onlineClient: () => client }, { forToken: 1, inAll: 2 });
   const hangUp = new AbortController();
@@ -106,6 +115,11 @@ test("waiting requests are bounded for a token and in all, and a hang-up makes r
   hangUp.abort();
   await Promise.all(waiting);
   expect(await ask("first", 1)).toBe("no_reply");
+  const [large, stop] = [{ topic: "a", text: "x".repeat(16 * 1024) }, new AbortController()];
+  const heavy = requests.ask("first", large, stop.signal).catch(() => {});
+  expect(await ask("second", 1)).toBe("too_many");
+  stop.abort();
+  await heavy;
   await client.close();
 });
 
@@ -123,11 +137,21 @@ test.each([
   expect(problem).toMatchObject({ status, detail: expect.stringContaining(cause) });
 });
 
-test.each(["", "k".repeat(256), "not the body's"])("the header Idempotency-Key %# is refused", async (key) => {
-  const response = await fetch(`${it.url}/api/v1/messages`, {
-    method: "POST",
-    headers: { authorization: `Bearer ${it.adminToken}`, "content-type": "application/json", "idempotency-key": key },
-    body: JSON.stringify({ ...good, idempotencyKey: "k" }),
-  });
-  expect(await response.json()).toMatchObject({ status: 400, detail: expect.stringContaining("Idempotency-Key") });
-});
+test.each(["", "k".repeat(256), "not the body's"])(
+  "the header Idempotency-Key %# is refused",
+  async (key) => {
+    const response = await fetch(`${it.url}/api/v1/messages`, {
+      method: "POST",
+      headers: {
+        authorization: `Bearer ${it.adminToken}`,
+        "content-type": "application/json",
+        "idempotency-key": key,
+      },
+      body: JSON.stringify({ ...good, idempotencyKey: "k" }),
+    });
+    expect(await response.json()).toMatchObject({
+      status: 400,
+      detail: expect.stringContaining("Idempotency-Key"),
+    });
+  },
+);

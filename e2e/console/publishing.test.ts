@@ -51,8 +51,12 @@ test("a message keeps its capture time, and a batch its order", async () => {
     stored.push(...page.items);
     ({ cursor, more } = page);
   }
-  expect(new Set(stored.map(({ time, token }) => `${time} ${token}`))).toEqual(new Set(["2020-02-03T03:05:06.789Z admin"]));
-  expect(stored.slice(1).map(({ id, text }) => [id, Number(text)])).toEqual(items.map(({ id }, index) => [id, index]));
+  expect(new Set(stored.map(({ time, token }) => `${time} ${token}`))).toEqual(
+    new Set(["2020-02-03T03:05:06.789Z admin"]),
+  );
+  expect(stored.slice(1).map(({ id, text }) => [id, Number(text)])).toEqual(
+    items.map(({ id }, index) => [id, index]),
+  );
 });
 
 test.each([
@@ -77,11 +81,18 @@ test("a key publishes once, whether in the header or the body, and belongs to it
   const first = await publish(system.api);
   const byHeader = await fetch(system.api.url("POST /messages", { body }), {
     method: "POST",
-    headers: { authorization: `Bearer ${system.adminToken}`, "content-type": "application/json", "idempotency-key": "order-17" },
+    headers: {
+      authorization: `Bearer ${system.adminToken}`,
+      "content-type": "application/json",
+      "idempotency-key": "order-17",
+    },
     body: JSON.stringify(body),
   });
   expect([byHeader.status, await byHeader.json()]).toEqual([201, first]);
-  expect(await problemOf(publish(system.api, { json: 2 }))).toMatchObject({ status: 422, code: "key_reused" });
+  expect(await problemOf(publish(system.api, { json: 2 }))).toMatchObject({
+    status: 422,
+    code: "key_reused",
+  });
   const { token } = await system.api.call("POST /tokens", { body: { name: "shop", scopes: ["publish"] } });
   const other = await publish(new Api(system.consoleUrl, token));
   expect((await logged("once")).map(({ id }) => id)).toEqual([first.id, other.id]);
@@ -100,7 +111,9 @@ test("200 keys, each sent at once to two consoles twice, are each published once
   const ids = await Promise.all(
     upTo(200).map(async (index) => {
       const body = { topic: "race", json: index, idempotencyKey: `race-${index}` };
-      const answers = await Promise.all([api, system.api, api, system.api].map((to) => to.call("POST /messages", { body })));
+      const answers = await Promise.all(
+        [api, system.api, api, system.api].map((to) => to.call("POST /messages", { body })),
+      );
       expect(answers).toEqual(Array(4).fill(answers[0]));
       return answers[0].id;
     }),

@@ -13,7 +13,8 @@ async function addEcho(name: string) {
     const { payload, contentType, headers } = request;
     request.reply(payload, { contentType, headers }).catch(() => {});
   });
-  const ask = (api: Api, text: string) => api.call("POST /requests", { body: { topic: `commands/${name}/echo`, text } });
+  const ask = (api: Api, text: string) =>
+    api.call("POST /requests", { body: { topic: `commands/${name}/echo`, text } });
   return { ask, subscription };
 }
 
@@ -24,7 +25,8 @@ test("a request gets the reply as the log has it, and keeps to its token's topic
   const content = { base64: "/wA=", contentType: "image/x-dot", headers: { trace: "7" } };
   const reply = await api.call("POST /requests", { body: { topic: "commands/door/echo", ...content } });
   expect(reply).toMatchObject({ from: "door", ...content });
-  const logged = async (filter: string) => (await system.api.call("GET /messages", { query: { filter } })).items;
+  const logged = async (filter: string) =>
+    (await system.api.call("GET /messages", { query: { filter } })).items;
   expect(await logged("$replies/#")).toEqual([reply]);
   expect(await logged("commands/door/#")).toMatchObject([{ from: "$console", token: "lobby" }]);
   const elsewhere = api.call("POST /requests", { body: { topic: "commands/safe/open", text: "" } });

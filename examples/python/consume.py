@@ -15,7 +15,8 @@ def handle(message: dict[str, Any]) -> None:
     # A crash before the acknowledgement repeats a page. In a database, make message["id"] a unique key.
     print(json.dumps(message), flush=True)
     answer = {"topic": f"commands/{message['from']}/seen", "json": {"id": message["id"]}, "ttlMs": 60_000}
-    call("POST", "/messages", answer)
+    # With this key, a note that is handled twice is still answered once.
+    call("POST", "/messages", {**answer, "idempotencyKey": message["id"]})
 
 
 def take_page() -> None:

@@ -54,5 +54,9 @@ export function acknowledged(
   // An acknowledgement may be repeated, or come after another taker's of the same messages.
   if (!isAhead(to, fromStored(consumer.cursor))) return undefined;
   const cause = `this page of ${quote(name)} was not acknowledged in time, and has gone to another taker`;
-  throw new Refusal(409, "conflict", `${cause}; take the next page, with a smaller limit or a longer ackWaitMs`);
+  throw new Refusal(
+    409,
+    "conflict",
+    `${cause}; take the next page, with a smaller limit or a longer ackWaitMs`,
+  );
 }

@@ -26,7 +26,9 @@ export class PlainConsumer {
   async read(limit: number, waitMs: number, signal: AbortSignal): Promise<MessagePage> {
     const { log, watch, stored } = this;
     const deadline = performance.now() + waitMs;
-    const scan = new Scan(log, new Selection({ filter: stored.filter }), fromStored(stored.cursor), { watch });
+    const scan = new Scan(log, new Selection({ filter: stored.filter }), fromStored(stored.cursor), {
+      watch,
+    });
     let [saved, saveAtMs] = [formatCursor(scan.cursor), 0];
     for (;;) {
       const page = { ...(await nextPage(scan, limit)), cursor: formatCursor(scan.cursor) };

@@ -71,11 +71,22 @@ export class SharedConsumer {
         if ("items" in found) return found;
         if (performance.now() >= deadline || signal.aborted) {
           await this.#savePassed();
-          return { items: [], more: found.more, cursor: this.#ticket("", found.cursor.map(() => START)) };
+          return {
+            items: [],
+            more: found.more,
+            cursor: this.#ticket(
+              "",
+              found.cursor.map(() => START),
+            ),
+          };
         }
         if (found.more) continue;
         const timeoutMs = Math.ceil(Math.min(deadline, found.lookAgainAtMs) - performance.now());
-        await this.watch.wait(this.#scan(found.cursor, found.unclaimed), Math.max(0, timeoutMs), sleeper.signal);
+        await this.watch.wait(
+          this.#scan(found.cursor, found.unclaimed),
+          Math.max(0, timeoutMs),
+          sleeper.signal,
+        );
       } finally {
         signal.removeEventListener("abort", wake);
         this.#sleepers.delete(sleeper);
@@ -120,7 +131,9 @@ export class SharedConsumer {
     const unclaimed = this.#partitionsInTurn().filter((partition) => !held.has(partition));
     const stored = fromStored(consumer.cursor);
     let cursor = this.#beyondPassed(stored);
-    const behind = unclaimed.filter((partition) => isBefore(cursor[partition] ?? START, heads[partition] ?? START));
+    const behind = unclaimed.filter((partition) =>
+      isBefore(cursor[partition] ?? START, heads[partition] ?? START),
+    );
     let more = false;
 
     for (const partition of behind) {
@@ -156,13 +169,20 @@ export class SharedConsumer {
   }
 
   /** Gives the new claim's id, unless the partition has changed hands since `seen`, or the taker has gone. */
-  async #claim(seen: pb.Consumer, partition: number, pageStart: Point, signal: AbortSignal): Promise<string | undefined> {
-    const holder = (consumer: pb.Consumer) => claimsOf(consumer).find((claim) => claim.partition === partition)?.id;
+  async #claim(
+    seen: pb.Consumer,
+    partition: number,
+    pageStart: Point,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    const holder = (consumer: pb.Consumer) =>
+      claimsOf(consumer).find((claim) => claim.partition === partition)?.id;
     const id = randomBytes(CLAIM_ID_BYTES).toString("base64url");
     const claim = new pb.Consumer.Claim({ id, partition, ackWaitMs: seen.ackWaitMs });
     const claimed = await this.records.update(this.identity, (consumer) => {
       const stored = fromStored(consumer.cursor);
-      if (holder(consumer) !== holder(seen) || isBefore(pageStart, stored[partition] ?? START)) return undefined;
+      if (holder(consumer) !== holder(seen) || isBefore(pageStart, stored[partition] ?? START))
+        return undefined;
       const others = claimsOf(consumer).filter((other) => other.partition !== partition);
       return { ...advanced(consumer, this.#beyondPassed(stored)), claims: [...others, claim] };
     });

@@ -42,7 +42,9 @@ export function backEndHandlers({ publisher, batches, requests, consumers }: Par
         return outgoingOf(token.name, message);
       });
       const items = (await batches.publish(token, messages, key)).map((result) =>
-        result instanceof Refusal ? { refused: { code: result.code, detail: result.message } } : { id: result },
+        result instanceof Refusal
+          ? { refused: { code: result.code, detail: result.message } }
+          : { id: result },
       );
       return { items };
     },

@@ -11,8 +11,8 @@ import constants from "../../../proto/constants.json" with { type: "json" };
 import { messageId } from "../../../proto/ts/names.ts";
 import type { Token } from "../../api/index.ts";
 import type { Records } from "../clients/records.ts";
-import { quote, Refusal } from "../problem.ts";
 import { createKeyedSerial } from "../keyed-serial.ts";
+import { quote, Refusal } from "../problem.ts";
 import { checkEach, encodeWithin } from "./encode.ts";
 import { outcomeInLog } from "./forgotten-stream.ts";
 import { IdempotencyKeys, type KeyPlace, type KeyRecord } from "./idempotency-keys.ts";
@@ -88,7 +88,9 @@ export class Batches {
       requireSame(earlier.fingerprint, fingerprint);
       return earlier.outcome;
     }
-    const outcome = this.#once({ place, fingerprint, messages }).finally(() => this.#underWay.delete(place.field));
+    const outcome = this.#once({ place, fingerprint, messages }).finally(() =>
+      this.#underWay.delete(place.field),
+    );
     this.#underWay.set(place.field, { fingerprint, outcome });
     return outcome;
   }
@@ -130,6 +132,9 @@ export class Batches {
   }
 
   async #sendAgain({ place, messages }: Keyed, record: KeyRecord): Promise<Outcome | undefined> {
+    // The usual refusal says that nothing was published, which is not known here.
+    const problem = this.publisher.problem();
+    if (problem) throw new Refusal(503, "unavailable", `${problem}; try again shortly, with the same key`);
     const { client, bodies } = this.#encode(messages);
     const { stream, firstNumber } = record.value;
     // This stream goes unused. Holding it makes retries count against the same bound as first tries.
@@ -137,7 +142,8 @@ export class Batches {
     try {
       const known = await outcomeInLog(this.log, this.records, record.value, bodies.length);
       const rest = { stream, firstNumber: firstNumber + known.length };
-      const sent = known.length < bodies.length ? await this.#send(client, rest, bodies.slice(known.length)) : [];
+      const sent =
+        known.length < bodies.length ? await this.#send(client, rest, bodies.slice(known.length)) : [];
       const reasons = Uint8Array.from([...known, ...sent]);
       // If the record has changed, its stream may have moved on, and the worker then forgets its refusals.
       return (await this.#keys.settle(place, record, reasons)) ? { stream, firstNumber, reasons } : undefined;

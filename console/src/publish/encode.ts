@@ -11,7 +11,10 @@ function checkSize(what: string, bytes: number, limit: number | undefined): void
     throw new Refusal(413, "too_large", `${what} ${bytes} bytes, and the limit is ${limit}; send less`);
 }
 
-export function encodeWithin(limits: wire.Limits | undefined, { topic, payload, options }: Outgoing): Uint8Array {
+export function encodeWithin(
+  limits: wire.Limits | undefined,
+  { topic, payload, options }: Outgoing,
+): Uint8Array {
   checkSize("the topic is", Buffer.byteLength(topic), limits?.topicBytes);
   // The worker counts an empty header as one byte.
   const metadataBytes = Object.entries(options.headers ?? {}).reduce(
@@ -27,7 +30,10 @@ export function encodeWithin(limits: wire.Limits | undefined, { topic, payload, 
 }
 
 /** Like `messages.map(check)`, but a refusal says which message it is about, if there are several. */
-export function checkEach<Message, Result>(messages: Message[], check: (message: Message) => Result): Result[] {
+export function checkEach<Message, Result>(
+  messages: Message[],
+  check: (message: Message) => Result,
+): Result[] {
   return messages.map((message, index) => {
     try {
       return check(message);

@@ -53,7 +53,8 @@ export async function outcomeInLog(
     more = page.more;
   }
   if (trimmed && reasons[0] !== 0) {
-    const cause = "the first request with this key was cut short, and the log no longer shows if it was stored";
+    const cause =
+      "the first request with this key was cut short, and the log no longer shows if it was stored";
     throw new Refusal(409, "conflict", `${cause}; use a new key to publish it, perhaps for a second time`);
   }
   return reasons.subarray(0, reasons.lastIndexOf(0) + 1);

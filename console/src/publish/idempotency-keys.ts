@@ -53,10 +53,12 @@ export class IdempotencyKeys {
   /** The same for two requests that would publish the same messages. */
   fingerprint(messages: Outgoing[]): Buffer {
     return this.#hash(
-      messages.flatMap(({ topic, payload, options: { contentType, headers = {}, retain, ttlMs, timeMs } }) => {
-        const sorted = Object.entries(headers).sort(([a], [b]) => (a < b ? -1 : 1));
-        return [JSON.stringify([topic, contentType, sorted, Boolean(retain), ttlMs, timeMs]), payload];
-      }),
+      messages.flatMap(
+        ({ topic, payload, options: { contentType, headers = {}, retain, ttlMs, timeMs } }) => {
+          const sorted = Object.entries(headers).sort(([a], [b]) => (a < b ? -1 : 1));
+          return [JSON.stringify([topic, contentType, sorted, Boolean(retain), ttlMs, timeMs]), payload];
+        },
+      ),
     );
   }
 
@@ -72,7 +74,8 @@ export class IdempotencyKeys {
     const sealed = this.#records(place).seal(place.field, fields);
     const { keysPerShard, keepMs, leastKeepMs } = this.bounds;
     const result = await this.#run(scripts.idempotency_add, place, sealed, keysPerShard, keepMs, leastKeepMs);
-    if (result !== "full") return result === "added" ? { sealed, value: new pb.KeyedPublish(fields) } : undefined;
+    if (result !== "full")
+      return result === "added" ? { sealed, value: new pb.KeyedPublish(fields) } : undefined;
     const cause = `this token has used all its idempotency keys in the last ${leastKeepMs / 1000} seconds`;
     throw new Refusal(429, "too_many", `${cause}, and nothing was published; wait, and send larger batches`);
   }
@@ -83,7 +86,13 @@ export class IdempotencyKeys {
    */
   async settle(place: KeyPlace, { sealed, value }: KeyRecord, reasons: Uint8Array): Promise<boolean> {
     const { fingerprint, stream, firstNumber } = value;
-    const settled = { fingerprint, stream, firstNumber, settled: true, reasons: reasons.some(Boolean) ? reasons : null };
+    const settled = {
+      fingerprint,
+      stream,
+      firstNumber,
+      settled: true,
+      reasons: reasons.some(Boolean) ? reasons : null,
+    };
     const next = reasons.every(Boolean) ? "" : this.#records(place).seal(place.field, settled);
     return (await this.#run(scripts.idempotency_settle, place, sealed, next)) === 1;
   }
@@ -93,7 +102,10 @@ export class IdempotencyKeys {
   }
 
   #run(script: string, { shard, field }: KeyPlace, ...args: (Buffer | string | number)[]): Promise<unknown> {
-    const [records, ages] = [keyOf(consoleKeys.idempotencyKeys, shard), keyOf(consoleKeys.idempotencyAges, shard)];
+    const [records, ages] = [
+      keyOf(consoleKeys.idempotencyKeys, shard),
+      keyOf(consoleKeys.idempotencyAges, shard),
+    ];
     return this.store.write(records, (redis) => redis.eval(script, 2, records, ages, field, ...args));
   }
 

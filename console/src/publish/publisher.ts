@@ -63,6 +63,8 @@ export class Publisher {
     }
     if (this.#client && this.#client.status.state !== "stopped") return;
     this.#client = await this.#connect();
+    // A new worker starts the subscription to replies afresh. A request whose reply was missed times out.
+    this.#client.on("loss", () => this.store.log.debug("replies to requests may have been missed"));
   }
 
   #secret(): Buffer {

@@ -8,6 +8,8 @@ import { type Publisher, refusalOf } from "./publisher.ts";
 
 /** One token's share is smaller than the whole, so that its silent devices cannot shut the others out. */
 const MOST_WAITING = { forToken: 2000, inAll: 10_000 };
+/** A request holds its payload while it waits, so each this many bytes count as one more request. */
+const BYTES_PER_REQUEST = 16 * 1024;
 
 function replyJson({ id, from, topic, timeMs, receivedAtMs, payload, contentType, headers }: Reply): Message {
   return {
@@ -33,7 +35,8 @@ export class Requests {
     const { timeoutMs = REQUEST_TIMEOUT_MS } = request;
     const client = this.publisher.onlineClient();
     this.#requireRoom(token);
-    this.#count(token, 1);
+    const weight = 1 + Math.floor(payload.length / BYTES_PER_REQUEST);
+    this.#count(token, weight);
     try {
       return replyJson(await client.request(topic, payload, { ...options, timeoutMs, signal }));
     } catch (error) {
@@ -43,18 +46,18 @@ export class Requests {
       const remedy = "check that a device is online, subscribes to that topic and replies";
       throw new Refusal(504, "no_reply", `no reply to ${quote(topic)} came in ${timeoutMs} ms; ${remedy}`);
     } finally {
-      this.#count(token, -1);
+      this.#count(token, -weight);
     }
   }
 
   #requireRoom(token: string): void {
     const own = this.#waitingByToken.get(token) ?? 0;
     if (own < this.mostWaiting.forToken && this.#waiting < this.mostWaiting.inAll) return;
-    const cause = `${this.#waiting} requests await replies, and ${own} of them are this token's`;
+    const cause = `too many ${own < this.mostWaiting.forToken ? "requests" : "of this token's requests"} await replies`;
     throw new Refusal(429, "too_many", `${cause}; this one was not sent, so try again when some have ended`);
   }
 
-  #count(token: string, change: 1 | -1): void {
+  #count(token: string, change: number): void {
     const own = (this.#waitingByToken.get(token) ?? 0) + change;
     if (own > 0) this.#waitingByToken.set(token, own);
     else this.#waitingByToken.delete(token);
