@@ -91,9 +91,7 @@ const newMessage = {
   ttlMs: Type.Optional(
     Type.Integer({ minimum: 1, maximum: 1e13, description: "Do not deliver it later than this" }),
   ),
-  time: Type.Optional(
-    Bounded(64, "When it was captured: now unless set (ISO 8601)"),
-  ),
+  time: Type.Optional(Bounded(64, "When it was captured: now unless set (ISO 8601)")),
 };
 
 const idempotencyKey = Type.Optional(
