@@ -104,7 +104,11 @@ test("an entry removed from the middle is a gap, and a forged one is counted and
   for (const [index, { end, sealed }] of entries.entries()) {
     if (index !== 3) await redis.xadd(log.key, entryId(end), "v", index === 1 ? entries[0].sealed : sealed);
   }
-  expect(await problemOf(readAll({ cursor }))).toMatchObject({ code: "cursor_trimmed" });
+  const beforeGap = await it.api.call("GET /messages", { query: { cursor } });
+  expect([texts(beforeGap.items), beforeGap.more]).toEqual([["1", "3"], true]);
+  const problem = await problemOf(readAll({ cursor: beforeGap.cursor }));
+  expect(problem.code).toBe("cursor_trimmed");
+  expect(texts(await readAll({ cursor: problem.cursor }))).toEqual(["5"]);
   expect(texts(await readAll({}))).toEqual(["1", "3", "5"]);
   expect((await it.api.call("GET /stats")).faults.map(({ code }) => code)).toContain("damaged_values");
 });

@@ -36,7 +36,9 @@ beforeAll(async () => {
   const { id } = await api.call("POST /messages", { body: { topic: "commands/door/lock", text: "first" } });
   await until(async () => (await api.call("GET /deliveries", { query: { id } })).delivered, "the delivery");
   await inbox.unsubscribe({ keep: true });
-  await api.call("POST /messages", { body: { topic: "commands/door/lock", text: "now" } });
+  await api.call("POST /messages", {
+    body: { topic: "commands/door/lock", text: "now", idempotencyKey: "k" },
+  });
   await Promise.all([door.close(), office.close()]);
 
   // An import's journal lasts only as long as the import.

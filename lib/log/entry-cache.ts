@@ -18,19 +18,22 @@ class CachedEntry extends EntryRecords {
   /** The place that it was fetched from, under which the next reader at that place finds it. */
   follows = "";
   readonly #decoded: pb.Record[] = [];
+  #lastRead = -1;
 
-  /** Only an entry that is `live` has many readers at once, and so is worth keeping decoded. */
   constructor(
     log: PartitionLog,
     entry: Entry,
-    private readonly live: boolean,
     private readonly charge: (entry: CachedEntry, bytes: number) => void,
   ) {
     super(log, entry);
   }
 
   override record(index: number): pb.Record {
-    if (!this.live) return super.record(index);
+    // A record is worth keeping decoded only once a second reader has come this way.
+    if (index > this.#lastRead) {
+      this.#lastRead = index;
+      return super.record(index);
+    }
     if (!this.#decoded[index]) {
       this.#decoded[index] = super.record(index);
       this.charge(this, OVERHEAD_BYTES.decodedRecord + 2 * (this.encoded[index]?.length ?? 0));
@@ -101,10 +104,9 @@ export class EntryCache {
       const cached = this.#lookUp(log, from);
       if (cached.length > 0) return { entries: cached };
       const { entries, afterGap } = await readPiece(log, from, head, FETCH_ENTRIES);
-      const live = !isBefore(entries.at(-1)?.end ?? head, head);
       const first = afterGap ?? (from.records > 0 ? undefined : from);
       return {
-        entries: entries.map((entry, index) => this.#add(log, entry, entries[index - 1]?.end ?? first, live)),
+        entries: entries.map((entry, index) => this.#add(log, entry, entries[index - 1]?.end ?? first)),
         afterGap,
       };
     } finally {
@@ -114,10 +116,10 @@ export class EntryCache {
     }
   }
 
-  #add(log: PartitionLog, fetched: Entry, previous: Point | undefined, live: boolean): CachedEntry {
+  #add(log: PartitionLog, fetched: Entry, previous: Point | undefined): CachedEntry {
     const place = placeOf(log, fetched.end);
     const known = this.#at.get(place);
-    const entry = known ?? new CachedEntry(log, fetched, live, this.#charge);
+    const entry = known ?? new CachedEntry(log, fetched, this.#charge);
     if (previous) {
       this.#after.delete(entry.follows);
       entry.follows = placeOf(log, previous);

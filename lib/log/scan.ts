@@ -45,6 +45,8 @@ interface Page {
   records: pb.Record[];
   limit: number;
   roomBytes: number;
+  /** It ends before a gap, which the next page reports. */
+  atGap?: boolean;
 }
 
 /** Reads the partitions' logs as one, merged by time. Each sender's messages stay in order. */
@@ -100,8 +102,9 @@ export class Scan {
     for (let stepped = false; ; stepped = true) {
       const turn = nextTurn();
       if (turn) await turn;
-      const fetches = this.#lanes.flatMap((lane) => this.#refill(lane) ?? []);
+      const fetches = this.#lanes.flatMap((lane) => this.#refill(lane, page) ?? []);
       if (fetches.length > 0) await Promise.all(fetches);
+      if (page.atGap) return true;
       const lane = this.#foremost();
       if (!lane) return false;
       if (isFull(page) || (stepped && performance.now() > deadline)) return true;
@@ -131,14 +134,15 @@ export class Scan {
   }
 
   /** Gives a promise only if it must ask Redis. */
-  #refill(lane: Lane): Promise<void> | undefined {
+  #refill(lane: Lane, page: Page): Promise<void> | undefined {
     if (lane.fetched.length > 0 || lane.exhausted) return undefined;
     const { newestFirst, watch } = this.options;
     const point = this.#point(lane);
     lane.exhausted = !newestFirst && !isBefore(point, lane.end);
     if (lane.exhausted) return undefined;
     const piece = watch ? watch.cache.read(this.log.of(lane.partition), point, lane.end) : this.#fetch(lane);
-    return piece instanceof Promise ? piece.then((got) => this.#load(lane, got)) : this.#load(lane, piece);
+    const load = (got: Piece<EntryRecords>) => this.#load(lane, got, page);
+    return piece instanceof Promise ? piece.then(load) : load(piece);
   }
 
   async #fetch(lane: Lane): Promise<Piece<EntryRecords>> {
@@ -150,8 +154,13 @@ export class Scan {
     return { entries: entries.map((entry) => new EntryRecords(log, entry)), afterGap };
   }
 
-  #load(lane: Lane, { entries, afterGap }: Piece<EntryRecords>): Promise<never> | undefined {
+  #load(lane: Lane, { entries, afterGap }: Piece<EntryRecords>, page: Page): Promise<never> | undefined {
     const { newestFirst, onGap } = this.options;
+    // Throwing now would lose the records that the cursor has passed.
+    if (afterGap && !onGap && page.records.length > 0) {
+      page.atGap = true;
+      return undefined;
+    }
     lane.fetched = newestFirst ? entries : entries.filter(({ end }) => end.timeMs < lane.idLimitMs);
     lane.exhausted = lane.fetched.length === 0;
     if (!newestFirst && entries.length === 0) this.#points[lane.partition] = lane.end;
