@@ -1,33 +1,42 @@
-import { ArrowLeftRight, Database, Plus, Webhook } from "lucide-preact";
+import { ArrowLeftRight, ChevronRight, Database, Plus, Webhook } from "lucide-preact";
 import type { Sink } from "../../api/index.ts";
 import { api } from "../api.ts";
 import { count, duration, lines, plural } from "../format.ts";
 import { useLoad } from "../hooks.ts";
+import { href, setQuery, useRoute } from "../router.ts";
 import { type Dialogs, FormDialog, useDialogs } from "../ui/dialog.tsx";
 import { Field, type Options, type Values } from "../ui/form.tsx";
 import { Badge, Card, Chips, Notice, PageHead, Table } from "../ui/parts.tsx";
 import { Quarantined } from "../ui/quarantined.tsx";
 import { RowActions } from "../ui/row-actions.tsx";
 import { SecretDialog } from "../ui/secret.tsx";
+import { DeadLetters } from "./sinks/dead-letters.tsx";
+import { storedTls, TlsFields, tlsOf } from "./sinks/tls-fields.tsx";
 
+/** What an edit keeps is decided by `editedUrl`, in console/src/sinks/settings.ts. */
+const KEPT_OF_A_URL =
+  "The stored password is kept while the scheme, host, port and user stay the same. So is a hidden query, unless you change the path or give another.";
 const KINDS = {
   postgres: {
     title: "PostgreSQL",
     Icon: Database,
     about: "One row for each message, never two, in the table edgeseal_messages.",
     example: "postgres://user:password@host/database",
+    kept: "The stored password and hidden options are kept while the scheme, host, port and user stay the same and the query has only TLS options. TLS options are kept unless you replace them; sslmode=disable turns TLS off.",
   },
   webhook: {
     title: "Webhook",
     Icon: Webhook,
     about: "Signed batches of JSON, posted to your URL until it accepts them.",
     example: "https://example.com/edgeseal",
+    kept: KEPT_OF_A_URL,
   },
   mqtt: {
     title: "MQTT bridge",
     Icon: ArrowLeftRight,
     about: "To and from a broker, for Node-RED, Telegraf or Home Assistant.",
     example: "mqtt://user:password@host:1883",
+    kept: KEPT_OF_A_URL,
   },
 };
 const WHEN_BEHIND: Options = [
@@ -52,7 +61,8 @@ interface SinkDialogProps {
 }
 
 function SinkDialog({ type, sink, taken, dialogs: { show, close } }: SinkDialogProps) {
-  const save = async ({ word, text }: Values) => {
+  const save = async (values: Values) => {
+    const { word, text } = values;
     const name = word("name");
     if (!sink && taken.includes(name)) throw new Error(`a sink named "${name}" exists`);
     const body = {
@@ -62,6 +72,7 @@ function SinkDialog({ type, sink, taken, dialogs: { show, close } }: SinkDialogP
       inbound: lines(text("inbound")),
       whenBehind: word("whenBehind") as Sink["whenBehind"],
       start: word("start") === "now" ? ("now" as const) : undefined,
+      tls: tlsOf(values),
     };
     const { secret } = await api.call("PUT /sinks/:name", { name, body });
     if (!secret) return close();
@@ -72,7 +83,7 @@ function SinkDialog({ type, sink, taken, dialogs: { show, close } }: SinkDialogP
     );
   };
   const urlHint = sink
-    ? "Leave it as it is to keep the stored password."
+    ? KINDS[type].kept
     : "Messages are opened on the way: use TLS unless the network is yours.";
   return (
     <FormDialog
@@ -110,6 +121,7 @@ function SinkDialog({ type, sink, taken, dialogs: { show, close } }: SinkDialogP
         options={WHEN_BEHIND}
         initial={sink?.whenBehind}
       />
+      <TlsFields stored={sink?.tls} />
     </FormDialog>
   );
 }
@@ -118,6 +130,8 @@ export function SinksPage() {
   const { data, error, reload } = useLoad((signal) => api.call("GET /sinks", { signal }), [], 2000);
   const dialogs = useDialogs(reload);
   const sinks = data?.items ?? [];
+  const { query } = useRoute();
+  const opened = sinks.find(({ name }) => name === query.get("letters"));
   const edit = (type: Sink["type"], sink?: Sink) =>
     dialogs.show(
       <SinkDialog type={type} sink={sink} taken={sinks.map(({ name }) => name)} dialogs={dialogs} />,
@@ -159,7 +173,19 @@ export function SinksPage() {
                 title: "State",
                 cell: ({ state }) => <Badge tone={STATES[state][0]}>{STATES[state][1]}</Badge>,
               },
-              { title: "Destination", cell: ({ url }) => <span class="topic">{url}</span> },
+              {
+                title: "Destination",
+                cell: ({ url, tls }) => (
+                  <>
+                    <span class="topic" title={url}>
+                      {url}
+                    </span>
+                    {storedTls(tls).length > 0 && (
+                      <small class="muted">With a {storedTls(tls).join(" and a ")}</small>
+                    )}
+                  </>
+                ),
+              },
               {
                 title: "Topics",
                 cell: ({ filter, inbound }) => (
@@ -184,6 +210,24 @@ export function SinksPage() {
                   ),
               },
               { title: "Sent", kind: "number", cell: ({ sent }) => count(sent) },
+              {
+                title: "Dead letters",
+                kind: "number",
+                cell: ({ name, deadLetters }) => (
+                  <a
+                    href={href("sinks", { letters: name })}
+                    aria-label={`${plural(deadLetters, "dead letter")} of ${name}`}
+                  >
+                    {deadLetters > 0 ? (
+                      <Badge tone="warning">
+                        {count(deadLetters)} <ChevronRight />
+                      </Badge>
+                    ) : (
+                      0
+                    )}
+                  </a>
+                ),
+              },
               { title: "Lag", kind: "number", cell: ({ lagMs }) => duration(lagMs) },
               {
                 title: "Actions",
@@ -199,6 +243,14 @@ export function SinksPage() {
             ]}
           />
         </Card>
+      )}
+      {opened && (
+        <DeadLetters
+          key={opened.name}
+          name={opened.name}
+          onChange={reload}
+          onClose={() => setQuery({ letters: undefined })}
+        />
       )}
       <div class="grid">
         {(Object.keys(KINDS) as Sink["type"][]).map((type) => {

@@ -1,0 +1,198 @@
+import { ChevronLeft, ChevronRight, MailCheck, RotateCw, Trash2, X } from "lucide-preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { DeadLetter, Message } from "../../../api/index.ts";
+import { api } from "../../api.ts";
+import { bytes, count, dateTime, moment, plural } from "../../format.ts";
+import { useAction, useLoad } from "../../hooks.ts";
+import { useDialogs } from "../../ui/dialog.tsx";
+import { Badge, Card, Empty, Notice } from "../../ui/parts.tsx";
+
+const PAGE_LETTERS = 20;
+const SHOWN_CHARACTERS = 240;
+
+/** A payload is only ever cut as text, so neither its size nor its nesting costs anything. */
+function Payload({ message: { text, base64 = "", contentType = "binary" } }: { message: Message }) {
+  if (text === undefined) {
+    const size = bytes((base64.replace(/=+$/, "").length * 3) >> 2);
+    return <pre class="muted">{`${contentType.slice(0, SHOWN_CHARACTERS)}, ${size}`}</pre>;
+  }
+  if (text === "") return <pre class="muted">empty</pre>;
+  const left = text.length - SHOWN_CHARACTERS;
+  return (
+    <pre>
+      {text.slice(0, SHOWN_CHARACTERS)}
+      {left > 0 && <span class="muted">… and {plural(left, "more character")}</span>}
+    </pre>
+  );
+}
+
+function Letter({ letter, onResend, onDrop }: { letter: DeadLetter; onResend(): void; onDrop(): void }) {
+  const { id, message, reason, resending, setAsideAt } = letter;
+  return (
+    <li>
+      <div class="stack tight">
+        <div class="origin">
+          <span class="topic">{message?.topic ?? id}</span>
+          {message && (
+            <span class="muted">
+              from {message.from},{" "}
+              <time dateTime={message.receivedAt} title={dateTime(message.receivedAt)}>
+                {moment(message.receivedAt)}
+              </time>
+            </span>
+          )}
+        </div>
+        {message ? (
+          <Payload message={message} />
+        ) : (
+          <p class="muted">Its record is missing, or does not open.</p>
+        )}
+      </div>
+      <div class="refusal">
+        {resending ? (
+          <Badge tone="info">Waiting to be sent again</Badge>
+        ) : (
+          <Badge tone="error">Refused {moment(setAsideAt)}</Badge>
+        )}
+        <p>{reason}</p>
+      </div>
+      <div class="row">
+        <button
+          type="button"
+          class="quiet"
+          aria-label={`Send ${id} again`}
+          title="Send again"
+          disabled={resending}
+          onClick={onResend}
+        >
+          <RotateCw />
+        </button>
+        <button type="button" class="quiet risky" aria-label={`Drop ${id}`} title="Drop" onClick={onDrop}>
+          <Trash2 />
+        </button>
+      </div>
+    </li>
+  );
+}
+
+interface DeadLettersProps {
+  name: string;
+  onChange(): void;
+  onClose(): void;
+}
+
+export function DeadLetters({ name, onChange, onClose }: DeadLettersProps) {
+  // The cursor at which each earlier page ended.
+  const [earlierPages, setEarlierPages] = useState<string[]>([]);
+  const cursor = earlierPages.at(-1);
+  const { data, error, reload } = useLoad(
+    (signal) =>
+      api.call("GET /sinks/:name/dead-letters", { name, query: { limit: PAGE_LETTERS, cursor }, signal }),
+    [cursor],
+    2000,
+  );
+  const refresh = () => {
+    reload();
+    onChange();
+  };
+  const dialogs = useDialogs(refresh);
+  const action = useAction();
+  // Step back from a page whose letters have all gone.
+  useEffect(() => {
+    if (data?.items.length === 0) setEarlierPages((pages) => pages.slice(0, -1));
+  }, [data]);
+  const top = useRef<HTMLDivElement>(null);
+  const loaded = data !== undefined;
+  useEffect(() => top.current?.scrollIntoView({ block: "nearest" }), [cursor, loaded]);
+
+  const resend = (ids?: string[]) =>
+    action.run(() =>
+      api.call("POST /sinks/:name/dead-letters/resend", { name, body: { ids } }).then(refresh),
+    );
+  const drop = (what: string, ids?: string[]) =>
+    dialogs.confirm(
+      `Drop ${what}?`,
+      `The sink ${name} will never deliver ${ids ? "it" : "them"}. This cannot be undone.`,
+      "Drop",
+      async () => {
+        await api.call("POST /sinks/:name/dead-letters/drop", { name, body: { ids } });
+      },
+    );
+  const { items = [], total = 0, overflowed = 0 } = data ?? {};
+  const actions = (
+    <>
+      <button type="button" disabled={total === 0} aria-busy={action.busy} onClick={() => resend()}>
+        <RotateCw /> Send all again
+      </button>
+      <button
+        type="button"
+        class="risky"
+        disabled={total + overflowed === 0 && !error}
+        onClick={() => drop(`all dead letters of ${name}`)}
+      >
+        <Trash2 /> Drop all
+      </button>
+      <button type="button" class="quiet" aria-label="Hide the dead letters" title="Hide" onClick={onClose}>
+        <X />
+      </button>
+    </>
+  );
+  return (
+    <Card id="dead-letters" title={`Dead letters of ${name}`} aside={actions}>
+      <div class="stack tight" ref={top}>
+        <p class="muted">
+          The destination refused these, so the sink set them aside and went on. Oldest first.
+        </p>
+        <Notice text={error ?? action.error} />
+        <Notice
+          tone="warning"
+          text={overflowed > 0 ? `${plural(overflowed, "older dead letter")} gave way to newer ones.` : ""}
+        >
+          Room for dead letters is limited. To lose none, set the sink to hold senders back: it then stops
+          when the room is full.
+        </Notice>
+      </div>
+      {data && total === 0 && (
+        <Empty Icon={MailCheck} title="No dead letters">
+          Nothing is set aside now.
+        </Empty>
+      )}
+      {total > 0 && (
+        <>
+          <ul class="letters">
+            {items.map((letter) => (
+              <Letter
+                key={letter.id}
+                letter={letter}
+                onResend={() => resend([letter.id])}
+                onDrop={() => drop("this dead letter", [letter.id])}
+              />
+            ))}
+          </ul>
+          <footer>
+            <span class="muted" role="status">
+              {count(items.length)} of {plural(total, "dead letter")}
+            </span>
+            <button
+              type="button"
+              disabled={!cursor}
+              onClick={() => setEarlierPages(earlierPages.slice(0, -1))}
+            >
+              <ChevronLeft /> Previous
+            </button>
+            <button
+              type="button"
+              disabled={!data?.cursor}
+              onClick={() =>
+                data?.cursor === cursor || setEarlierPages([...earlierPages, data?.cursor ?? ""])
+              }
+            >
+              Next <ChevronRight />
+            </button>
+          </footer>
+        </>
+      )}
+      {dialogs.shown}
+    </Card>
+  );
+}
