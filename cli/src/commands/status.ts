@@ -6,7 +6,7 @@ import { type DataFolder, dataFolder } from "../local/data-folder.ts";
 import { readinessProblem } from "../local/part.ts";
 import { type Addresses, currentRun, isAlive } from "../local/run-record.ts";
 import { command, jsonOption } from "../options.ts";
-import { type Cell, counted, print, table } from "../output.ts";
+import { type Cell, counted, print, printable, table } from "../output.ts";
 
 const SERVICES = ["redis", "gateway", "worker", "console"];
 const FAULTS_TIMEOUT_MS = 2000;
@@ -119,9 +119,14 @@ export function addStatus(program: Command): void {
     const { json, rows, faults, problem } = await (settings.console
       ? remoteStatus(settings)
       : localStatus(settings));
-    const faultLines = faults.map((fault) => `\n${fault.severity}: ${fault.problem} ${fault.remedy}`);
+    // A failing sink's fault may quote its destination.
+    const faultLines = faults.map(
+      ({ severity, problem, remedy }) => `\n${printable(`${severity}: ${problem} ${remedy}`)}`,
+    );
     await print(
-      settings.json ? JSON.stringify({ ...json, faults }) : [table(rows), ...faultLines].join("\n"),
+      settings.json
+        ? printable(JSON.stringify({ ...json, faults }))
+        : [...table(rows), ...faultLines].join("\n"),
     );
     if (problem) throw problem;
   });
