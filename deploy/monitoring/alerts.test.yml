@@ -18,6 +18,7 @@ tests:
       - { series: edgeseal_damaged_values_total, values: 0x30 }
       - { series: edgeseal_quarantined_values, values: 0x30 }
       - { series: edgeseal_console_quarantined_values, values: 0x30 }
+      - { series: 'edgeseal_console_sink_dead_letters{sink="hook"}', values: 0x30 }
       - { series: 'edgeseal_refusals_total{reason="forbidden"}', values: 0+5x30 }
     promql_expr_test:
       - { expr: ALERTS, eval_time: 25m, exp_samples: [] }
@@ -38,8 +39,25 @@ tests:
       - { series: 'edgeseal_losses_total{reason="gap"}', values: 0+5x30 }
       - { series: edgeseal_damaged_values_total, values: 0+1x30 }
       - { series: edgeseal_quarantined_values, values: 1x30 }
+      - { series: 'edgeseal_console_sink_dead_letters{sink="hook"}', values: 3x30 }
       - { series: 'edgeseal_refusals_total{reason="forbidden"}', values: 0+600x30 }
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 25m
-        exp_samples: [{ value: 11 }]
+        exp_samples: [{ value: 12 }]
+
+  # Two consoles make one alert for the sink that has dead letters, and it ends once they are gone.
+  - interval: 1m
+    input_series:
+      - { series: 'edgeseal_console_sink_dead_letters{sink="hook",instance="a"}', values: 3x15 0x15 }
+      - { series: 'edgeseal_console_sink_dead_letters{sink="hook",instance="b"}', values: 3x15 0x15 }
+      - { series: 'edgeseal_console_sink_dead_letters{sink="db",instance="a"}', values: 0x30 }
+    alert_rule_test:
+      - alertname: EdgesealDeadLetters
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, sink: hook }
+            exp_annotations:
+              summary: "The sink hook has set aside messages that its destination refused: 3."
+              remedy: "`edgeseal sink dead-letters hook` gives the reasons. Send them again, or drop them."
+      - { alertname: EdgesealDeadLetters, eval_time: 20m, exp_alerts: [] }

@@ -79,6 +79,15 @@ groups:
           summary: Values in Redis do not open, and what depends on them waits.
           remedy: Put each back, or remove it. `edgeseal client list` and the services' logs name them.
 
+      # Every console reports the same count for a sink.
+      - alert: EdgesealDeadLetters
+        expr: max by (sink) (edgeseal_console_sink_dead_letters) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The sink {{ $labels.sink }} has set aside messages that its destination refused: {{ $value }}."
+          remedy: "`edgeseal sink dead-letters {{ $labels.sink }}` gives the reasons. Send them again, or drop them."
+
       - alert: EdgesealManyRefusals
         expr: sum by (reason) (rate(edgeseal_refusals_total[5m])) > 1
         for: 15m

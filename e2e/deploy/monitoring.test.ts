@@ -3,6 +3,7 @@ import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { startPickyWebhook } from "../../console/test/picky-webhook.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
 import { missingGpu } from "../support/missing-gpu.ts";
 import { startProgram } from "../support/own-servers.ts";
@@ -24,6 +25,11 @@ test("every query of the dashboard and the alerts finds its series in a running 
   // Without an unused device, its metric has no series.
   const system = await startSystem({ flags: ["--demo", "5"], engine: "auto", env: missingGpu(drivers) });
   onTestFinished(() => system.close());
+  // Nor has the count of dead letters without a sink.
+  const hook = await startPickyWebhook();
+  onTestFinished(hook.close);
+  await system.cli(["sink", "set", "hook", hook.url]);
+  await system.api.call("GET /sinks");
   // Compose's DNS is the one thing replaced.
   const config = readFileSync(file("prometheus.yml"), "utf8")
     .replace(/_interval: \d+s\n/g, "_interval: 1s\n")
