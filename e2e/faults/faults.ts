@@ -23,7 +23,6 @@ type Fault = (scene: Scene) => Promise<unknown>;
 type Victim = ProcessName | "client" | "followers";
 
 const VICTIMS: Victim[] = ["gateway", "worker", "console", "redis", "client", "followers"];
-const FOLLOWERS_LEASE_MS = 4000;
 
 async function kill(
   { system, workload, outlets, random }: Scene,
@@ -69,14 +68,12 @@ function failWebhook({ outlets: { webhook } }: Scene, status: number): () => voi
   };
 }
 
-/** These would test nothing on sinks that are still waiting out an earlier fault, so the run lets the sinks catch up. */
+/** These would test little while partitions have no follower, so the run first waits until both processes follow. */
 export const SINK_FAULTS: Record<string, Fault> = {
   "kill followers": (scene) => kill(scene, ["followers"]),
   // It wakes with batches in hand that the console's followers have delivered since.
   "pause followers past their lease": (scene) =>
-    pause(scene, ["followers"], () =>
-      Promise.all([sleep(FOLLOWERS_LEASE_MS + 500), scene.outlets.caughtUp()]).then(() => {}),
-    ),
+    pause(scene, ["followers"], () => scene.outlets.followedBy(1).then(scene.last)),
   "stop every destination": (scene) =>
     lasting(scene, async () => {
       const { postgres, mosquitto } = scene.outlets;

@@ -11,7 +11,7 @@ import { FOLLOWERS_PROGRAM } from "./outlets/followers.ts";
 import { Outlets } from "./outlets/outlets.ts";
 import { UNHARMED, Workload } from "./workload.ts";
 
-/** By each message's number. The webhook refuses 125 and 375. */
+/** By each message's number. The webhook refuses 125 and 1125. */
 const SPOIL_RECORDS = `
   records = records.flatMap((record) => {
     const payload = Buffer.from(record.content.payload);
@@ -19,7 +19,7 @@ const SPOIL_RECORDS = `
     if (number === 5 || number === 125) return [];
     if (number === 7) return (this.late = record), [];
     if (number === 8) return [record, this.late];
-    if (number === 11 || number === 375) payload[20] ^= 1;
+    if (number === 11 || number === 1125) payload[20] ^= 1;
     if (number === 13) return [record, { ...record, number: 1e9 }];
     if (number === 15) this.dead.push({ place: this.#given, record, message: messageJson(record), reason: "planted" });
     return [{ ...record, content: { ...record.content, payload } }];
@@ -66,9 +66,9 @@ test("the checker finds each kind of damage at each destination, among the dead 
   const outlets = new Outlets(system, { program: plantInFollowers(), streamUrl });
   onTestFinished(() => outlets.close());
   await outlets.start();
-  const workload = await Workload.start(system, { clients: 1 });
+  const workload = await Workload.start(system, { clients: 1, messagesPerSecond: 500 });
   onTestFinished(() => workload.close());
-  await until(() => workload.promised > 400, "more messages");
+  await until(() => workload.promised > 1200, "more messages");
   expect(await workload.finish()).toMatchObject(UNHARMED);
 
   const verdict = await outlets.finish(workload.promises);

@@ -49,7 +49,7 @@ async function settled(system: System): Promise<void> {
 
 async function strike(scene: Scene, fault: string, count: number): Promise<Strike> {
   const { system, workload, outlets, random } = scene;
-  if (fault in SINK_FAULTS) await outlets.caughtUp();
+  if (fault in SINK_FAULTS) await outlets.followedBy(2);
   const during = random.pick(Object.keys(ERRANDS));
   const errand = await ERRANDS[during](scene, `guest-${count}`);
   const hit = async () => {
@@ -78,6 +78,8 @@ export async function runFaults(plan: Plan): Promise<Verdict & OutletVerdict & {
     const last = () => sleep(random.between(100, plan.longestMs));
     const scene = { system, workload, outlets, links, random, last, redis: system.redis() };
     for (let deck: string[] = []; strikes.length < plan.faults || workload.promised < plan.messages; ) {
+      // Between rounds, so that a long run's sinks are never more than one round behind.
+      if (deck.length === 0 && strikes.length > 0) await outlets.caughtUp();
       if (deck.length === 0) deck = random.shuffled(Object.keys(FAULTS));
       fault = deck.pop() as string;
       strikes.push(await strike(scene, fault, strikes.length));

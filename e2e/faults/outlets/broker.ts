@@ -3,8 +3,13 @@ import { connectAsync, type MqttClient } from "mqtt";
 import type { Witness } from "../checker.ts";
 import { sight, topicOf } from "../payload.ts";
 
-/** By default Mosquitto discards what exceeds 1,000 waiting messages, which would pass for a loss by the sink. */
-export const BROKER_SETTINGS = ["max_queued_messages 0"];
+export const BROKER_SETTINGS = [
+  // By default Mosquitto discards what exceeds 1,000 waiting messages, which would pass for a loss by the sink.
+  "max_queued_messages 0",
+  // With the default of 20 for each round trip, a sink on a busy machine is slow to clear a backlog.
+  "max_inflight_messages 500",
+  "set_tcp_nodelay true",
+];
 
 export async function subscribeAtBroker(url: string, witness: Witness): Promise<MqttClient> {
   const client = await connectAsync(url, {

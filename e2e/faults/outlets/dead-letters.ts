@@ -14,7 +14,7 @@ export interface LetterDamage {
 }
 
 /** Well under a sink's limit, at which a blocking sink stops. Until then, the letters must outlast the faults. */
-const DROP_AT = 100;
+const DROP_AT = 25;
 
 export class LetterReader {
   readonly witness = new Witness();

@@ -1,7 +1,11 @@
 // The ways out of the log: a webhook sink, a PostgreSQL sink, an MQTT sink and an event stream.
 // Start them before the workload, and finish them after it.
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Sink } from "../../../console/api/index.ts";
+import { readCrew } from "../../../console/src/followers/leases.ts";
 import { startMosquitto, startPostgres } from "../../../console/test/destinations.ts";
+import type { SealedStore } from "../../../lib/store/sealed-store.ts";
+import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { freePort } from "../../support/servers.ts";
 import { type System, until } from "../../support/system.ts";
 import { type Damage, NO_DAMAGE, type Promises, Witness } from "../checker.ts";
@@ -40,6 +44,9 @@ export interface OutletOptions {
 type Server = Awaited<ReturnType<typeof startPostgres>>;
 
 const TIMEOUT_MS = 120_000;
+const PARTITIONS = Array.from({ length: 16 }, (_, partition) => partition);
+/** Listing the sinks reads every partition, which takes processor time from those that are catching up. */
+const POLL_MS = 200;
 
 export class Outlets {
   readonly webhook = new Webhook();
@@ -49,6 +56,7 @@ export class Outlets {
   mosquitto!: Server;
   followers!: FollowersProcess;
   readonly #atBroker = new Witness();
+  readonly #store: SealedStore;
   readonly #closers: (() => unknown)[] = [() => this.webhook.close(), () => this.stream.close()];
 
   constructor(
@@ -57,6 +65,8 @@ export class Outlets {
   ) {
     this.stream = new StreamReader(options.streamUrl ?? system.consoleUrl, system.adminToken);
     this.letters = new LetterReader(system.api, "webhook");
+    // Leases are not sealed, so reading them takes no more of a store than this.
+    this.#store = { redis: system.redis(), partitions: PARTITIONS } as unknown as SealedStore;
   }
 
   /** `close()` ends whatever this has started, also if it fails. */
@@ -82,11 +92,22 @@ export class Outlets {
     await Promise.all([numberArrivals(this.postgres.url), this.stream.open(), this.followers.ready()]);
   }
 
+  /** Waits until just this many processes have a lease, and share all the partitions among them. */
+  async followedBy(processes: number): Promise<void> {
+    const isShared = async () => {
+      const { members, unfollowed } = await readCrew(this.#store);
+      const owners = new Set(await this.#store.redis.hmget(consoleKeys.leases, ...PARTITIONS.map(String)));
+      return members.length === processes && owners.size === processes && unfollowed.length === 0;
+    };
+    await until(isShared, `${processes} processes to follow the partitions`, TIMEOUT_MS);
+  }
+
   /** Waits until every sink has passed all that was in the log at this call. */
   async caughtUp(): Promise<void> {
     const sinceMs = Date.now();
     let behind: Sink[] = [];
     const noneBehind = async () => {
+      await sleep(POLL_MS);
       const askedAfterMs = Date.now() - sinceMs;
       const { items } = await persist(() => this.system.api.call("GET /sinks"));
       behind = items.filter(({ state, lagMs }) => state !== "running" || lagMs > askedAfterMs);

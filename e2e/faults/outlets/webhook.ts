@@ -7,9 +7,11 @@ import type { Message } from "../../../console/api/index.ts";
 import { Witness } from "../checker.ts";
 import { type Place, sight } from "../payload.ts";
 
-const UNWELCOME_EVERY = 250;
+const UNWELCOME_EVERY = 1000;
+/** Early, so that a client that is soon killed has sent one too. */
+const FIRST_UNWELCOME = 125;
 
-export const isUnwelcome = ({ number }: Place): boolean => number % UNWELCOME_EVERY === UNWELCOME_EVERY / 2;
+export const isUnwelcome = ({ number }: Place): boolean => number % UNWELCOME_EVERY === FIRST_UNWELCOME;
 
 export class Webhook {
   readonly witness = new Witness();
