@@ -1,4 +1,7 @@
-import { expect, test } from "vitest";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
 import { makeAuthority } from "../../support/certificate.ts";
 import { until } from "../../support/system.ts";
 import { startReceiver } from "../../support/webhook-receiver.ts";
@@ -15,7 +18,11 @@ import {
   useSystem,
 } from "./fixture.ts";
 
-useSystem();
+const trusted = makeAuthority();
+const dir = mkdtempSync(join(tmpdir(), "edgeseal-extra-ca-"));
+writeFileSync(join(dir, "ca.pem"), trusted.server.ca);
+afterAll(() => rmSync(dir, { recursive: true }));
+useSystem({ env: { NODE_EXTRA_CA_CERTS: join(dir, "ca.pem") } });
 
 test("a webhook gets signed batches in order, smaller ones on a 413, and is not redirected", async () => {
   const receiver = Object.assign(await startReceiver(), { status: 307, largestBytes: 10_000 });
@@ -59,4 +66,12 @@ test("a sink is given its CA and its client certificate through the API", async 
   await addSink("private", { ...settings, tls: client });
   await until(() => receiver.messages.length > 0, "the message");
   expect(receiver.messages[0].text).toBe('{"serial":9007199254740993}');
+});
+
+test("a sink with no CA of its own trusts those of NODE_EXTRA_CA_CERTS", async () => {
+  const [receiver, { cert, key }] = [await startReceiver(trusted.server), trusted.client];
+  const settings = { type: "webhook", url: receiver.url, filter: "extra", tls: { cert, key } } as const;
+  receiver.secret = (await addSink("extra", settings)).secret;
+  await app.publish("extra", "hello");
+  await until(() => receiver.messages.length > 0, "the message");
 });

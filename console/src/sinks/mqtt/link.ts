@@ -23,6 +23,8 @@ import { closedText, explainTls, isReset, tlsOptions } from "../tls.ts";
 
 const MQTT_5 = { protocolVersion: 5 } as const;
 const KEEP_ALIVE_SECONDS = 60;
+/** Bounds the pings after a batch, for a broker whose answers trickle in one by one. */
+const MOST_NUDGES = 8;
 const LAST_PACKET_ID = 65_535;
 export const SESSION_SECONDS = 7 * 86_400;
 /** Reason codes from this one up are failures. */
@@ -91,6 +93,8 @@ export class Link {
   #lastPacketId = 0;
   #keepAlive: NodeJS.Timeout | undefined;
   #silentPings = 0;
+  #wroteSinceRead = true;
+  #nudgesLeft = 0;
 
   constructor(
     private readonly context: SinkContext,
@@ -108,12 +112,14 @@ export class Link {
       .setNoDelay()
       .on("data", (bytes: Buffer) => {
         this.#silentPings = 0;
+        this.#wroteSinceRead = false;
         try {
           parser.parse(bytes);
         } catch (error) {
           // The codec throws on some malformed packets, where it reports others.
           parser.emit("error", error);
         }
+        if (this.#requests.size > 0) setImmediate(() => this.#nudge());
       })
       .on("error", (error: NodeJS.ErrnoException) => {
         this.#break(isReset(error) ? this.#closedByBroker() : new Error(describe(explainTls(error))));
@@ -147,6 +153,7 @@ export class Link {
         `${this.host} takes packets of up to ${maximumPacketSize} bytes, not ${bytes.length}`,
       );
     }
+    this.#wroteSinceRead = true;
     if (this.#unsent.push(bytes) === 1) process.nextTick(() => this.#flush());
   }
 
@@ -162,6 +169,7 @@ export class Link {
       packet.messageId = this.#lastPacketId;
       this.write(packet);
       this.#requests.set(packet.messageId, { resolve, reject });
+      this.#nudgesLeft = MOST_NUDGES;
     });
   }
 
@@ -230,11 +238,20 @@ export class Link {
       return;
     }
     [this.allows, this.sessionPresent] = [properties, sessionPresent];
-    // A broker that asks for no keep-alive gets ours anyway, so that a dead one is noticed.
-    const seconds = properties.serverKeepAlive || KEEP_ALIVE_SECONDS;
+    // A broker that asks for fewer pings than ours, or none, gets ours anyway, so that a dead one is noticed.
+    const seconds = Math.min(properties.serverKeepAlive || KEEP_ALIVE_SECONDS, KEEP_ALIVE_SECONDS);
     this.#keepAlive = setInterval(() => this.#checkAlive(), (seconds * 1000) / 2).unref();
     this.#connecting.resolve();
     this.#connecting = undefined;
+  }
+
+  /**
+   * Mosquitto leaves Nagle's algorithm on, so it holds its next answers until TCP has acknowledged the last. With
+   * nothing to send, our side would delay that by 40 ms at the end of every batch. A ping carries it at once.
+   */
+  #nudge(): void {
+    if (this.#wroteSinceRead || this.#requests.size === 0 || this.#nudgesLeft-- <= 0) return;
+    this.ping().catch(() => {});
   }
 
   #checkAlive(): void {

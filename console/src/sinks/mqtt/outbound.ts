@@ -39,13 +39,12 @@ function mayBlameMessage(error: unknown): error is HungUp {
   return error instanceof HungUp && (error.reasonCode === undefined || !NOT_NOW.has(error.reasonCode));
 }
 
-function hasOverlongString({ topic, properties = {} }: IPublishPacket): boolean {
-  const strings = [
-    topic,
-    properties.contentType ?? "",
-    ...Object.entries(properties.userProperties ?? {}).flat(2),
-  ];
-  return strings.some((text) => Buffer.byteLength(text) > MOST_STRING_BYTES);
+function hasOverlongString({
+  topic,
+  properties: { contentType = "", userProperties = {} } = {},
+}: IPublishPacket): boolean {
+  const strings = [topic, contentType, ...Object.keys(userProperties), ...Object.values(userProperties)];
+  return strings.some((text) => Buffer.byteLength(String(text)) > MOST_STRING_BYTES);
 }
 
 /** Resolves once the broker has answered, with its refusal if there is one. */
