@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { pb } from "../../proto/ts/server.ts";
 import type { Message } from "../api/index.ts";
-import { Courier, OUTAGE_PATIENCE_MS } from "../src/sinks/courier.ts";
+import { Courier, MOST_SUSPECTS, OUTAGE_PATIENCE_MS } from "../src/sinks/courier.ts";
 import { Rejected, type SinkType } from "../src/sinks/destination.ts";
 
 const isBad = ({ text }: Message) => text.startsWith("bad");
@@ -10,13 +10,9 @@ const named = (kinds: boolean[]) => kinds.map((bad, index) => `${bad ? "bad" : "
 const run = (bad: boolean, length: number) => Array<boolean>(length).fill(bad);
 
 /** A webhook (`empty`), a table (`repeat`) or a broker (`none`), and what a follower does around a courier. */
-function scene(probe: SinkType["probe"], { refusesEmpty = false } = {}) {
+function scene(probe: SinkType["probe"], { refusesEmpty = false, wants = (_: Message) => true } = {}) {
   let [nowMs, number] = [0, 0];
-  const courier = new Courier(
-    probe,
-    () => true,
-    () => nowMs,
-  );
+  const courier = new Courier(probe, wants, () => nowMs);
   const it = {
     courier,
     taken: [] as string[],
@@ -95,14 +91,13 @@ describe.each([
     [it.log, it.down] = [all.slice(before), () => true];
     expect(await it.rounds(200)).toBe("no");
     expect(it.dead).toEqual([]);
-    expect(it.log.length).toBeGreaterThan(1500);
     expect(it.courier.unsettled).toBe(all.length - before - it.log.length);
     it.down = () => false;
     await it.rounds(1);
     expect([it.taken, it.dead]).toEqual([all, []]);
   });
 
-  test("gets past a run of bad messages that is longer than it can hold in doubt", async () => {
+  test("gets past a long run of bad messages", async () => {
     const it = scene(probe, { refusesEmpty });
     it.log = named([false, ...run(true, 2500), false]);
     await it.rounds(3);
@@ -149,4 +144,47 @@ test("one bad message in a batch costs a few requests, and not one for each mess
   await it.rounds(1, 2000);
   expect(it.dead).toEqual(["bad700"]);
   expect(it.sends).toBeLessThan(50);
+});
+
+test.each(["empty", "repeat"] as const)(
+  "passing the probe %s and nothing new costs few dead letters, and bounded memory",
+  async (probe) => {
+    const it = scene(probe);
+    it.log = named([false, ...run(true, MOST_SUSPECTS.messages + 1000)]);
+    expect(await it.rounds(3)).toBe("no");
+    expect(it.dead).toHaveLength(10);
+    expect(it.courier.unsettled).toBeLessThanOrEqual(MOST_SUSPECTS.messages + 200);
+  },
+);
+
+test("a webhook that crashes on an empty batch still has its bad message set aside", async () => {
+  const it = scene("empty");
+  const { send } = it;
+  it.send = (messages) => (messages.length > 0 ? send(messages) : Promise.reject(new Error("500")));
+  it.log = named([false, true]);
+  expect([await it.rounds(1), it.dead]).toEqual([undefined, ["bad1"]]);
+});
+
+test("a broker is sent no repeat, and a lone refusal is given up only after a while", async () => {
+  const it = scene("none");
+  for (const text of ["ok", "bad"]) {
+    it.log = [text];
+    await it.rounds(2);
+  }
+  expect(it.dead).toEqual([]);
+  expect([await it.rounds(4), it.dead, it.taken]).toEqual([undefined, ["bad"], ["ok"]]);
+  it.log = ["bad again"];
+  expect([await it.rounds(20), it.dead]).toEqual(["no", ["bad"]]);
+});
+
+test("a message that expires while it waits is no evidence that the destination works", async () => {
+  let expired = false;
+  const it = scene("none", { wants: ({ text }) => !(expired && text.includes("brief")) });
+  [it.log, it.down] = [["brief 1", "ok", "brief 2", "ok too"], () => true];
+  await it.rounds(1);
+  expired = true;
+  expect([await it.rounds(20), it.dead, it.courier.sent]).toEqual(["no", [], 0]);
+  it.down = () => false;
+  await it.rounds(1);
+  expect([it.taken, it.courier.unsettled]).toEqual([["ok", "ok too"], 0]);
 });

@@ -209,3 +209,23 @@ test("a sink whose progress does not open waits, and goes on once it is put back
   await shows({ sent: 2, state: "running" });
   expect(hook.texts()).toEqual(["1", "2"]);
 });
+
+test("a destination's own words are shown to an admin, and are not in the faults", async () => {
+  it.startFollowers();
+  await append("poison");
+  await put();
+  await shows({ error: expect.stringContaining("not a reading") });
+  const fault = (await it.api.call("GET /stats")).faults.find(({ code }) => code === "sink_failing");
+  expect(fault.problem).toMatch(/answered 400 Bad Request\.$/);
+});
+
+test("a dead letter that draws an error when it is sent again stays, with that as its reason", async () => {
+  it.startFollowers();
+  await append("1", "poison");
+  await put();
+  await shows({ deadLetters: 1 });
+  hook.status = 500;
+  await it.api.call("POST /sinks/:name/dead-letters/resend", { name, body: {} });
+  await until(async () => (await letters()).items[0].reason.includes("500"), "the new reason");
+  expect((await letters()).items).toMatchObject([{ resending: false }]);
+});

@@ -155,3 +155,15 @@ test.each(["", "k".repeat(256), "not the body's"])(
     });
   },
 );
+
+test("large batches that wait count by their size", async () => {
+  const pool = new StreamPool(1, 10);
+  const lent = await pool.take();
+  const large = pool.take(2 ** 20);
+  await expect(pool.take()).rejects.toMatchObject({ code: "unavailable" });
+  pool.giveBack(lent);
+  await large;
+  const small = pool.take();
+  pool.giveBack(lent);
+  expect(await small).toBe(lent);
+});

@@ -42,18 +42,20 @@ export interface Job extends Identity {
   blocks: boolean;
   batchMessages: number;
 
-  /** What it keeps beside its cursor. It is set before `connect`, and stored with the cursor. */
-  note: Uint8Array;
+  /** What it keeps beside its cursor. */
+  readonly note: Uint8Array;
   /** Messages that it has passed on since it was made. */
   readonly sent: number;
   /** The records from the oldest that it is not done with, to the last that it was given. */
   readonly unsettled: number;
   readonly wantsMore: boolean;
 
+  /** Gives it its stored note, before `connect`. */
+  resume(note: Uint8Array, settingsChanged: boolean): void;
   /** Called again after each failure. What it has been given stays with it meanwhile. */
   connect(connection: Connection): Promise<void>;
   add(records: pb.Record[]): void;
-  /** Throws to have the connection made anew. Gives the cause if it is stuck on one that works. */
+  /** Throws to have the connection made anew. Gives the cause if it is stuck on one that works, which is logged. */
   work(round: Round): Promise<string | undefined>;
   /** The operator has changed something, which may concern this job. */
   nudge(): void;

@@ -7,6 +7,9 @@ import type { Job } from "./job.ts";
 import type { Lease } from "./leases.ts";
 import { ProgressStore, type Standing } from "./progress.ts";
 
+/** Beyond this, as behind a message that is stuck, later pages are merged into one. */
+const MOST_PAGE_ENDS = 256;
+
 export class Place {
   /** Everything before this has been given to the job. */
   read: Cursor;
@@ -35,14 +38,14 @@ export class Place {
     const [damaged] = partitions.flatMap((partition) => loaded.damaged.get(partition) ?? []);
     if (damaged) throw quarantinedRefusal(damaged);
     const first = loaded.stored[partitions[0] ?? 0];
-    if (first?.revision === job.revision) job.note = first.note;
+    if (first) job.resume(first.note, first.revision !== job.revision);
     const place = new Place(job, partitions, log, lease, loaded);
     await place.#hold(partitions, loaded.cursor);
     return place;
   }
 
   gave(records: number, cursor: Cursor): void {
-    if (records === 0) this.#pageEnds.pop();
+    if (records === 0 || this.#pageEnds.length >= MOST_PAGE_ENDS) this.#pageEnds.pop();
     this.#given += records;
     this.#pageEnds.push({ cursor, given: this.#given });
     this.read = cursor;

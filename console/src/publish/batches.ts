@@ -40,6 +40,8 @@ function requireSame(first: Uint8Array, retry: Uint8Array): void {
   throw new Refusal(422, "key_reused", detail);
 }
 
+const bytesOf = (bodies: Uint8Array[]): number => bodies.reduce((sum, { length }) => sum + length, 0);
+
 export class Batches {
   readonly #keys: IdempotencyKeys;
   readonly #pool = new StreamPool();
@@ -70,7 +72,7 @@ export class Batches {
 
   async #unkeyed(messages: Outgoing[]): Promise<Outcome> {
     const { client, bodies } = this.#encode(messages);
-    const numbering = await this.#pool.take();
+    const numbering = await this.#pool.take(bytesOf(bodies));
     let next = newStream();
     try {
       const reasons = await this.#send(client, numbering, bodies);
@@ -109,7 +111,7 @@ export class Batches {
   async #sendFirst({ place, fingerprint, messages }: Keyed): Promise<Outcome | undefined> {
     const { client, bodies } = this.#encode(messages);
     const logBefore = await this.log.of(this.log.store.partitionOf(constants.consoleClient)).head();
-    const numbering = await this.#pool.take();
+    const numbering = await this.#pool.take(bytesOf(bodies));
     // After any failure the record may still be there, unsettled. A retry then needs the stream as it was left.
     let next = newStream();
     try {
@@ -138,7 +140,7 @@ export class Batches {
     const { client, bodies } = this.#encode(messages);
     const { stream, firstNumber } = record.value;
     // This stream goes unused. Holding it makes retries count against the same bound as first tries.
-    const held = await this.#pool.take();
+    const held = await this.#pool.take(bytesOf(bodies));
     try {
       const known = await outcomeInLog(this.log, this.records, record.value, bodies.length);
       const rest = { stream, firstNumber: firstNumber + known.length };

@@ -5,6 +5,8 @@ import { Refusal } from "../problem.ts";
 
 const STREAMS = 32;
 const MOST_WAITING = 2000;
+/** A batch holds its payloads while it waits, so each this many bytes count as one more. */
+const BYTES_PER_WAITER = 32 * 1024;
 const WAIT_MS = 10_000;
 
 export function newStream(): Numbering {
@@ -26,6 +28,8 @@ export class StreamPool {
   /** In order of arrival. */
   readonly #waiting = new Set<(numbering: Numbering) => void>();
 
+  #waitingWeight = 0;
+
   constructor(
     streams = STREAMS,
     private readonly mostWaiting = MOST_WAITING,
@@ -35,11 +39,13 @@ export class StreamPool {
   }
 
   /** Each call that resolves must be followed by one `giveBack`. */
-  async take(): Promise<Numbering> {
+  async take(bytes = 0): Promise<Numbering> {
     const free = this.#free.pop();
     if (free) return free;
-    if (this.#waiting.size >= this.mostWaiting) throw busy();
-    return new Promise((resolve, reject) => {
+    if (this.#waitingWeight >= this.mostWaiting) throw busy();
+    const weight = 1 + Math.floor(bytes / BYTES_PER_WAITER);
+    this.#waitingWeight += weight;
+    return new Promise<Numbering>((resolve, reject) => {
       const lend = (numbering: Numbering): void => {
         clearTimeout(timer);
         resolve(numbering);
@@ -49,6 +55,8 @@ export class StreamPool {
         reject(busy());
       }, this.waitMs).unref();
       this.#waiting.add(lend);
+    }).finally(() => {
+      this.#waitingWeight -= weight;
     });
   }
 

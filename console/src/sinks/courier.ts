@@ -7,13 +7,16 @@ import type { Message } from "../../api/index.ts";
 import { messageJson } from "../../api/message-json.ts";
 import { type Destination, Rejected, type SinkType } from "./destination.ts";
 
-/** An empty batch is weak evidence, so it condemns no more messages than this in a row. */
-const MOST_ON_EMPTY_PROBES = 10;
-/** How many refusals a round puts up with while it looks for a message that is taken. */
+/**
+ * A probe is weak evidence: a receiver that skips repeats, or a broken trigger, lets it pass and refuses all that is
+ * new. So no more messages than this are given up on probes before a new one has been taken.
+ */
+const MOST_ON_PROBES = 10;
+/** How many refusals a round puts up with while it looks for a message that is taken, unless a probe has passed. */
 const LOOK_AHEAD = 32;
 /** Looking ahead while a destination recovers can reorder messages, so one that seems to be down is left this long. */
 export const OUTAGE_PATIENCE_MS = 30_000;
-const MOST_SUSPECTS = { messages: 1000, bytes: 16 * 1024 * 1024 };
+export const MOST_SUSPECTS = { messages: 20_000, bytes: 16 * 1024 * 1024 };
 /** The witness is stored with the cursor, every second. */
 const LARGEST_WITNESS_BYTES = 16 * 1024;
 
@@ -41,13 +44,16 @@ export class Courier {
   #queue: Item[] = [];
   /** They all come before the queue. */
   #suspects: Refused[] = [];
+  #suspectBytes = 0;
+  #suspectedAtMs = 0;
   /** The destination has taken something since it refused them. */
   #suspectsOnTrial = false;
   #given = 0;
-  #onEmptyProbes = 0;
+  #givenUpWithoutProof = 0;
   #refusalsLeft = 0;
   #downSinceMs: number | undefined;
 
+  /** `wants` is asked again at each try, since a message may expire while it waits. */
   constructor(
     private readonly probe: SinkType["probe"],
     private readonly wants: (message: Message) => boolean,
@@ -56,10 +62,8 @@ export class Courier {
 
   /** The records from the oldest that is neither delivered nor stored as dead, to the last that was given. */
   get unsettled(): number {
-    const places = [this.#suspects[0], this.#queue[0], ...this.dead].map(
-      (item) => item?.place ?? this.#given,
-    );
-    return this.#given - Math.min(...places);
+    const waiting = [...this.#suspects.slice(0, 1), ...this.#queue.slice(0, 1), ...this.dead];
+    return this.#given - waiting.reduce((oldest, { place }) => Math.min(oldest, place), this.#given);
   }
 
   get wantsMore(): boolean {
@@ -75,50 +79,69 @@ export class Courier {
 
   /** Gives the oldest suspect's refusal, if any is left. After an error it can be called again. */
   async deliver(send: Send, retry: boolean): Promise<string | undefined> {
-    if (retry) this.#refusalsLeft = LOOK_AHEAD;
-    if (this.#suspectsOnTrial) await this.#convict(send);
-    else if (retry && this.#suspects.length > 0) await this.#retryOldest(send);
+    if (retry) {
+      this.#refusalsLeft = LOOK_AHEAD;
+      this.#setSuspects(this.#suspects.filter(({ message }) => this.wants(message)));
+      // An error cut the trial short, and an outage may have begun since.
+      if (this.#suspectsOnTrial) this.#suspectsOnTrial = (await this.#ask(send)) !== "down";
+      if (this.#suspectsOnTrial) await this.#convict(send);
+      else if (this.#suspects.length > 0) await this.#retryOldest(send);
+    }
     // Halving finds a refused message, and doubling gets back to whole batches after it.
     for (let span = this.#queue.length; this.#queue.length > 0 && this.#mayGoOn(); ) {
       // If it is just then recovering, no more than one message overtakes the suspects.
-      const batch = this.#queue.slice(0, this.#downSinceMs === undefined ? span : 1);
-      const outcome = await attempt(send, batch);
+      const oneByOne = this.#suspects.length > 0 && this.probe !== "none";
+      const front = this.#queue.slice(0, oneByOne ? 1 : span);
+      const batch = front.filter(({ message }) => this.wants(message));
+      const outcome = batch.length > 0 ? await attempt(send, batch) : undefined;
       if (outcome instanceof Rejected && batch.length > 1) {
-        span = Math.ceil(batch.length / 2);
+        span = Math.ceil(front.length / 2);
         continue;
       }
-      this.#queue.splice(0, batch.length);
-      const taken = this.#sort(batch, outcome);
-      if (taken) span *= 2;
-      if (this.#suspects.length > 0) await this.#judge(send, taken);
+      this.#queue.splice(0, front.length);
+      const [sent, suspects] = [this.sent, this.#suspects.length];
+      this.#sort(batch, outcome);
+      if (this.sent > sent) {
+        span *= 2;
+        await this.#convict(send);
+      } else if (this.#suspects.length > suspects) {
+        this.#refusalsLeft--;
+        if (suspects === 0) await this.#judge(send);
+      }
     }
     return this.#suspects[0]?.reason;
   }
 
   #mayGoOn(): boolean {
-    const suspects = this.#suspects;
-    if (suspects.length === 0) return true;
+    if (this.#suspects.length === 0) return true;
     const patient = this.#downSinceMs !== undefined && this.nowMs() < this.#downSinceMs + OUTAGE_PATIENCE_MS;
-    const bytes = suspects.reduce((sum, item) => sum + bytesOf(item), 0);
-    const full = suspects.length >= MOST_SUSPECTS.messages || bytes >= MOST_SUSPECTS.bytes;
+    const full = this.#suspects.length >= MOST_SUSPECTS.messages || this.#suspectBytes >= MOST_SUSPECTS.bytes;
     return !patient && !full && this.#refusalsLeft > 0;
   }
 
-  /** Gives true if any of the batch was taken. */
-  #sort(batch: Item[], outcome: Outcome): boolean {
-    const before = this.sent;
+  #setSuspects(suspects: Refused[]): void {
+    this.#suspects = suspects;
+    this.#suspectBytes = suspects.reduce((sum, item) => sum + bytesOf(item), 0);
+    if (suspects.length === 0) [this.#suspectsOnTrial, this.#downSinceMs] = [false, undefined];
+  }
+
+  #sort(batch: Item[], outcome: Outcome): void {
     for (const item of batch) {
       const rejection = rejectionOf(item, outcome);
       if (!rejection) this.#taken(item);
-      else (rejection.certain ? this.dead : this.#suspects).push({ ...item, reason: rejection.message });
+      else if (rejection.certain) this.dead.push({ ...item, reason: rejection.message });
+      else {
+        if (this.#suspects.length === 0) this.#suspectedAtMs = this.nowMs();
+        this.#suspects.push({ ...item, reason: rejection.message });
+        this.#suspectBytes += bytesOf(item);
+      }
     }
-    return this.sent > before;
   }
 
   #taken(item: Item): void {
     this.sent++;
     if (bytesOf(item) <= LARGEST_WITNESS_BYTES) this.witness = item.record;
-    [this.#onEmptyProbes, this.#refusalsLeft, this.#downSinceMs] = [0, LOOK_AHEAD, undefined];
+    [this.#givenUpWithoutProof, this.#refusalsLeft] = [0, LOOK_AHEAD];
   }
 
   /** If the destination has recovered, the other suspects go back to the queue, in their order. */
@@ -127,54 +150,60 @@ export class Courier {
     const rejection = rejectionOf(oldest, await attempt(send, [oldest]));
     if (rejection && !rejection.certain) {
       oldest.reason = rejection.message;
-      if (await this.#works(send, this.#suspects.length >= LOOK_AHEAD)) await this.#convict(send);
-      return;
+      return this.#judge(send);
     }
-    this.#downSinceMs = undefined;
-    [this.#suspects, this.#queue] = [[], [...rest, ...this.#queue]];
+    this.#setSuspects([]);
+    this.#queue = [...rest, ...this.#queue];
     this.#sort([oldest], rejection);
   }
 
-  async #judge(send: Send, othersTaken: boolean): Promise<void> {
-    if (!othersTaken) this.#refusalsLeft--;
-    const ask = this.#suspects.length === 1 || this.#refusalsLeft === 0;
-    if (othersTaken || (ask && (await this.#works(send, this.#refusalsLeft === 0))))
-      await this.#convict(send);
+  /** Decides what can be decided while no new message has been taken. */
+  async #judge(send: Send): Promise<void> {
+    const verdict = await this.#ask(send);
+    this.#downSinceMs = verdict === "down" ? (this.#downSinceMs ?? this.nowMs()) : undefined;
+    if (verdict === "up") this.#refusalsLeft = Number.POSITIVE_INFINITY;
+    // Where nothing can be asked, one refusal with nothing after it must not hold the log for ever.
+    const isOverdue = verdict === "unknown" && this.nowMs() >= this.#suspectedAtMs + OUTAGE_PATIENCE_MS;
+    const most = verdict === "up" ? MOST_ON_PROBES : Number(isOverdue);
+    if (!this.witness || this.#givenUpWithoutProof + this.#suspects.length > most) return;
+    this.#givenUpWithoutProof += this.#suspects.length;
+    await this.#convict(send);
   }
 
-  /** Asks without sending anything new. `atAnyCost` allows a repeat that the destination's users will see. */
-  async #works(send: Send, atAnyCost: boolean): Promise<boolean> {
-    const takes = async (records: pb.Record[]): Promise<boolean> => {
-      // As a retained message, a repeat would take the place of a newer one.
-      const messages = records.map((record) => ({ ...messageJson(record), retain: undefined }));
-      const outcome = await attempt(
-        send,
-        messages.map((message) => ({ message })),
-      );
-      return outcome === undefined || (outcome instanceof Map && outcome.size === 0);
-    };
-    const { witness, probe } = this;
-    const refusesEmpty = probe === "empty" && !(await takes([]));
-    if (probe === "empty" && !refusesEmpty && witness && this.#onEmptyProbes < MOST_ON_EMPTY_PROBES) {
-      this.#onEmptyProbes += this.#suspects.length;
-      return true;
-    }
-    const repeats = witness && (probe === "repeat" || refusesEmpty || atAnyCost);
-    if (repeats && (await takes([witness]))) return true;
-    if (repeats || refusesEmpty) this.#downSinceMs ??= this.nowMs();
-    return false;
+  /** Sends nothing new. */
+  async #ask(send: Send): Promise<"up" | "down" | "unknown"> {
+    const { probe, witness } = this;
+    if (probe === "none" || (probe === "repeat" && !witness)) return "unknown";
+    // A receiver that was not written for an empty batch may fail on it in any way.
+    if (
+      probe === "empty" &&
+      (await send([]).then(
+        () => true,
+        () => false,
+      ))
+    )
+      return "up";
+    if (!witness) return "down";
+    const repeat = { message: messageJson(witness) };
+    return rejectionOf(repeat, await attempt(send, [repeat])) ? "down" : "up";
   }
 
   /** Each has one more try, since the destination may have been down when it was refused. */
   async #convict(send: Send): Promise<void> {
+    const suspects = this.#suspects;
+    let tried = 0;
     this.#suspectsOnTrial = true;
-    for (let suspect = this.#suspects[0]; suspect; suspect = this.#suspects[0]) {
-      const rejection = rejectionOf(suspect, await attempt(send, [suspect]));
-      this.#suspects.shift();
-      if (rejection) this.dead.push({ ...suspect, reason: rejection.message });
-      else this.#taken(suspect);
+    try {
+      for (const suspect of suspects) {
+        const rejection = rejectionOf(suspect, await attempt(send, [suspect]));
+        tried++;
+        if (rejection) this.dead.push({ ...suspect, reason: rejection.message });
+        else this.#taken(suspect);
+      }
+      this.#refusalsLeft = LOOK_AHEAD;
+    } finally {
+      this.#setSuspects(suspects.slice(tried));
     }
-    [this.#suspectsOnTrial, this.#refusalsLeft, this.#downSinceMs] = [false, LOOK_AHEAD, undefined];
   }
 }
 

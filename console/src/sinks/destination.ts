@@ -45,7 +45,7 @@ export interface SinkType {
   /** The harmless way to ask whether it still takes anything: an empty batch, or a message that it has already. */
   probe: "empty" | "repeat" | "none";
   connect(context: SinkContext): Promise<Destination>;
-  /** Whether this sink has anything to do with a message that matches its filter. All, unless given. */
+  /** Whether this sink has anything to do with a message that matches its filter, as of now. All, unless given. */
   wants?(message: Message, name: string): boolean;
   /** Resolves once messages are coming in. One process calls it, and again after each `fail`. */
   bringIn?(context: InboundContext): Promise<void>;

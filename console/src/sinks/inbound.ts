@@ -9,14 +9,9 @@ import type { Store } from "../store/store.ts";
 import { sinkToken } from "./destination.ts";
 
 const POLL_MS = 50;
+/** After this long without a link, the sink says so. */
+const PATIENCE_MS = 30_000;
 const WARNING_INTERVAL_MS = 10_000;
-
-async function until(isTrue: () => boolean, signal: AbortSignal): Promise<void> {
-  while (!isTrue()) {
-    signal.throwIfAborted();
-    await pause(POLL_MS, signal);
-  }
-}
 
 export class Inbound {
   readonly #publisher: Publisher;
@@ -47,7 +42,7 @@ export class Inbound {
     return async (message) => {
       // It waits, since failing would have the broker send again all that is on its way already.
       if (!outage && !isOpen())
-        outage = until(isOpen, signal).finally(() => {
+        outage = this.#until(isOpen, signal).finally(() => {
           outage = undefined;
         });
       if (outage) await outage;
@@ -66,6 +61,14 @@ export class Inbound {
 
   close(): Promise<void> {
     return this.#publisher.close();
+  }
+
+  async #until(isOpen: () => boolean, signal: AbortSignal): Promise<void> {
+    for (const deadline = performance.now() + PATIENCE_MS; !isOpen(); await pause(POLL_MS, signal)) {
+      signal.throwIfAborted();
+      // The next connection starts the client again, if it has stopped.
+      if (performance.now() > deadline) throw new Error(this.#publisher.problem());
+    }
   }
 
   #start(): Promise<void> {

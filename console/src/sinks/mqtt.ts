@@ -7,7 +7,8 @@ export const mqttBridge: SinkType = {
   batchMessages: 500,
   probe: "none",
   // What a bridge brought in does not go back the way it came.
-  wants: ({ token }, name) => token !== sinkToken(name),
+  wants: ({ token, expiresAt }, name) =>
+    token !== sinkToken(name) && !(Date.parse(expiresAt ?? "") <= Date.now()),
   bringIn,
   async connect(context) {
     await endUnusedSession(context);

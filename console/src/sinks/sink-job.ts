@@ -6,6 +6,7 @@ import { pb } from "../../../proto/ts/server.ts";
 import type { Message, Sink } from "../../api/index.ts";
 import { messageJson } from "../../api/message-json.ts";
 import type { Connection, Job, Round } from "../followers/job.ts";
+import { describe } from "../problem.ts";
 import type { Store } from "../store/store.ts";
 import { attempt, Courier, rejectionOf } from "./courier.ts";
 import { DeadLetters } from "./dead-letters.ts";
@@ -17,6 +18,7 @@ import { SINK_TYPES } from "./types.ts";
 
 /** Their outcomes are stored together, as each write replaces the whole index. */
 const RESENDS_PER_WRITE = 50;
+const LETTERS_PER_WRITE = 500;
 const LETTERS_FULL = "it has no room for more dead letters; send them again or drop them";
 
 export class SinkJob implements Job {
@@ -40,6 +42,10 @@ export class SinkJob implements Job {
   #counted = 0;
   #lookForResends = true;
   #owesRetained = false;
+  /** Set once the broker has refused every retained message, with what the sink had sent by then. */
+  #retainedRefusedAt: number | undefined;
+  #refusal: string | undefined;
+  #stopping: AbortSignal | undefined;
 
   constructor(
     private readonly name: string,
@@ -70,12 +76,18 @@ export class SinkJob implements Job {
   }
 
   get note(): Uint8Array {
-    return pb.SinkNote.encode({ accepted: this.#courier.witness, owesRetained: this.#owesRetained }).finish();
+    const note = {
+      accepted: this.#courier.witness,
+      owesRetained: this.#owesRetained,
+      refusal: this.#refusal,
+    };
+    return pb.SinkNote.encode(note).finish();
   }
 
-  set note(encoded: Uint8Array) {
-    const { accepted, owesRetained } = pb.SinkNote.decode(Buffer.from(encoded));
-    [this.#courier.witness, this.#owesRetained] = [(accepted ?? undefined) as pb.Record, owesRetained];
+  resume(note: Uint8Array, settingsChanged: boolean): void {
+    const { accepted, owesRetained } = pb.SinkNote.decode(Buffer.from(note));
+    this.#owesRetained = owesRetained;
+    if (accepted && !settingsChanged) this.#courier.witness = accepted as pb.Record;
   }
 
   get sent(): number {
@@ -93,6 +105,7 @@ export class SinkJob implements Job {
   async connect(connection: Connection): Promise<void> {
     const destination = await this.#type.connect(this.#context(connection));
     this.#send = (messages) => connection.inTime(() => destination.send(messages));
+    [this.#stopping, this.#retainedRefusedAt] = [connection.stopping, undefined];
     this.#owesRetained ||= destination.lostRetained ?? false;
   }
 
@@ -111,10 +124,14 @@ export class SinkJob implements Job {
 
   async work(round: Round): Promise<string | undefined> {
     try {
-      if (this.#owesRetained) await this.#restoreRetained(round);
+      this.#refusal = undefined;
+      if (this.#owesRetained && this.#retainedRefusedAt !== this.sent) await this.#restoreRetained(round);
       if (this.#leads && this.#lookForResends) await this.#resend();
       const refusal = await this.#courier.deliver(this.#send, round.retry);
-      return (await this.#setAside()) ? refusal : LETTERS_FULL;
+      if (!(await this.#setAside())) return LETTERS_FULL;
+      this.#refusal = refusal;
+      // What follows the colon is the destination's own words, which may quote the message.
+      return refusal?.split(": ")[0];
     } finally {
       this.#count("sent", this.sent - this.#counted);
       this.#counted = this.sent;
@@ -136,37 +153,42 @@ export class SinkJob implements Job {
   /** Gives false if some found no room. */
   async #setAside(): Promise<boolean> {
     const { dead } = this.#courier;
-    if (dead.length === 0) return true;
-    const letters = dead.map(({ message, record, reason }) => ({ id: message.id, record, reason }));
-    const { stored, overflowed } = await this.#letters.add(this.name, letters, this.blocks);
-    const [first] = dead.splice(0, stored);
-    this.#count("set_aside", stored);
-    this.#count("overflowed", overflowed);
-    // Without the reason, in which a destination may quote the message.
-    if (first)
-      this.store.log.warn(`${this.title} set ${stored} aside as dead letters, from ${first.message.id} on`);
-    return dead.length === 0;
+    while (dead.length > 0) {
+      const some = dead.slice(0, LETTERS_PER_WRITE);
+      const letters = some.map(({ message, record, reason }) => ({ id: message.id, record, reason }));
+      const { stored, overflowed } = await this.#letters.add(this.name, letters, this.blocks);
+      dead.splice(0, stored);
+      this.#count("set_aside", stored);
+      this.#count("overflowed", overflowed);
+      if (stored > 0)
+        this.store.log.warn(`${this.title} set ${stored} aside as dead letters, from ${letters[0]?.id} on`);
+      if (stored < some.length) return false;
+    }
+    return true;
   }
 
+  /** After an error the rest wait for the next nudge, so that the log's messages go on meanwhile. */
   async #resend(): Promise<void> {
     const { name } = this;
     this.#lookForResends = false;
-    try {
-      const wanted = (await this.#letters.index(name)).items.filter(({ resend }) => resend);
-      while (wanted.length > 0) {
-        const outcomes = new Map<string, string | undefined>();
-        try {
-          for (const { id } of wanted.splice(0, RESENDS_PER_WRITE))
-            outcomes.set(id, await this.#resendOne(id));
-        } finally {
-          await this.#letters.recordResends(name, outcomes);
-        }
-      }
-    } catch (error) {
+    const index = await this.#letters.index(name).catch((error) => {
       // A damaged index is reported as such, and must not stop messages that the destination takes.
-      if (error instanceof QuarantinedValue) return;
-      this.#lookForResends = true;
-      throw error;
+      if (!(error instanceof QuarantinedValue)) throw error;
+    });
+    for (const wanted = index?.items.filter(({ resend }) => resend) ?? []; wanted.length > 0; ) {
+      const outcomes = new Map<string, string | undefined>();
+      try {
+        for (const { id } of wanted.splice(0, RESENDS_PER_WRITE)) {
+          const reason = await this.#resendOne(id).catch((error) => {
+            // Otherwise one that always draws an error would be tried ahead of the others for ever.
+            if (!this.#stopping?.aborted) outcomes.set(id, describe(error));
+            throw error;
+          });
+          outcomes.set(id, reason);
+        }
+      } finally {
+        await this.#letters.recordResends(name, outcomes);
+      }
     }
   }
 
@@ -186,14 +208,21 @@ export class SinkJob implements Job {
     await save();
     const passed = (partition: number) =>
       this.partitions.includes(partition) ? cursor[partition] : undefined;
+    const count = { taken: 0, refused: 0 };
+    const restore = async (items: { message: Message }[]): Promise<void> => {
+      const outcome = await attempt(this.#send, items);
+      if (outcome instanceof Rejected && items.length > 1) for (const item of items) await restore([item]);
+      else for (const item of items) count[rejectionOf(item, outcome) ? "refused" : "taken"]++;
+    };
     for await (const records of retainedRecords(this.store, this.filter, passed)) {
-      const items = records
-        .map((record) => ({ message: messageJson(record) }))
-        .filter(({ message }) => this.#wants(message));
-      if (!((await attempt(this.#send, items)) instanceof Rejected)) continue;
-      for (const item of items) await attempt(this.#send, [item]);
+      const items = records.map((record) => ({ message: messageJson(record) }));
+      await restore(items.filter(({ message }) => this.#wants(message)));
     }
-    this.#owesRetained = false;
+    // A broker that refuses them all may not have its access rules yet. They get one more try, once it takes anything.
+    this.#owesRetained = count.taken === 0 && count.refused > 0 && this.#retainedRefusedAt === undefined;
+    this.#retainedRefusedAt = this.sent;
+    if (count.refused > 0)
+      this.store.log.warn(`the broker of ${this.title} refused ${count.refused} retained messages`);
     await save();
   }
 }

@@ -1,7 +1,7 @@
 // How the sinks are doing, from what their followers have stored.
 import type { Log } from "../../../lib/log/log.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
-import type { pb } from "../../../proto/ts/server.ts";
+import { pb } from "../../../proto/ts/server.ts";
 import type { Sink } from "../../api/index.ts";
 import { isoTime } from "../../api/message-json.ts";
 import { type Crew, readCrew } from "../followers/leases.ts";
@@ -12,8 +12,15 @@ import { identityOf, StoredSinks } from "./stored.ts";
 
 const MEASURE_MS = 1000;
 
+interface Described {
+  shown: Sink;
+  refusal?: string;
+}
+
+const inFull = ({ shown, refusal }: Described): Sink => ({ ...shown, error: refusal || shown.error });
+
 export class SinkStatus {
-  /** As of the last measurement. */
+  /** As of the last measurement, and fit for any token: their errors lack the destinations' own words. */
   sinks: Sink[] = [];
   crew: Crew = { members: [], unfollowed: [], change: "" };
   readonly #stored: StoredSinks;
@@ -30,8 +37,9 @@ export class SinkStatus {
   async measure(): Promise<Sink[]> {
     const [stored, crew] = await Promise.all([this.#stored.settings.all(), readCrew(this.store)]);
     this.crew = crew;
-    const sinks: Sink[] = [];
-    for (const [name, sink] of stored) sinks.push(await this.of(name, sink));
+    const described: Described[] = [];
+    for (const [name, sink] of stored) described.push(await this.#describe(name, sink));
+    const sinks = described.map(({ shown }) => shown);
     const { sinkLag, sinkDeadLetters } = this.store.metrics;
     for (const gauge of [sinkLag, sinkDeadLetters]) gauge.reset();
     for (const { name, lagMs, deadLetters } of sinks) {
@@ -39,20 +47,23 @@ export class SinkStatus {
       sinkDeadLetters.set({ sink: name }, deadLetters);
     }
     this.sinks = sinks;
-    return sinks;
+    return described.map(inFull);
   }
 
   async of(name: string, sink: pb.Sink): Promise<Sink> {
+    return inFull(await this.#describe(name, sink));
+  }
+
+  async #describe(name: string, sink: pb.Sink): Promise<Described> {
     const { stored, cursor, damaged } = await this.#stored.progress.read(identityOf(name, sink));
     const current = stored.filter((progress) => progress?.revision === sink.revision);
     const [unreadable] = damaged.values();
-    const error = unreadable
-      ? quarantinedRefusal(unreadable).message
-      : current.find((each) => each?.error)?.error;
+    const failing = current.find((each) => each?.error);
+    const error = unreadable ? quarantinedRefusal(unreadable).message : failing?.error;
     const running = current.length === stored.length && this.crew.unfollowed.length === 0;
     const sum = (field: "sent" | "gaps"): number =>
       stored.reduce((total, progress) => total + (progress?.[field] ?? 0), sink[field]);
-    return {
+    const shown: Sink = {
       ...{ name, type: sink.type as Sink["type"], url: shownUrl(sink.url), filter: sink.filter },
       inbound: sink.inbound,
       whenBehind: sink.block ? "block" : "skip",
@@ -62,6 +73,7 @@ export class SinkStatus {
       lagMs: await this.log.lagMs(cursor),
       createdAt: isoTime(sink.createdAtMs),
     };
+    return { shown, refusal: failing && pb.SinkNote.decode(Buffer.from(failing.note)).refusal };
   }
 
   close(): void {
