@@ -99,7 +99,9 @@ export class Api {
     let items: Message[] = [];
     try {
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-        const lines = (rest + chunk.value).split("\n");
+        // Only the new text is searched, or a long line would be searched again for each of its chunks.
+        const lines = chunk.value.split("\n");
+        lines[0] = rest + lines[0];
         rest = lines.pop() ?? "";
         for (const line of lines) {
           if (line.startsWith("event: ")) event = line.slice(7);

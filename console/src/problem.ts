@@ -2,6 +2,7 @@ import { STATUS_CODES } from "node:http";
 import { nameProblem } from "../../proto/ts/names.ts";
 import { filterProblem, topicProblem } from "../../proto/ts/topics.ts";
 import type { Problem } from "../api/index.ts";
+import { LIMITS } from "../api/limits.ts";
 
 /** These are public: docs/rest-api.md lists them. */
 export type ProblemCode =
@@ -57,6 +58,17 @@ export function invalid(detail: string): Refusal {
   return new Refusal(400, "invalid", detail);
 }
 
+export function pastLimit(what: string, limit: number, unit: string): Refusal {
+  const detail = `${what} is too large: the limit is ${limit.toLocaleString("en")} ${unit}`;
+  return new Refusal(413, "too_large", detail);
+}
+
+export function payloadTooLarge(): Refusal {
+  const detail =
+    "the payload is over 1 MiB, and the limit is the worker's --max-payload (256 KiB unless set)";
+  return new Refusal(413, "too_large", detail);
+}
+
 export function forbidden(detail: string): Refusal {
   return new Refusal(403, "forbidden", detail);
 }
@@ -71,6 +83,8 @@ export function checkName(what: string, name: string): void {
 }
 
 export function checkFilter(filter: string): void {
+  if (filter.length > LIMITS.topicCharacters)
+    throw pastLimit("the filter", LIMITS.topicCharacters, "characters");
   const problem = filterProblem(filter);
   if (problem) throw invalid(`${quote(filter)} is not a topic filter: ${problem}`);
 }
@@ -83,6 +97,8 @@ export function describe(error: unknown): string {
 }
 
 export function checkTopic(topic: string): void {
+  if (topic.length > LIMITS.topicCharacters)
+    throw pastLimit("the topic", LIMITS.topicCharacters, "characters");
   const problem = topic.startsWith("$") ? "topics under $ are the system's" : topicProblem(topic);
   if (problem) throw new Refusal(400, "bad_topic", `cannot publish to ${quote(topic)}: ${problem}`);
 }

@@ -79,9 +79,9 @@ export class Replay {
     const topic = `sensors/${this.#client.name}/csv`;
     const all = this.rows;
     this.queued += rows.length;
-    for (const { line, text, values } of rows) {
-      const options = this.format === "text" ? { contentType: "text/csv" } : {};
-      this.#client.publish(topic, this.format === "text" ? text : values, options).then(
+    for (const { line, text, json } of rows) {
+      const options = { contentType: this.format === "text" ? "text/csv" : "application/json" };
+      this.#client.publish(topic, this.format === "text" ? text : json, options).then(
         () => {
           if (all === this.rows) this.stored++;
           this.#changed();

@@ -4,7 +4,11 @@ import { CsvError, quoted } from "./error.ts";
 import { type Row, readTable, type Table } from "./table.ts";
 
 type Mark = "point" | "comma";
-type Value = string | number | boolean | null;
+/** A number in JSON's syntax, with the digits of the file, which a double may not hold. */
+interface Digits {
+  digits: string;
+}
+type Value = string | Digits | boolean | null;
 
 export interface ReadingOptions {
   /** The decimal mark, for a file that does not show it. */
@@ -12,8 +16,8 @@ export interface ReadingOptions {
 }
 
 export interface Reading extends Pick<Row, "line" | "text"> {
-  /** By column name. A missing value is null. */
-  values: Record<string, Value>;
+  /** An object by column name, as JSON text. A missing value is null. */
+  json: string;
 }
 
 const numberPattern = (point: string, groups: string): RegExp =>
@@ -29,12 +33,18 @@ const isNumber = (cell: string): boolean => NUMBER.point.test(cell) || NUMBER.co
 const withPlainDigits = (cell: string): string =>
   /^[０-９．，－＋]+$/.test(cell) ? cell.normalize("NFKC") : cell;
 
-function toNumber(cell: string, mark: Mark): number | undefined {
+/** The cell as a JSON number: without grouping, a plus sign or leading zeros. */
+function toDigits(cell: string, mark: Mark): string | undefined {
   if (!NUMBER[mark].test(cell)) return undefined;
   const plain = mark === "point" ? cell.replaceAll(",", "") : cell.replaceAll(".", "").replace(",", ".");
-  const value = Number(plain.replace("−", "-").replace(/['’\s]/g, ""));
-  return Number.isFinite(value) ? value : undefined;
+  const sign = /^[-−]/.test(plain) ? "-" : "";
+  const digits = plain.replace(/^[-+−]|['’\s]/g, "").replace(/^0+/, "");
+  const json = `${sign}${/^\d/.test(digits) ? "" : "0"}${digits}`;
+  // Most readers would take a larger one for Infinity, or refuse it.
+  return Number.isFinite(Number(json)) ? json : undefined;
 }
+
+const toJson = (value: Value): string => (value instanceof Object ? value.digits : JSON.stringify(value));
 
 /** The mark that these cells prove: 21,5 does, and 1,234 does not. */
 function provenMark(cells: string[]): Mark | undefined {
@@ -66,23 +76,23 @@ function columnReader(table: Table, index: number, fileMark: Mark | undefined, c
   const mark = chosen ?? provenMark(given) ?? fileMark;
   return (cell: string, line: number): Value => {
     if (isMissing(cell)) return null;
-    const [point, comma] = [toNumber(cell, "point"), toNumber(cell, "comma")];
+    const [point, comma] = [toDigits(cell, "point"), toDigits(cell, "comma")];
     // Such as ERR in place of a reading.
     if (point === undefined && comma === undefined) return cell;
     if (mark) {
       const value = mark === "point" ? point : comma;
       if (value === undefined)
         throw new CsvError(`${place(cell)} is not written with a decimal ${mark}, as the others are`, line);
-      return value;
+      return { digits: value };
     }
     // Where commas separate the cells, a point is the decimal mark.
     if (
       point === undefined ||
       comma === undefined ||
-      point === comma ||
+      Number(point) === Number(comma) ||
       (table.separator === "," && !cell.includes(","))
     ) {
-      return point ?? comma ?? cell;
+      return { digits: point ?? (comma as string) };
     }
     throw new CsvError(
       `${place(cell)} may be ${point} or ${comma}; say whether the decimal mark is a point or a comma`,
@@ -121,15 +131,13 @@ export function readReadings(
   refuseRemarks(table);
   const fileMark = provenMark(table.rows.flatMap(({ cells }) => cells));
   const readers = table.columns.map((name, index) => ({
-    name,
+    key: JSON.stringify(name),
     read: columnReader(table, index, fileMark, decimal),
   }));
   const readings = table.rows.map(({ line, text, cells }) => ({
     line,
     text,
-    values: Object.fromEntries(
-      readers.map(({ name, read }, index) => [name, read(cells[index] ?? "", line)]),
-    ),
+    json: `{${readers.map(({ key, read }, index) => `${key}:${toJson(read(cells[index] ?? "", line))}`).join(",")}}`,
   }));
   return { readings, notes: table.notes };
 }

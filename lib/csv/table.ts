@@ -2,7 +2,9 @@
 import { looksLikeTime, looksLikeValue } from "./cells.ts";
 import { decode } from "./decode.ts";
 import { CsvError, quoted } from "./error.ts";
+import { type Limits, pastLimit, USUAL_LIMITS } from "./limits.ts";
 import { type Row, split, usualWidth } from "./split.ts";
+import { every, filter, findIndex, map, runAtOnce, runWithPauses, type Steps } from "./steps.ts";
 
 export type { Row };
 
@@ -12,6 +14,7 @@ export interface TableOptions {
    * lower case, and a row may leave out its last cells.
    */
   key?: string;
+  limits?: Limits;
 }
 
 export interface Table {
@@ -59,19 +62,21 @@ function findHeader(rows: Row[]): number {
 }
 
 /** R writes each row's number first, and no name for that column. Anything less than proof is refused. */
-function hasRowNumbers({ cells: names }: Row, rows: Row[]): boolean {
-  const numbered = rows.every(
-    ({ cells: [first = "", ...rest] }, index) =>
-      rest.length >= names.length &&
+function* hasRowNumbers({ cells: names }: Row, rows: Row[]): Steps<boolean> {
+  const numbered = yield* every(
+    rows,
+    ({ cells, cells: [first = ""] }, index) =>
+      cells.length > names.length &&
       /^\d+$/.test(first) &&
       Number(first) > Number(rows[index - 1]?.cells[0] ?? -1),
   );
   const [sample] = rows;
   if (!numbered || !sample) return false;
+  const betweenQuotes = new Set(sample.text.split('"').slice(1, -1));
   const quotesOnlyText =
-    rows.some((row) => extent(row) > names.length) &&
+    (yield* findIndex(rows, (row) => extent(row) > names.length)) >= 0 &&
     sample.text.startsWith('"') &&
-    sample.cells.some((cell) => !sample.text.includes(`"${cell}"`));
+    sample.cells.some((cell) => !betweenQuotes.has(cell));
   const timeFitsOnlyShifted = names.some(
     (name, index) =>
       /date|time/i.test(name) &&
@@ -99,10 +104,15 @@ function checkWidth(row: Row, columns: number, header: Row, separator: string, m
 }
 
 /** The positions of the columns to keep: those with a name. The others must be empty. */
-function namedColumns(names: string[], rows: Row[], header: Row): number[] {
+function* namedColumns(names: string[], rows: Row[], header: Row): Steps<number[]> {
+  const used = new Set<number>();
+  for (const { cells } of names.includes("") ? rows : []) {
+    for (const [index, cell] of cells.entries()) if (cell) used.add(index);
+    yield;
+  }
   const seen = new Set<string>();
   return names.flatMap((name, index) => {
-    if (name === "" && !rows.some(({ cells }) => cells[index])) return [];
+    if (name === "" && !used.has(index)) return [];
     if (name === "") throw new CsvError(`column ${index + 1} has values but no name; name it`, header.line);
     if (seen.has(name)) throw new CsvError(`two columns are called ${quoted(name)}; rename one`, header.line);
     seen.add(name);
@@ -110,45 +120,64 @@ function namedColumns(names: string[], rows: Row[], header: Row): number[] {
   });
 }
 
-/** Throws a CsvError, with the line and the cause, rather than guess. */
-export function readTable(bytes: Uint8Array, { key }: TableOptions = {}): Table {
+function* tableOf(bytes: Uint8Array, { key, limits = USUAL_LIMITS }: TableOptions): Steps<Table> {
   const notes: string[] = [];
   const hasKey = key === undefined ? undefined : (row: Row) => row.cells.some((cell) => sameName(key, cell));
-  const { rows: everything, separator } = split(decode(bytes, notes), hasKey);
+  const { rows: everything, separator } = yield* split(yield* decode(bytes, notes), limits, hasKey);
   const { width } = usualWidth(everything.map(({ cells }) => cells.length));
   // A value may begin with #, as in a list of colours or of numbered things.
   const isComment = (row: Row): boolean =>
     row.text.startsWith("#") &&
     (row.cells.length !== width || (/^#(\s|#|$)/.test(row.cells[0] ?? "") && filled(row) === 1));
-  const all = everything.filter((row) => !isComment(row) && !/^```\w*$/.test(row.text));
+  const all = yield* filter(everything, (row) => !isComment(row) && !/^```\w*$/.test(row.text));
   if (all.length === 0) throw new CsvError("the file is empty");
 
-  const at = hasKey ? all.findIndex(hasKey) : findHeader(all);
+  const at = hasKey ? yield* findIndex(all, hasKey) : findHeader(all);
   const header = all[at];
   if (!header) throw new CsvError(`no column is called "${key}"; add a header that has one`, all[0]?.line);
+  if (extent(header) > limits.columns) throw pastLimit(limits.columns, "columns", "remove some", header.line);
   if (at > 0)
     notes.push(`line ${header.line} was taken for the header, and what stands above it for a title`);
   const names = header.cells
     .slice(0, extent(header))
     .map((name) => (key ? name.toLowerCase() : name).replace(/\s+/g, " "));
   // Joined files repeat their header.
-  const rows = all
-    .slice(at + 1)
-    .filter((row) => !header.cells.every((name, index) => sameName(name, row.cells[index])));
+  const rows = yield* filter(
+    all.slice(at + 1),
+    (row) => !header.cells.every((name, index) => sameName(name, row.cells[index])),
+  );
   if (rows.length === 0) throw new CsvError("there are no rows below the header", header.line);
+  if (rows.length > limits.rows) throw pastLimit(limits.rows, "rows", "split the file");
 
-  if (hasRowNumbers(header, rows)) names.unshift("");
-  if (names[0] === "" && rows.every(({ cells }) => /^\d+$/.test(cells[0] ?? ""))) {
+  if (yield* hasRowNumbers(header, rows)) names.unshift("");
+  if (names[0] === "" && (yield* every(rows, ({ cells }) => /^\d+$/.test(cells[0] ?? "")))) {
     names[0] = ROW_NUMBER;
     notes.push(`the first column holds row numbers and has no name, so it is called "${ROW_NUMBER}"`);
   }
-  for (const row of rows) checkWidth(row, names.length, header, separator, key !== undefined);
-  const kept = namedColumns(names, rows, header);
+  for (const row of rows) {
+    checkWidth(row, names.length, header, separator, key !== undefined);
+    yield;
+  }
+  const kept = yield* namedColumns(names, rows, header);
   const pick = (cells: string[]): string[] => kept.map((index) => cells[index] ?? "");
   return {
     columns: pick(names),
-    rows: rows.map((row) => ({ ...row, cells: pick(row.cells) })),
+    rows: yield* map(rows, (row) => ({ ...row, cells: pick(row.cells) })),
     separator,
     notes,
   };
+}
+
+/** Throws a CsvError, with the line and the cause, rather than guess. */
+export function readTable(bytes: Uint8Array, options: TableOptions = {}): Table {
+  return runAtOnce(tableOf(bytes, options));
+}
+
+/** As `readTable`, for a server: it calls `pause` every few milliseconds, and waits if that gives a promise. */
+export function readListWithPauses(
+  bytes: Uint8Array,
+  options: Required<TableOptions>,
+  pause: () => Promise<void> | undefined,
+): Promise<Table> {
+  return runWithPauses(tableOf(bytes, options), pause);
 }

@@ -23,15 +23,23 @@ export function filterProblem(filter: string): string | undefined {
   return textProblem(filter);
 }
 
+function levelAt(text: string, start: number): string {
+  const end = text.indexOf("/", start);
+  return text.slice(start, end < 0 ? undefined : end);
+}
+
 /** Whether `filter` matches every topic that `other` does. `other` may be a plain topic. */
 export function covers(filter: string, other: string): boolean {
   if (other.startsWith("$") && /^[+#]/.test(filter)) return false;
-  const wanted = other.split("/");
-  const levels = filter.split("/");
-  for (const [index, level] of levels.entries()) {
+  // This runs for every message that a reader passes, so it stops at the first level that differs.
+  for (let [at, otherAt] = [0, 0]; ; ) {
+    const level = levelAt(filter, at);
     if (level === "#") return true;
-    const against = wanted[index];
-    if (against === undefined || against === "#" || (level !== "+" && level !== against)) return false;
+    if (otherAt > other.length) return false;
+    const against = levelAt(other, otherAt);
+    if (against === "#" || (level !== "+" && level !== against)) return false;
+    at += level.length + 1;
+    otherAt += against.length + 1;
+    if (at > filter.length) return otherAt > other.length;
   }
-  return levels.length === wanted.length;
 }

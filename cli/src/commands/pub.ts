@@ -55,7 +55,7 @@ async function itemsOf({ message, file, csv, decimal }: Settings): Promise<Item[
   try {
     const { readings, notes } = readReadings(bytes, { decimal });
     for (const text of notes) note(printable(`${csv}: ${text}`));
-    return readings.map(({ line, values }) => ({ line, payload: values }));
+    return readings.map(({ line, json }) => ({ line, payload: json }));
   } catch (error) {
     const hint = messageOf(error).includes("whether the decimal mark") ? " with --decimal" : "";
     throw new Error(`${csv}: ${messageOf(error)}${hint}. Nothing was sent`);
@@ -128,7 +128,8 @@ async function publish(topic: string, settings: Settings): Promise<void> {
   if (problem) throw new Error(`${JSON.stringify(topic)} is not a topic: ${problem}`);
   const items = await itemsOf(settings);
   const client = await connectAs(settings);
-  const { retain, ttl: ttlMs, contentType, header: headers, timeout } = settings;
+  const { retain, ttl: ttlMs, header: headers, timeout } = settings;
+  const contentType = settings.contentType ?? (settings.csv ? "application/json" : undefined);
   const sending = new Sending();
   if (timeout) sending.watch(timeout);
   const interrupted = whenInterrupted().then(() => Promise.reject(new Error("interrupted")));

@@ -1,9 +1,17 @@
-import { CsvError, readTable, type Table } from "../../../lib/csv/index.ts";
+import { CsvError, type Row, readListWithPauses, type Table } from "../../../lib/csv/index.ts";
+import { nextTurn } from "../../../lib/service/turns.ts";
 import type { ClientDefaults } from "../../api/index.ts";
 import { Refusal } from "../problem.ts";
 import type { ImportRow } from "./importer.ts";
+import { chunksInTurns } from "./in-turns.ts";
 
-const MOST_ROWS = 100_000;
+const LIMITS = {
+  rows: 100_000,
+  // A spreadsheet may save every line and every cell of its sheet, however few are filled.
+  lines: 1_100_000,
+  rowCharacters: 32_768,
+  columns: 128,
+};
 
 function refuse(detail: string, line?: number): never {
   if (line === undefined) throw new Refusal(400, "bad_import", `nothing was imported: ${detail}`);
@@ -12,23 +20,28 @@ function refuse(detail: string, line?: number): never {
   });
 }
 
-function tableOf(bytes: Uint8Array): Table {
+async function tableOf(bytes: Uint8Array): Promise<Table> {
   try {
-    return readTable(bytes, { key: "name" });
+    return await readListWithPauses(bytes, { key: "name", limits: LIMITS }, nextTurn);
   } catch (error) {
     if (error instanceof CsvError) refuse(error.detail, error.line);
     throw error;
   }
 }
 
-/** A column other than `name`, `role` and `suite` is an attribute. An empty cell sets nothing. */
-export function readClientList(bytes: Uint8Array, defaults: ClientDefaults): ImportRow[] {
-  const { columns, rows } = tableOf(bytes);
-  if (rows.length > MOST_ROWS) refuse(`an import takes up to ${MOST_ROWS} rows; split the file`);
+/**
+ * Gives the rows a few at a time. A column other than `name`, `role` and `suite` is an attribute, and an empty
+ * cell sets nothing.
+ */
+export async function* readClientList(
+  bytes: Uint8Array,
+  defaults: ClientDefaults,
+): AsyncGenerator<ImportRow[]> {
+  const { columns, rows } = await tableOf(bytes);
   const fields = columns.map((column) => column.replaceAll(" ", "_"));
   if (new Set(fields).size < fields.length)
     refuse("two columns differ only by a space or an underscore; rename one");
-  return rows.map(({ line, cells }) => {
+  const toImportRow = ({ line, cells }: Row): ImportRow => {
     const given = cells.map((cell, index) => [fields[index], cell]).filter(([, cell]) => cell);
     const {
       name = "",
@@ -37,5 +50,6 @@ export function readClientList(bytes: Uint8Array, defaults: ClientDefaults): Imp
       ...attributes
     } = Object.fromEntries(given);
     return { line, client: { ...defaults, name, role, suite: suite?.toLowerCase(), attributes } };
-  });
+  };
+  for await (const chunk of chunksInTurns(rows)) yield chunk.map(toImportRow);
 }

@@ -14,6 +14,7 @@ import { notFound, quote, Refusal } from "../problem.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
 import type { Directory, Entry } from "./directory.ts";
+import { filterInTurns, mapInTurns } from "./in-turns.ts";
 import {
   type Addresses,
   checkAttributes,
@@ -67,14 +68,15 @@ export class Clients {
       words.every((word) => entry.words.includes(word)) &&
       (!onlineNames || (entry.state === ACTIVE && onlineNames.has(entry.name)) === online) &&
       mayManage(token, entry.role);
-    const matches = narrowed ? entries.filter(isWanted) : entries;
+    const matches = narrowed ? await filterInTurns(entries, isWanted) : entries;
     const start = firstAfter(matches, cursor);
     const page = matches.slice(start, start + limit);
-    const records = await Promise.all(
-      page.map(async ({ name }) => (await this.records.inspect(name)).record ?? []),
+    const records = await mapInTurns(
+      page,
+      async ({ name }) => (await this.records.inspect(name)).record ?? [],
     );
     return {
-      items: await Promise.all(records.flat().map((record) => this.#describe(record))),
+      items: await mapInTurns(records.flat(), (record) => this.#describe(record)),
       total: matches.length,
       cursor: page.at(-1) === matches.at(-1) ? undefined : page.at(-1)?.name,
       // Their roles are unknown, so no narrower token is known to manage them.

@@ -1,10 +1,13 @@
 // Records are sealed, so Redis cannot search them. This is the index that can, kept in memory.
 // It catches up when it is asked something, and so costs nothing while nobody is looking.
+
+import { nextTurn } from "../../../lib/service/turns.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { createSerial } from "../serial.ts";
 import type { Store } from "../store/store.ts";
+import { chunksInTurns, filterInTurns, mapInTurns, mergeByName, sortByName } from "./in-turns.ts";
 import { REVOKED, type Records } from "./records.ts";
 
 const STALEST_PRESENCE_MS = 10_000;
@@ -58,9 +61,8 @@ export class Directory {
       );
       for (const result of results) if (result.status === "rejected") throw result.reason;
       if (this.#changed) {
-        // Sorting what is nearly in order takes one pass.
-        this.#sorted = this.#sorted.concat(this.#added).filter(({ gone }) => !gone);
-        this.#sorted.sort((a, b) => (a.name < b.name ? -1 : 1));
+        const merged = await mergeByName(this.#sorted, await sortByName(this.#added));
+        this.#sorted = await filterInTurns(merged, ({ gone }) => !gone);
         [this.#added, this.#changed] = [[], false];
       }
       return this.#sorted;
@@ -82,8 +84,9 @@ export class Directory {
 
   async countByRole(): Promise<Map<string, number>> {
     const counts = new Map<string, number>();
-    for (const { role, state } of await this.entries()) {
-      if (state !== REVOKED) counts.set(role, (counts.get(role) ?? 0) + 1);
+    for await (const chunk of chunksInTurns(await this.entries())) {
+      for (const { role, state } of chunk)
+        if (state !== REVOKED) counts.set(role, (counts.get(role) ?? 0) + 1);
     }
     return counts;
   }
@@ -120,9 +123,10 @@ export class Directory {
       if (record || shard.entries.has(name)) this.#replace(shard, name, toEntry(record, tag));
     };
     const reread = (names: Iterable<string>) =>
-      Promise.all(
-        [...names].map(async (name) => index(name, await this.store.redis.hgetBuffer(hash.key, name))),
-      );
+      mapInTurns([...names], async (name) => {
+        const sealed = await this.store.redis.hgetBuffer(hash.key, name);
+        index(name, sealed);
+      });
     // No hint tells of a record that was damaged or put back.
     await reread(new Set([...shard.unreadable, ...hash.quarantined()]));
 
@@ -137,6 +141,7 @@ export class Directory {
         for (const [name, sealed] of pairs) {
           missing.delete(name);
           index(name, sealed);
+          await nextTurn();
         }
       }
       for (const name of missing) this.#replace(shard, name, undefined);
@@ -194,6 +199,7 @@ export class Directory {
           presence.set(name, known);
         }
         if (known.online) online.add(name);
+        await nextTurn();
       }
     }
   }

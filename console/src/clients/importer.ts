@@ -1,6 +1,7 @@
 // No script may span partitions, so a journal makes an import all or nothing: until it is removed, the import is
 // undone after any failure or crash. No secret is handed out before then.
 import { randomUUID } from "node:crypto";
+import { nextTurn } from "../../../lib/service/turns.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
@@ -9,11 +10,12 @@ import { describe, quote, Refusal } from "../problem.ts";
 import { createSerial } from "../serial.ts";
 import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
+import { chunksInTurns, mapInTurns } from "./in-turns.ts";
 import { type Addresses, newClient, toGrant } from "./issue.ts";
 import type { Records, Swap } from "./records.ts";
 import type { Roles } from "./roles.ts";
 
-const CHUNK = 1000;
+const SWAPS_PER_WRITE = 1000;
 const ERRORS_SHOWN = 20;
 
 export interface ImportRow {
@@ -25,9 +27,19 @@ interface Planned extends Swap {
   record: pb.ClientRecord;
 }
 
-function* chunks<Item>(items: readonly Item[]): Generator<Item[]> {
-  for (let start = 0; start < items.length; start += CHUNK) yield items.slice(start, start + CHUNK);
+/** Encoded messages that are put end to end read as one, whose list has the items of them all. */
+async function encodeInTurns({ items }: pb.ImportJournal): Promise<Buffer> {
+  const pieces: Uint8Array[] = [];
+  for await (const chunk of chunksInTurns(items))
+    pieces.push(pb.ImportJournal.encode({ items: chunk }).finish());
+  return Buffer.concat(pieces);
 }
+
+/** A journal is written already encoded, since encoding a large one at once would hold other requests up. */
+const JOURNAL_CODEC = {
+  encode: (encoded: Buffer) => ({ finish: () => encoded }),
+  decode: (bytes: Uint8Array) => pb.ImportJournal.decode(bytes),
+};
 
 export class Importer {
   readonly #journals;
@@ -41,17 +53,21 @@ export class Importer {
     private readonly roles: Roles,
     private readonly addresses: Addresses,
   ) {
-    this.#journals = new SealedHash(store, consoleKeys.imports, pb.ImportJournal);
+    this.#journals = new SealedHash(store, consoleKeys.imports, JOURNAL_CODEC);
   }
 
   /** `signal` is the caller's connection: invites that nobody would receive are not kept. */
-  run(token: Token, rows: ImportRow[], signal: AbortSignal): Promise<Grant[]> {
+  run(token: Token, rows: AsyncIterable<ImportRow[]>, signal: AbortSignal): Promise<Grant[]> {
     return this.#serial(async () => {
-      const plan = await this.#plan(token, rows);
+      const plan = await this.#plan(token, rows, signal);
       const id = randomUUID();
-      const items = plan.map(({ name, record, from }) => ({ name, clientId: record.id, replaced: from }));
+      const items = await mapInTurns(plan, ({ name, record, from }) => ({
+        name,
+        clientId: record.id,
+        replaced: from,
+      }));
       const journal = new pb.ImportJournal({ items });
-      await this.#journals.add(id, journal);
+      await this.#journals.add(id, await encodeInTurns(journal));
       try {
         await this.#write(plan, signal);
         await this.#journals.delete(id);
@@ -62,7 +78,7 @@ export class Importer {
         );
         throw error;
       }
-      return plan.map(({ record }) => toGrant(record, this.addresses));
+      return mapInTurns(plan, ({ record }) => toGrant(record, this.addresses));
     });
   }
 
@@ -71,17 +87,19 @@ export class Importer {
     return this.#serial(() => this.#undoAll());
   }
 
-  async #plan(token: Token, rows: ImportRow[]): Promise<Planned[]> {
+  async #plan(token: Token, rows: AsyncIterable<ImportRow[]>, signal: AbortSignal): Promise<Planned[]> {
     const roleNames = await this.roles.names();
     const firstLines = new Map<string, number>();
     const errors: { line: number; detail: string }[] = [];
     const plan: Planned[] = [];
-    for (const chunk of chunks(rows)) {
+    for await (const chunk of rows) {
+      signal.throwIfAborted();
       const read = chunk.map(async (row) => ({
         ...row,
         present: await this.records.inspect(row.client.name),
       }));
       for (const { line, client, present } of await Promise.all(read)) {
+        await nextTurn();
         const { name } = client;
         try {
           if (present.quarantined) throw quarantinedRefusal(present.quarantined);
@@ -113,9 +131,11 @@ export class Importer {
 
   async #write(plan: Planned[], signal: AbortSignal): Promise<void> {
     const byPartition = this.store.partitions.map((): Swap[] => []);
-    for (const swap of plan) byPartition[this.store.partitionOf(swap.name)]?.push(swap);
+    for await (const chunk of chunksInTurns(plan)) {
+      for (const swap of chunk) byPartition[this.store.partitionOf(swap.name)]?.push(swap);
+    }
     for (const [partition, swaps] of byPartition.entries()) {
-      for (const chunk of chunks(swaps)) {
+      for await (const chunk of chunksInTurns(swaps, SWAPS_PER_WRITE)) {
         const taken = await this.records.swap(partition, chunk);
         if (taken)
           throw new Refusal(409, "exists", `nothing was imported: ${quote(taken.name)} was added meanwhile`);
@@ -126,9 +146,7 @@ export class Importer {
 
   async #undoAll(): Promise<void> {
     for (const [id, { items }] of new Map([...(await this.#journals.all()), ...this.#failed])) {
-      const undone: boolean[] = [];
-      for (const chunk of chunks(items))
-        undone.push(...(await Promise.all(chunk.map((item) => this.#undo(new pb.ImportJournal.Item(item))))));
+      const undone = await mapInTurns(items, (item) => this.#undo(new pb.ImportJournal.Item(item)));
       if (undone.includes(false)) {
         this.store.log.warn(
           "an unfinished import is undone but for quarantined clients, so its journal is kept",

@@ -11,7 +11,8 @@ import { Problem } from "../../api/common.ts";
 import { Gate } from "../auth/gate.ts";
 import type { Parts } from "../parts.ts";
 import { invalid, quote, Refusal } from "../problem.ts";
-import { sendRefusal, toRefusal } from "./errors.ts";
+import { addBodyParsers } from "./bodies.ts";
+import { refuseUnread, sendError, sendRefusal } from "./errors.ts";
 import { createHandlers } from "./handlers.ts";
 import { API_PREFIX, addRoutes } from "./route.ts";
 
@@ -63,6 +64,7 @@ async function addPages(app: FastifyInstance, buildFolder: string): Promise<void
   });
   // Relative, as a proxy may have put the console on a sub-path.
   app.get("/device", { schema: { hide: true } }, (_request, reply) => reply.redirect("device/"));
+  app.get("/api-page", { schema: { hide: true } }, (_request, reply) => reply.redirect("api-page/"));
 }
 
 export async function buildApp(parts: Parts, options: AppOptions): Promise<FastifyInstance> {
@@ -71,6 +73,7 @@ export async function buildApp(parts: Parts, options: AppOptions): Promise<Fasti
     forceCloseConnections: true,
     trustProxy: options.trustProxy ?? false,
     requestTimeout: 120_000,
+    clientErrorHandler: refuseUnread,
     frameworkErrors: (error, _request, reply) => sendRefusal(reply, invalid(error.message)),
   });
   // A query is all text, so it is converted. A body is not, or a payload of null would pass as "".
@@ -79,9 +82,8 @@ export async function buildApp(parts: Parts, options: AppOptions): Promise<Fasti
     (httpPart === "body" ? exact : converting).compile(schema),
   );
   app.addSchema({ $id: "Problem", ...Problem });
-  app.removeContentTypeParser("text/plain");
-  app.addContentTypeParser("text/csv", { parseAs: "buffer" }, (_request, bytes, done) => done(null, bytes));
-  app.setErrorHandler((error, _request, reply) => sendRefusal(reply, toRefusal(error, store)));
+  addBodyParsers(app);
+  app.setErrorHandler((error, _request, reply) => sendError(reply, error, store));
   app.setNotFoundHandler(({ method, url }, reply) => {
     const detail = `nothing answers ${method} ${quote(url.split("?")[0] ?? "")}; ${API_PREFIX}/openapi.json lists the routes`;
     return sendRefusal(reply, new Refusal(404, "not_found", detail));

@@ -1,7 +1,9 @@
-import type { FastifyError, FastifyReply } from "fastify";
+import { maxHeaderSize } from "node:http";
+import type { Socket } from "node:net";
+import type { ConnectionError, FastifyError, FastifyReply } from "fastify";
 import { UnconfirmedWrite } from "../../../lib/service/redis-writer.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
-import { describe, invalid, quote, Refusal } from "../problem.ts";
+import { describe, invalid, pastLimit, quote, Refusal } from "../problem.ts";
 import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
 
@@ -21,15 +23,17 @@ function schemaRefusal({ validation = [], validationContext }: FastifyError): Re
   return invalid(`${subject} ${fault?.message}`);
 }
 
+export function wrongMediaType(): Refusal {
+  return new Refusal(415, "invalid", "send JSON as application/json, and an import as text/csv");
+}
+
 export function toRefusal(error: unknown, store: Store): Refusal {
   if (error instanceof Refusal) return error;
   if (error instanceof QuarantinedValue) return quarantinedRefusal(error);
   const { validation, statusCode = 500, name } = error as FastifyError;
   const message = describe(error);
   if (validation) return schemaRefusal(error as FastifyError);
-  if (statusCode === 413) return new Refusal(413, "too_large", "the request's body is too large");
-  if (statusCode === 415)
-    return new Refusal(415, "invalid", "send JSON as application/json, and an import as text/csv");
+  if (statusCode === 415) return wrongMediaType();
   if (statusCode < 500) return new Refusal(statusCode, "invalid", message);
   if (name === "AbortError") return new Refusal(503, "unavailable", "the request was given up");
   if (message.startsWith("OOM"))
@@ -41,6 +45,44 @@ export function toRefusal(error: unknown, store: Store): Refusal {
   if (cause) return new Refusal(503, "unavailable", `${cause}; try again shortly`);
   store.log.error(`a request failed: ${(error as Error).stack}`);
   return new Refusal(500, "internal", "the console failed; its log has the cause");
+}
+
+/** For an error from any stage of a request, the reading of its body included. */
+export function sendError(reply: FastifyReply, error: unknown, store: Store): FastifyReply {
+  const isTooLarge = (error as FastifyError).code === "FST_ERR_CTP_BODY_TOO_LARGE";
+  const { bodyLimit } = reply.request.routeOptions;
+  return sendRefusal(
+    reply,
+    isTooLarge ? pastLimit("the request's body", bodyLimit, "bytes") : toRefusal(error, store),
+  );
+}
+
+function unreadRefusal({ code }: ConnectionError): Refusal {
+  if (code === "HPE_HEADER_OVERFLOW")
+    return new Refusal(
+      431,
+      "too_large",
+      pastLimit("the URL with the headers", maxHeaderSize, "bytes").message,
+    );
+  if (code === "ERR_HTTP_REQUEST_TIMEOUT")
+    return new Refusal(408, "invalid", "the request took too long to arrive");
+  return invalid("the request is not valid HTTP");
+}
+
+/** Answers a request that Node's HTTP parser gave up on, and for which there is therefore no reply object. */
+export function refuseUnread(error: ConnectionError, socket: Socket): void {
+  if (socket.writable && error.code !== "ECONNRESET") {
+    const problem = unreadRefusal(error).toProblem();
+    const body = JSON.stringify(problem);
+    const head = [
+      `HTTP/1.1 ${problem.status} ${problem.title}`,
+      "Content-Type: application/problem+json",
+      `Content-Length: ${Buffer.byteLength(body)}`,
+      "Connection: close",
+    ];
+    socket.write(`${head.join("\r\n")}\r\n\r\n${body}`);
+  }
+  socket.destroy();
 }
 
 export function sendRefusal(reply: FastifyReply, refusal: Refusal): FastifyReply {

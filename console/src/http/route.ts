@@ -1,6 +1,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest, FastifySchema, HTTPMethods } from "fastify";
 import Type from "typebox";
 import type { Token } from "../../api/index.ts";
+import { LIMITS } from "../../api/limits.ts";
 import {
   type RouteInput,
   type RouteName,
@@ -12,11 +13,10 @@ import type { Gate } from "../auth/gate.ts";
 import { requireScope } from "../auth/rights.ts";
 import { Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
+import { wrongMediaType } from "./errors.ts";
+import { itemSchemaOf, type List, sendList } from "./lists.ts";
 
 export const API_PREFIX = "/api/v1";
-/** Room for a list of 100,000 clients, or for the largest payload even as JSON escapes. */
-const BODY_BYTES = 16 * 1024 * 1024;
-const STRANGER_BODY_BYTES = 8 * 1024;
 
 export interface Call {
   token: Token;
@@ -71,12 +71,13 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
     const [method = "", path = ""] = name.split(" ");
     const handler = handlers[name] as (call: unknown) => Promise<unknown>;
     const { scope } = spec;
+    const itemSchema = itemSchemaOf(spec.response);
     app.route({
       method: method as HTTPMethods,
       url: API_PREFIX + path,
       schema: schemaOf(method, path, spec),
       exposeHeadRoute: false,
-      bodyLimit: scope === "none" ? STRANGER_BODY_BYTES : BODY_BYTES,
+      bodyLimit: scope === "none" ? LIMITS.strangerBodyBytes : LIMITS.bodyBytes,
       // Before the body is read, so that a stranger's upload costs nothing.
       async onRequest(request, reply) {
         reply.header("cache-control", "no-store");
@@ -89,7 +90,10 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
         if (problem) throw new Refusal(503, "unavailable", `${problem}; try again shortly`);
       },
       async preValidation(request) {
-        if (spec.body) request.body ??= {};
+        if (!spec.body) return;
+        // The validator would take a file for an object, and list each of its bytes as a field.
+        if (request.body instanceof Uint8Array) throw wrongMediaType();
+        request.body ??= {};
       },
       async onResponse(_request, reply) {
         store.metrics.requests.inc({ status: reply.statusCode });
@@ -108,7 +112,9 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
           signal: hangUp.signal,
         };
         const result = await handler(call);
-        return spec.produces ? reply : reply.code(spec.response ? (spec.status ?? 200) : 204).send(result);
+        if (spec.produces) return reply;
+        reply.code(spec.response ? (spec.status ?? 200) : 204);
+        return itemSchema ? sendList(reply, result as List, itemSchema) : reply.send(result);
       },
     });
   }

@@ -1,4 +1,5 @@
 import type { Scan } from "../../../lib/log/scan.ts";
+import { nextTurn } from "../../../lib/service/turns.ts";
 import type { ExportQuery, Message } from "../../api/index.ts";
 import { nextPage } from "./pages.ts";
 
@@ -13,6 +14,7 @@ const COLUMNS = [
   "text",
   "base64",
 ] as const;
+const PIECE_CHARACTERS = 64 * 1024;
 const BYTE_ORDER_MARK = "\ufeff";
 
 /** A spreadsheet would run a cell that begins like a formula, so such a one gets an apostrophe. Numbers do not. */
@@ -37,6 +39,14 @@ export async function* exportLines(
   for (let more = true; more && !signal.aborted; ) {
     const page = await nextPage(scan, 2000);
     more = page.more;
-    if (page.items.length > 0) yield page.items.map(line).join("");
+    let piece = "";
+    for (const message of page.items) {
+      piece += line(message);
+      if (piece.length < PIECE_CHARACTERS) continue;
+      yield piece;
+      piece = "";
+      await nextTurn();
+    }
+    if (piece) yield piece;
   }
 }

@@ -4,10 +4,10 @@ import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { fromRoot } from "../../../setup/esbuild.ts";
-import { CsvError, readReadings, readTable } from "../index.ts";
+import { CsvError, readListWithPauses, readReadings, readTable } from "../index.ts";
 
 const values = (file, options?) =>
-  readReadings(Buffer.from(file), options).readings.map((reading) => reading.values);
+  readReadings(Buffer.from(file), options).readings.map((reading) => JSON.parse(reading.json));
 
 const CLEAN = "time,°C,room\n2026-01-05 08:00,21.5,Küche\n2026-01-05 08:01,-3,hall\n2026-01-05 08:02,,hall\n";
 const EXPECTED = [
@@ -59,6 +59,14 @@ describe("readings", () => {
     ).toBe('[{"id":"007","__proto__":1,"on":true},{"id":"12","__proto__":"ERR","on":false}]');
   });
 
+  test("numbers keep the file's digits, in JSON's syntax", () => {
+    const file =
+      "a;b;c;d;e;f;g\n1,0;0,12345678901234567890;+9.007.199.254.740.993;−,50;00,5E+3;0;9007199254740993\n";
+    expect(readReadings(Buffer.from(file)).readings[0].json).toBe(
+      '{"a":1.0,"b":0.12345678901234567890,"c":9007199254740993,"d":-0.50,"e":0.5E+3,"f":0,"g":"9007199254740993"}',
+    );
+  });
+
   test("a cell that is no number among numbers is pointed out", () => {
     expect(readReadings(Buffer.from("t,v\n1,2\n2,(3)\n3,4\n")).notes).toEqual([
       expect.stringMatching(/^line 3: "\(3\)" under "v"/),
@@ -108,7 +116,7 @@ describe("readings", () => {
       expect(readings.map(({ text }) => text)).toEqual(
         readFileSync(occupancy, "utf8").trim().split(/\r?\n/).slice(1),
       );
-      expect(readings[0].values).toMatchObject({
+      expect(JSON.parse(readings[0].json)).toMatchObject({
         row: 140,
         date: "2015-02-02 14:19:00",
         Temperature: 23.7,
@@ -136,6 +144,56 @@ describe("lists", () => {
   });
 });
 
+describe("large files", () => {
+  const limits = { lines: 50_000, rows: 1000, rowCharacters: 32_768, columns: 8 };
+  const list = (file) => readListWithPauses(Buffer.from(file), { key: "name", limits }, () => undefined);
+
+  test("rows, their lines and their text are the same wherever the reader's pieces end", async () => {
+    const part = fc.tuple(
+      fc.constantFrom("a", "é温", "😀", "x\n", '""', ","),
+      fc.constantFrom(1, 7, 450, 3000),
+    );
+    const cell = fc
+      .array(part, { maxLength: 2 })
+      .map((parts) => `<${parts.map(([text, times]) => text.repeat(times)).join("")}>`);
+    const lineEnd = fc.constantFrom("\n", "\r\n", "\r", "\r\r\n");
+    const encoding = fc.constantFrom("utf8", "utf16le");
+    const property = fc.asyncProperty(
+      fc.array(cell, { minLength: 1 }),
+      lineEnd,
+      encoding,
+      async (cells, end, encoding) => {
+        let line = 2;
+        const expected = cells.map((cell, index) => {
+          const row = { line, cells: [`n${index}`, cell.replaceAll('""', '"')], text: `n${index},"${cell}"` };
+          line += cell.split("\n").length;
+          return row;
+        });
+        const text = `\ufeffname,note\n${expected.map((row) => row.text).join("\n")}`.replaceAll("\n", end);
+        expect((await list(Buffer.from(text, encoding))).rows).toEqual(expected);
+      },
+    );
+    await fc.assert(property, { seed: 4, numRuns: 60 });
+  });
+
+  test.each([
+    ["50,000 lines", `name\na${"\r".repeat(4_000_000)}`],
+    ["1,000 rows", `name\n${"a\n".repeat(1001)}`],
+    ["1,000 rows", `name\n${"a\n".repeat(40_000)}`],
+    ["32,768 characters in a row", `name\n${"a".repeat(40_000)}\nb\n`],
+    ["32,768 characters in a row", `name\n"${"a\n".repeat(40_000)}`],
+    ["8 columns", "name,b,c,d,e,f,g,h,i\na\n"],
+  ])("a file past the limit of %s is refused", async (limit, file) => {
+    await expect(list(file)).rejects.toThrow(`the limit is ${limit};`);
+  });
+
+  test("a fault far into a file is given with its line", async () => {
+    const start = `name\r\n${"\r\n".repeat(30_000)}`;
+    await expect(list(`${start}a\0`)).rejects.toThrow(/^line 30002: this is not text/);
+    await expect(list(`${start}"a`)).rejects.toThrow(/^line 30002: a quotation mark/);
+  });
+});
+
 test("any input gives rows of the header's width, or a CsvError", () => {
   const piece = fc.constantFrom(...'a,;\t"\n\r1. #é'.split(""), "name", "1,5", "\ufeff", "sep=");
   const files = fc.oneof(
@@ -145,7 +203,7 @@ test("any input gives rows of the header's width, or a CsvError", () => {
   fc.assert(
     fc.property(files, (file) => {
       try {
-        readReadings(file);
+        values(file);
         const { columns, rows } = readTable(file);
         return rows.every(({ cells }) => cells.length === columns.length);
       } catch (error) {
@@ -167,5 +225,5 @@ test("a bundle for browsers needs nothing of Node", () => {
   const { readings } = runInNewContext(`${text}; csv`, { TextDecoder }).readReadings(
     new TextEncoder().encode(CLEAN),
   );
-  expect(readings.map((reading) => reading.values)).toEqual(EXPECTED);
+  expect(readings.map((reading) => JSON.parse(reading.json))).toEqual(EXPECTED);
 });

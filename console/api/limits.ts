@@ -1,0 +1,22 @@
+// What one request may ask of the console. docs/api-limits.md lists these with the other limits.
+import constants from "../../proto/constants.json" with { type: "json" };
+
+export const LIMITS = {
+  /** Room for a list of 100,000 clients, or for the largest payload even as JSON escapes. */
+  bodyBytes: 16 * 1024 * 1024,
+  /** For the routes that need no token. */
+  strangerBodyBytes: 8 * 1024,
+  /** No setting of the worker's lets a payload be larger than a frame. */
+  payloadBytes: constants.frameBytes,
+  /** Arrays and objects within one another, in a body or in a `json` payload. */
+  jsonDepth: 1000,
+  // The next four leave `json` payloads out, since those are only checked and passed on.
+  jsonValues: 50_000,
+  /** Room for a bundle of certificates. `text` and `base64` may be longer. */
+  stringCharacters: 512 * 1024,
+  objectFields: 4096,
+  /** V8 gives very long keys of one length the same hash, which makes an object of them quadratic to build. */
+  fieldNameCharacters: 8192,
+  /** As much as a URL can hold, so that a filter that works in a query works in a body too. */
+  topicCharacters: 16_384,
+} as const;

@@ -1,0 +1,59 @@
+// Passes over a whole fleet, made so that other requests are answered meanwhile.
+import { nextTurn } from "../../../lib/service/turns.ts";
+
+/** Few enough that reading and opening this many records takes a small part of a turn. */
+const STEP_ITEMS = 128;
+
+export async function* chunksInTurns<Item>(
+  items: readonly Item[],
+  size = STEP_ITEMS,
+): AsyncGenerator<Item[]> {
+  for (let start = 0; start < items.length; start += size) {
+    await nextTurn();
+    yield items.slice(start, start + size);
+  }
+}
+
+export async function filterInTurns<Item>(
+  items: readonly Item[],
+  test: (item: Item) => boolean,
+): Promise<Item[]> {
+  const kept: Item[] = [];
+  for await (const chunk of chunksInTurns(items)) kept.push(...chunk.filter(test));
+  return kept;
+}
+
+export async function mapInTurns<Item, Result>(
+  items: readonly Item[],
+  map: (item: Item) => Result | Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for await (const chunk of chunksInTurns(items)) results.push(...(await Promise.all(chunk.map(map))));
+  return results;
+}
+
+interface Named {
+  name: string;
+}
+
+/** Both lists must be in order of name. */
+export async function mergeByName<Item extends Named>(
+  left: readonly Item[],
+  right: readonly Item[],
+): Promise<Item[]> {
+  const merged: Item[] = [];
+  for (let [leftAt, rightAt] = [0, 0]; ; ) {
+    const [fromLeft, fromRight] = [left[leftAt], right[rightAt]];
+    if (!fromLeft || !fromRight) return merged.concat(left.slice(leftAt), right.slice(rightAt));
+    if (fromLeft.name < fromRight.name) leftAt++;
+    else rightAt++;
+    if (merged.push(fromLeft.name < fromRight.name ? fromLeft : fromRight) % STEP_ITEMS === 0)
+      await nextTurn();
+  }
+}
+
+export async function sortByName<Item extends Named>(items: readonly Item[]): Promise<Item[]> {
+  if (items.length <= STEP_ITEMS) return items.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  const half = items.length >> 1;
+  return mergeByName(await sortByName(items.slice(0, half)), await sortByName(items.slice(half)));
+}
