@@ -2,6 +2,7 @@ const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const precise = new Intl.NumberFormat("en", { maximumSignificantDigits: 6 });
+const scientific = new Intl.NumberFormat("en", { notation: "scientific", maximumSignificantDigits: 6 });
 const relative = new Intl.RelativeTimeFormat("en");
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const calendar = new Intl.DateTimeFormat(undefined, {
@@ -12,7 +13,12 @@ const calendar = new Intl.DateTimeFormat(undefined, {
 
 export const count = (value: number): string => whole.format(value);
 export const compact = (value: number): string => short.format(value);
-export const reading = (value: number): string => precise.format(value);
+
+/** A whole number keeps all its digits, as it may be a counter or a serial number. */
+export function reading(value: number): string {
+  if (Number.isInteger(value)) return whole.format(value);
+  return (Math.abs(value) < 1e-6 ? scientific : precise).format(value);
+}
 
 export function rate(value: number): string {
   if (value >= 100_000) return compact(value);
@@ -68,9 +74,9 @@ export function lines(text: string): string[] {
 /** Lines of `name=value`. */
 export function pairs(text: string): Record<string, string> {
   const entries = lines(text).map((line) => {
-    const [, name, value = ""] = /^([^=:]+?)\s*[=:]\s*(.*)$/.exec(line) ?? [];
+    const [, name, value = ""] = /^([^=:]+)[=:](.*)$/.exec(line) ?? [];
     if (!name) throw new Error(`write "${line}" as name=value`);
-    return [name, value];
+    return [name.trim(), value.trim()];
   });
   return Object.fromEntries(entries);
 }

@@ -5,6 +5,7 @@ import { THEME_CHANGED } from "../theme.ts";
 import { Card } from "./parts.tsx";
 
 const HEIGHT = 150;
+const MOST_TICKS = 20;
 const FONT = "11px Inter, system-ui, sans-serif";
 const SHORTEST_SPAN_MS = 30_000;
 const TIME_STEPS_MS = [
@@ -47,6 +48,13 @@ function tickLabels(_plot: uPlot, ticks: number[], _axis: number, _space: number
   return ticks.map((tick) => new Date(tick).toLocaleString(undefined, style));
 }
 
+/** uPlot's own adds and rounds until it reaches `max`, which it never does for some ranges that are very narrow. */
+function valueTicks(_plot: uPlot, _axis: number, min: number, max: number, step: number): number[] {
+  // A quotient that should be whole may be off by a rounding error.
+  const [first, last] = [Math.ceil(min / step - 1e-6), Math.floor(max / step + 1e-6)];
+  return Array.from({ length: Math.min(last - first + 1, MOST_TICKS) }, (_, index) => (first + index) * step);
+}
+
 function optionsFor(
   element: HTMLElement,
   props: () => ChartProps,
@@ -86,6 +94,7 @@ function optionsFor(
         grid: { stroke: colour("--grid"), width: 1 },
         size: 60,
         space: 32,
+        splits: valueTicks,
         ...(props().steps && { incrs: props().steps }),
         values: (_plot, ticks) => ticks.map(props().format),
       },

@@ -8,6 +8,8 @@ const PAINT_MS = 300;
 const FLOOD = 1000;
 /** How many pages are searched for earlier messages. */
 const LOOK_BACK_PAGES = 6;
+/** Of payloads held at once. A thousand of the largest would take most of a gigabyte. */
+const KEPT_CHARACTERS = 32 * 1024 * 1024;
 
 export interface Tail {
   /** Newest first. Absent until the first answer. */
@@ -33,6 +35,14 @@ async function newest(wanted: Wanted, keep: number, signal: AbortSignal): Promis
     ({ cursor, more } = page);
   }
   return found;
+}
+
+function withinMemory(messages: Message[]): Message[] {
+  let characters = 0;
+  return messages.filter(({ text, base64 }) => {
+    characters += (text ?? base64 ?? "").length;
+    return characters <= KEPT_CHARACTERS;
+  });
 }
 
 /** The newest `keep` messages, kept up to date. */
@@ -64,7 +74,7 @@ export function useTail(wanted: Wanted, keep: number, paused = false): Tail {
         [second, arrived] = [now, (now === second ? arrived : 0) + items.length];
         const sampling = arrived > FLOOD || (next.sampling && !calm);
         if (fresh.length > 0 || sampling !== next.sampling)
-          next = { messages: [...fresh, ...(next.messages ?? [])].slice(0, keep), sampling };
+          next = { messages: withinMemory([...fresh, ...(next.messages ?? [])].slice(0, keep)), sampling };
         if (arrived > FLOOD || document.hidden) return;
       }
     }
