@@ -1,5 +1,6 @@
 import {
   Activity,
+  Braces,
   Cable,
   KeyRound,
   LogOut,
@@ -74,6 +75,10 @@ export function Shell({ token }: { token: Token }) {
               {title}
             </a>
           ))}
+          <a href="api-page/">
+            <Braces />
+            API
+          </a>
         </nav>
         <div class="account">
           <span title="The token that you are logged in with">{token.name}</span>
