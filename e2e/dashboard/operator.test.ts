@@ -239,7 +239,7 @@ describe.each(BROWSERS)("in %s", (name) => {
     await dashboard.fill("Token", token);
     await dashboard.click("Log in");
     await dashboard.shows("2 gateways", "main");
-    expect(await dashboard.texts("nav a")).toEqual(["Overview"]);
+    expect(await dashboard.texts("nav a")).toEqual(["Overview", "API"]);
     expect(dashboard.errors).toEqual([]);
   });
 });
