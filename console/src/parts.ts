@@ -11,19 +11,21 @@ import { Importer } from "./clients/importer.ts";
 import type { Addresses } from "./clients/issue.ts";
 import { Records } from "./clients/records.ts";
 import { Roles } from "./clients/roles.ts";
-import { Consumers } from "./log/consumers.ts";
+import { Consumers } from "./consumers/consumers.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
+import { Batches } from "./publish/batches.ts";
 import { Publisher } from "./publish/publisher.ts";
+import { Requests } from "./publish/requests.ts";
 import { Recheck } from "./recheck.ts";
 import { RetainedClearer } from "./retained/clearer.ts";
 import { createSerial } from "./serial.ts";
 import type { Settings } from "./settings.ts";
 import { Sinks } from "./sinks/sinks.ts";
+import { SinkStatus } from "./sinks/status.ts";
 import { Monitor } from "./stats/monitor.ts";
-import { Store } from "./store/store.ts";
+import { COMMAND_TIMEOUT_MS, Store } from "./store/store.ts";
 
-const COMMAND_TIMEOUT_MS = 15_000;
 const RETRY_MS = 100;
 
 export function createParts(
@@ -42,9 +44,14 @@ export function createParts(
   const log = new Log(store);
   const watch = new Watch(log, redis);
   const publisher = new Publisher(store, records, settings.innerGatewayUrl ?? settings.gatewayUrl);
-  const sinks = new Sinks({ store, log, watch, publish: (...call) => publisher.publish(...call) });
-  const monitor = new Monitor(store, () => ({ sinks: sinks.current(), linked: !publisher.problem() }));
-  const recheck = new Recheck({ store, directory, roles, sinks, publisher, monitor });
+  const sinkStatus = new SinkStatus(store, log);
+  const sinks = new Sinks(log, sinkStatus);
+  const monitor = new Monitor(store, () => ({
+    sinks: sinkStatus.sinks,
+    unfollowed: sinkStatus.crew.unfollowed.length,
+    ownSessions: Number(!publisher.problem()) + sinkStatus.crew.members.filter(({ linked }) => linked).length,
+  }));
+  const recheck = new Recheck({ store, directory, roles, publisher, monitor });
   let started = false;
 
   /** Finishes what a crash may have cut short. Redis may also have come back as an older copy, or empty. */
@@ -54,7 +61,6 @@ export function createParts(
       await importer.recover();
       await roles.announce();
       await publisher.start();
-      await sinks.load();
       if (!started) await monitor.history.load();
       started = true;
       await directory.entries();
@@ -70,6 +76,8 @@ export function createParts(
     tokens: new Tokens(store, adminToken),
     clients: new Clients(store, records, directory, roles, addresses),
     consumers: new Consumers(log, watch),
+    batches: new Batches(log, records, publisher),
+    requests: new Requests(publisher),
     retained: new RetainedClearer(store, publisher),
 
     /** Rejects if the store turns out not to be ours to use. */
@@ -85,7 +93,7 @@ export function createParts(
     async close(): Promise<void> {
       recheck.close();
       monitor.close();
-      await sinks.close();
+      sinkStatus.close();
       await publisher.close();
       watch.close();
       redis.close();

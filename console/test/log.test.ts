@@ -104,7 +104,11 @@ test("an entry removed from the middle is a gap, and a forged one is counted and
   for (const [index, { end, sealed }] of entries.entries()) {
     if (index !== 3) await redis.xadd(log.key, entryId(end), "v", index === 1 ? entries[0].sealed : sealed);
   }
-  expect(await problemOf(readAll({ cursor }))).toMatchObject({ code: "cursor_trimmed" });
+  const beforeGap = await it.api.call("GET /messages", { query: { cursor } });
+  expect([texts(beforeGap.items), beforeGap.more]).toEqual([["1", "3"], true]);
+  const problem = await problemOf(readAll({ cursor: beforeGap.cursor }));
+  expect(problem.code).toBe("cursor_trimmed");
+  expect(texts(await readAll({ cursor: problem.cursor }))).toEqual(["5"]);
   expect(texts(await readAll({}))).toEqual(["1", "3", "5"]);
   expect((await it.api.call("GET /stats")).faults.map(({ code }) => code)).toContain("damaged_values");
 });
@@ -148,37 +152,6 @@ test("a stream gives what comes, resumes from its last event's id, and ends with
     while (!(await stream.next()).done);
   };
   expect(await problemOf(drain())).toMatchObject({ status: 401 });
-});
-
-test("a consumer repeats what is not acknowledged, waits for more, and never goes back", async () => {
-  const name = "billing";
-  const read = (query = {}) => it.api.call("GET /consumers/:name/messages", { name, query });
-  const ack = (cursor: string) => it.api.call("POST /consumers/:name/ack", { name, body: { cursor } });
-  await it.store.append(from("a", "1", "2", "3"), Date.now() - 60_000);
-  const made = await it.api.call("PUT /consumers/:name", { name, body: { filter: "sensors/#" } });
-  expect(made.lagMs).toBeGreaterThanOrEqual(60_000);
-  const first = await read({ limit: 2 });
-  expect(texts((await read({ limit: 2 })).items)).toEqual(["1", "2"]);
-  await ack(first.cursor);
-  const second = await read();
-  expect(texts(second.items)).toEqual(["3"]);
-  await ack(second.cursor);
-  await ack(first.cursor);
-  expect((await it.api.call("PUT /consumers/:name", { name, body: { filter: "sensors/#" } })).lagMs).toBe(0);
-
-  const waiting = read({ waitMs: 50_000 });
-  setTimeout(() => it.store.append(from("b", "4")), 200);
-  expect(texts((await waiting).items)).toEqual(["4"]);
-
-  await it.store.trim();
-  const { code, cursor = "" } = await problemOf(read());
-  expect(code).toBe("cursor_trimmed");
-  await ack(cursor);
-  await it.store.append([{ from: "a", topic: "other" }]);
-  expect((await read()).items).toEqual([]);
-  // It has passed the message that was not for it, so this is no gap.
-  await it.store.trim();
-  expect((await read()).items).toEqual([]);
 });
 
 test("exports keep every byte, and a spreadsheet runs none of it", async () => {
