@@ -74,7 +74,9 @@ function remember(json: string, { seen }: Surroundings): void {
   });
 }
 
-test(`every route answers valid, nearly valid and hostile requests as documented (seed ${seed})`, async () => {
+test(`every route answers valid, nearly valid and hostile requests as documented (seed ${seed})`, {
+  timeout: numRuns * 6000,
+}, async () => {
   const document = await (await fetch(`${system.consoleUrl}/api/v1/openapi.json`)).text();
   const { paths, components } = JSON.parse(document.replaceAll("#/components/schemas/", ""));
   const ajv = new Ajv({ schemas: components.schemas });

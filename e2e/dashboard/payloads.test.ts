@@ -25,16 +25,19 @@ afterAll(async () => {
 
 const read = async (filter: string) => (await system.api.call("GET /messages", { query: { filter } })).items;
 
+const post = (path: string, body: string) =>
+  fetch(`${system.consoleUrl}/api/v1/${path}`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${system.adminToken}`, "content-type": "application/json" },
+    body,
+  });
+
 test("JSON keeps its text from the API, the command line and the dashboard, to all that read it", async () => {
   const { file } = await system.addCredential("app", { role: "app" });
   const subscriber = await system
     .startCli(["sub", "--as", file, "exact", "--count", "3", "--json"])
     .waitFor("subscribed");
-  await fetch(`${system.consoleUrl}/api/v1/messages`, {
-    method: "POST",
-    headers: { authorization: `Bearer ${system.adminToken}`, "content-type": "application/json" },
-    body: `{"json": ${EXACT} ,"topic":"exact"}`,
-  });
+  await post("messages", `{"json": ${EXACT} ,"topic":"exact"}`);
   await system.cli(["pub", "--as", file, "exact", "-m", EXACT]);
   const dashboard = await Dashboard.open(browser, system.dashboardUrl);
   await dashboard.click("Messages");
@@ -68,6 +71,19 @@ test("JSON keeps its text from the API, the command line and the dashboard, to a
   expect(await read("rows")).toMatchObject([
     { text: '{"volts":1.0,"ratio":0.12345678901234567890}', contentType: "application/json" },
   ]);
+});
+
+test("JSON keeps its text in a batch and in a request", async () => {
+  const device = await connect(await system.addInvite("echo"), { storage: "memory" });
+  await device.subscribe("commands/echo/#", (message) => message.reply(message.payload));
+  await post(
+    "messages/batch",
+    `{"messages":[{"topic":"batch","json":${EXACT}},{"json":1.0,"topic":"batch"}]}`,
+  );
+  const reply = await (await post("requests", `{"topic":"commands/echo/a","json":${EXACT}}`)).json();
+  await device.close();
+  expect(await read("batch")).toMatchObject([{ text: EXACT }, { text: "1.0" }]);
+  expect(reply).toMatchObject({ text: EXACT });
 });
 
 test("a client's page plots what it can, and shows the rest as text", async () => {

@@ -24,6 +24,11 @@ const publish = (status: number, rest: () => string): Case => ({
   body: () => `{"topic":"worst",${rest()}}`,
   status,
 });
+const batch = (count: number, rest: (index: number) => string): Case => ({
+  route: "POST /messages/batch",
+  body: () => `{"messages":[${joined(count, (index) => `{"topic":"worst",${rest(index)}}`)}]}`,
+  status: 200,
+});
 const importing = (status: number, body: Case["body"]): Case => ({
   route: "POST /clients/import",
   type: "text/csv",
@@ -78,6 +83,12 @@ export const CASES: Record<string, Case> = {
     type: "text/csv",
     status: 415,
   },
+  "batch: 1,000 messages, 16 MiB of Chinese": batch(1000, () => `"text":"${"温".repeat(5500)}"`),
+  "batch: 64 payloads of 256 KiB": batch(64, () => `"json":${fields(26_000)}`),
+  "batch: 1,000 messages of 45 headers": batch(
+    1000,
+    (index) => `"text":"","headers":${fields(45, `${index}-`)}`,
+  ),
 
   "read: a page of 10,000": get(
     "/messages?filter=small&limit=10000",
