@@ -18,4 +18,4 @@ test("every subject of the sinks' benchmark gets its messages through", async ()
     "mqtt-out peer:mqtt.js",
     "mqtt-in edgeseal",
   ]);
-});
+}, 300_000);

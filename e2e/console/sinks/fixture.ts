@@ -34,7 +34,7 @@ export function addSink(name: string, body: SinkSettings) {
 }
 
 export async function deadLetters(name: string) {
-  const { items } = await system.api.call("GET /sinks/:name/dead-letters", { name });
+  const { items } = await system.api.call("GET /sinks/:name/dead-letters", { name, query: {} });
   return items.map(({ message, reason }) => ({ text: message?.text, reason }));
 }
 
