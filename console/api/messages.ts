@@ -64,13 +64,12 @@ export const ACK_WAIT_MS = 30_000;
 
 // The worker's limits are settings, and are lower than these. A message that is over them gets `too_large`.
 const Short = (description: string) => Bounded(65_536, description);
-const Payload = (description: string) => Bounded(16 * 1024 * 1024, description);
 
 const content = {
   topic: Short("At most 256 bytes, unless the worker's `--max-topic` says otherwise"),
-  text: Type.Optional(Payload("Give one of `text`, `json` and `base64`")),
+  text: Type.Optional(Text("Give one of `text`, `json` and `base64`")),
   json: Type.Optional(Type.Unknown({ description: "Any JSON value" })),
-  base64: Type.Optional(Payload("Any bytes")),
+  base64: Type.Optional(Text("Any bytes")),
   contentType: Type.Optional(Short("By default it follows from the kind of payload")),
   headers: Type.Optional(
     Type.Unsafe<Record<string, string>>({

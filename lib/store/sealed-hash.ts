@@ -1,4 +1,5 @@
 import { scripts } from "../../proto/ts/redis.ts";
+import { nextTurn } from "../service/turns.ts";
 import { QuarantinedValue } from "./quarantine.ts";
 import type { SealedStore } from "./sealed-store.ts";
 
@@ -49,6 +50,7 @@ export class SealedHash<Value, Input> {
     await this.store.reopenQuarantined([this.key]);
     for await (const pairs of this.store.scan(this.key)) {
       for (const [field, sealed] of pairs) {
+        await nextTurn();
         const value = this.open(field, sealed);
         if (value) values.set(field, value);
       }

@@ -1,12 +1,11 @@
 import { once } from "node:events";
 import type { Log } from "../../../lib/log/log.ts";
-import { Scan } from "../../../lib/log/scan.ts";
-import { Selection } from "../../../lib/log/selection.ts";
 import type { Watch } from "../../../lib/log/watch.ts";
 import type { Logger } from "../../../lib/service/log.ts";
 import { describe } from "../problem.ts";
 import type { Connection, Job } from "./job.ts";
 import type { Lease } from "./leases.ts";
+import { Pages } from "./pages.ts";
 import { Place } from "./place.ts";
 import { Backoff, keepConnected, pause } from "./retry.ts";
 
@@ -64,15 +63,7 @@ export class Follower {
     const place = this.#place;
     connection.signal.addEventListener("abort", () => this.#waking.abort());
     await connection.inTime(() => job.connect(connection));
-    let gap = false;
-    const onGap = (): void => {
-      gap = true;
-    };
-    const scan = new Scan(log, new Selection({ filter: job.filter }), place.read, {
-      onGap,
-      watch,
-      partitions,
-    });
+    const pages = new Pages(log, watch, job, partitions, place.read);
     for (let retryAtMs = 0; !this.#stopping.signal.aborted; ) {
       connection.signal.throwIfAborted();
       if (this.#waking.signal.aborted) this.#waking = new AbortController();
@@ -83,13 +74,12 @@ export class Follower {
       }
 
       // After a failure the job first finishes what it has, so that its batches do not grow with each attempt.
-      const page = job.wantsMore ? await scan.next(job.batchMessages) : undefined;
+      const page = job.wantsMore ? await pages.next() : undefined;
       if (page) {
         job.add(page.records);
-        place.gave(page.records.length, scan.cursor);
+        place.gave(page.records.length, page.cursor);
       }
-      if (gap) {
-        gap = false;
+      if (page?.gap) {
         place.gaps++;
         job.report("gap");
         logger.warn(`${job.title} missed messages that were trimmed from the log before it took them`);
@@ -111,7 +101,7 @@ export class Follower {
       const saveInMs = place.isSaved(this.#error) ? IDLE_MS : this.#saveAtMs - performance.now();
       const waitMs = Math.min(saveInMs, stuck ? retryAtMs - performance.now() : IDLE_MS);
       if (!job.wantsMore) await pause(waitMs, signal);
-      else if (page && !page.more) await watch.wait(scan, Math.max(0, waitMs), signal);
+      else if (page && !page.more) await pages.wait(Math.max(0, waitMs), signal);
     }
   }
 

@@ -37,7 +37,7 @@ export function backEndHandlers({ publisher, batches, requests, consumers }: Par
     },
     async "POST /messages/batch"({ token, body, request }) {
       const key = idempotencyKeyOf(request, body.idempotencyKey);
-      const messages = checkEach(body.messages, (message) => {
+      const messages = await checkEach(body.messages, (message) => {
         requirePublishable(token, message.topic);
         return outgoingOf(token.name, message);
       });

@@ -71,7 +71,7 @@ export class Batches {
   }
 
   async #unkeyed(messages: Outgoing[]): Promise<Outcome> {
-    const { client, bodies } = this.#encode(messages);
+    const { client, bodies } = await this.#encode(messages);
     const numbering = await this.#pool.take(bytesOf(bodies));
     let next = newStream();
     try {
@@ -109,7 +109,7 @@ export class Batches {
   }
 
   async #sendFirst({ place, fingerprint, messages }: Keyed): Promise<Outcome | undefined> {
-    const { client, bodies } = this.#encode(messages);
+    const { client, bodies } = await this.#encode(messages);
     const logBefore = await this.log.of(this.log.store.partitionOf(constants.consoleClient)).head();
     const numbering = await this.#pool.take(bytesOf(bodies));
     // After any failure the record may still be there, unsettled. A retry then needs the stream as it was left.
@@ -137,7 +137,7 @@ export class Batches {
     // The usual refusal says that nothing was published, which is not known here.
     const problem = this.publisher.problem();
     if (problem) throw new Refusal(503, "unavailable", `${problem}; try again shortly, with the same key`);
-    const { client, bodies } = this.#encode(messages);
+    const { client, bodies } = await this.#encode(messages);
     const { stream, firstNumber } = record.value;
     // This stream goes unused. Holding it makes retries count against the same bound as first tries.
     const held = await this.#pool.take(bytesOf(bodies));
@@ -154,10 +154,10 @@ export class Batches {
     }
   }
 
-  #encode(messages: Outgoing[]): { client: Client; bodies: Uint8Array[] } {
+  async #encode(messages: Outgoing[]): Promise<{ client: Client; bodies: Uint8Array[] }> {
     const client = this.publisher.onlineClient();
     const limits = limitsOf(client);
-    return { client, bodies: checkEach(messages, (message) => encodeWithin(limits, message)) };
+    return { client, bodies: await checkEach(messages, (message) => encodeWithin(limits, message)) };
   }
 
   /** Two retries may be for the same stream of another console, so each stream's sends take turns. */

@@ -1,6 +1,7 @@
 // Makes the worker's checks of size ahead of it, so that a batch with a faulty message is refused whole.
 import { EdgesealError } from "../../../edge-client/src/api.ts";
 import { encodeBody } from "../../../edge-client/src/message.ts";
+import { nextTurn } from "../../../lib/service/turns.ts";
 import type { wire } from "../../../proto/ts/wire.ts";
 import { Refusal } from "../problem.ts";
 import type { Outgoing } from "./outgoing.ts";
@@ -30,16 +31,19 @@ export function encodeWithin(
 }
 
 /** Like `messages.map(check)`, but a refusal says which message it is about, if there are several. */
-export function checkEach<Message, Result>(
+export async function checkEach<Message, Result>(
   messages: Message[],
   check: (message: Message) => Result,
-): Result[] {
-  return messages.map((message, index) => {
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const [index, message] of messages.entries()) {
+    await nextTurn();
     try {
-      return check(message);
+      results.push(check(message));
     } catch (error) {
       if (!(error instanceof Refusal) || messages.length === 1) throw error;
       throw new Refusal(error.status, error.code, `messages[${index}]: ${error.message}`);
     }
-  });
+  }
+  return results;
 }

@@ -67,7 +67,7 @@ async function publish(link: Link, message: Message, bridge: string): Promise<Re
     const { reasonCode = 0, properties } = await link.request(packet);
     if (reasonCode < FIRST_FAILURE) return undefined;
     const words = excerpt(properties?.reasonString ?? "", [message]);
-    const reason = `${link.host} answered ${reasonText(reasonCode)} ${words}`.trim();
+    const reason = `${link.host} answered ${reasonText(reasonCode)}${words && `: ${words}`}`;
     if (NOT_NOW.has(reasonCode)) throw new Error(reason);
     return new Rejected(reason, reasonCode === PACKET_TOO_LARGE);
   } catch (error) {
