@@ -1,4 +1,7 @@
 // An operator deals with a sink's dead letters and certificates.
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer } from "node:net";
+import { pipeline, Transform } from "node:stream";
 import type { Browser } from "puppeteer-core";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Dashboard } from "../../console/test/dashboard-driver.ts";
@@ -27,17 +30,39 @@ const publish = (topic: string, text: string) => system.api.call("POST /messages
 const sinkNamed = async (name: string) =>
   (await system.api.call("GET /sinks")).items.find((sink) => sink.name === name);
 
+/** In front of a webhook. After `hold()`, requests on any connection wait until the returned function is called. */
+async function startRelay(target: string) {
+  let released = Promise.resolve();
+  const relay = createServer((socket) => {
+    const gate = new Transform({
+      transform: (chunk, _, pass) => void released.then(() => pass(null, chunk)),
+    });
+    pipeline(socket, gate, connect(Number(new URL(target).port), "127.0.0.1"), socket, () => {});
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void relay.close());
+  const hold = (): (() => void) => {
+    let release = () => {};
+    released = new Promise((resolve) => {
+      release = resolve;
+    });
+    return release;
+  };
+  return { url: `http://127.0.0.1:${(relay.address() as AddressInfo).port}/`, hold };
+}
+
 async function addPickySink(name: string) {
   const hook = await startPickyWebhook();
+  const link = await startRelay(hook.url);
   onTestFinished(async () => {
     await system.api.call("DELETE /sinks/:name", { name });
     hook.close();
   });
   await system.api.call("PUT /sinks/:name", {
     name,
-    body: { type: "webhook", url: hook.url, filter: `${name}/#` },
+    body: { type: "webhook", url: link.url, filter: `${name}/#` },
   });
-  return hook;
+  return { hook, link };
 }
 
 async function save(): Promise<void> {
@@ -52,7 +77,7 @@ async function paste(label: string, text: string): Promise<void> {
 }
 
 test("dead letters are shown as text, page by page, and can be sent again or dropped", async () => {
-  const hook = await addPickySink("hook");
+  const { hook, link } = await addPickySink("hook");
   const poisons = [MARKUP, NESTED, ...Array.from({ length: 19 }, (_, index) => `{"poison":${index}}`)];
   const ids: string[] = [];
   for (const text of poisons) {
@@ -78,10 +103,12 @@ test("dead letters are shown as text, page by page, and can be sent again or dro
   await dashboard.click("Drop");
   await dashboard.shows("20 of 20 dead letters");
 
-  hook.status = 503;
+  // A letter waits for as long as its request is held up.
+  hook.picky = false;
+  const release = link.hold();
   await dashboard.click(`Send ${ids[0]} again`);
   await dashboard.shows("Waiting to be sent again", ".letters li");
-  Object.assign(hook, { status: 204, picky: false });
+  release();
   await dashboard.shows("19 of 19 dead letters");
   await dashboard.click("Send all again");
   await dashboard.shows("No dead letters");

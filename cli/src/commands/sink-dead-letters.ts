@@ -80,9 +80,7 @@ export function addDeadLetters(sub: ReturnType<typeof consoleGroup>): void {
     [all()],
   ).action(async (name: string, ids: string[], settings: Settings) => {
     const count = await act("resend", name, ids, settings);
-    note(
-      `The sink ${name} will send ${counted(count, "dead letter")} again. Any that is refused again stays.`,
-    );
+    note(`The sink ${name} will send ${counted(count, "dead letter")} again. Any that fails again stays.`);
     requireAllFound(name, ids, count);
   });
   sub(
