@@ -3,7 +3,7 @@ import { printable } from "./output.ts";
 
 /** How `sub` and `read` print a message. */
 export function messageLine(message: Message, json: boolean | undefined): string {
-  if (json) return JSON.stringify(message);
+  if (json) return printable(JSON.stringify(message));
   const { receivedAt, from, topic, text, base64 } = message;
   return printable(`${receivedAt}  ${from}  ${topic}  ${text ?? `base64:${base64}`}`);
 }

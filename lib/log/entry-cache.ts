@@ -17,12 +17,15 @@ class CachedEntry extends EntryRecords {
   bytes = 0;
   /** The place that it was fetched from, under which the next reader at that place finds it. */
   follows = "";
+  /** A lookup has found it since the last time that it was the oldest. */
+  wanted = false;
   readonly #decoded: pb.Record[] = [];
   #lastRead = -1;
 
   constructor(
     log: PartitionLog,
     entry: Entry,
+    readonly place: string,
     private readonly charge: (entry: CachedEntry, bytes: number) => void,
   ) {
     super(log, entry);
@@ -52,8 +55,7 @@ const placeOf = (log: PartitionLog, point: Point): string => `${log.key} ${entry
 
 export class EntryCache {
   bytes = 0;
-  /** With each one's own place. The one used longest ago comes first. */
-  readonly #entries = new Map<CachedEntry, string>();
+  /** By its own place, oldest first. */
   readonly #at = new Map<string, CachedEntry>();
   readonly #after = new Map<string, CachedEntry>();
   readonly #trimmed = new Map<PartitionLog, Point>();
@@ -78,7 +80,7 @@ export class EntryCache {
   }
 
   clear(): void {
-    for (const entry of this.#entries.keys()) this.#remove(entry);
+    for (const entry of this.#at.values()) this.#remove(entry);
   }
 
   #lookUp(log: PartitionLog, from: Point): CachedEntry[] {
@@ -87,11 +89,9 @@ export class EntryCache {
     let entry = (from.records > 0 ? this.#at : this.#after).get(placeOf(log, from));
     if (entry && tail && !isBefore(tail, entry.end)) return found;
     while (entry && found.length < ENTRIES_PER_LOOKUP) {
-      const place = this.#entries.get(entry) as string;
-      this.#entries.delete(entry);
-      this.#entries.set(entry, place);
+      entry.wanted = true;
       found.push(entry);
-      entry = this.#after.get(place);
+      entry = this.#after.get(entry.place);
     }
     return found;
   }
@@ -119,7 +119,7 @@ export class EntryCache {
   #add(log: PartitionLog, fetched: Entry, previous: Point | undefined): CachedEntry {
     const place = placeOf(log, fetched.end);
     const known = this.#at.get(place);
-    const entry = known ?? new CachedEntry(log, fetched, this.#charge);
+    const entry = known ?? new CachedEntry(log, fetched, place, this.#charge);
     if (previous) {
       this.#after.delete(entry.follows);
       entry.follows = placeOf(log, previous);
@@ -127,17 +127,23 @@ export class EntryCache {
     }
     if (known) return known;
     this.#at.set(place, entry);
-    this.#entries.set(entry, place);
     this.#charge(entry, fetched.sealed.length + OVERHEAD_BYTES.entry);
     return entry;
   }
 
   readonly #charge = (entry: CachedEntry, bytes: number): void => {
-    if (!this.#entries.has(entry)) return;
+    if (this.#at.get(entry.place) !== entry) return;
     entry.bytes += bytes;
     this.bytes += bytes;
     if (this.bytes <= CACHE_BYTES) return;
-    for (const oldest of this.#entries.keys()) {
+    for (const oldest of this.#at.values()) {
+      if (oldest.wanted) {
+        // It gets a second chance, at the end of the queue.
+        oldest.wanted = false;
+        this.#at.delete(oldest.place);
+        this.#at.set(oldest.place, oldest);
+        continue;
+      }
       this.#remove(oldest);
       // Finding a Map's first key after many removals takes time, so each visit frees room for many.
       if (this.bytes <= CACHE_BYTES * 0.95) return;
@@ -145,9 +151,8 @@ export class EntryCache {
   };
 
   #remove(entry: CachedEntry): void {
-    this.#at.delete(this.#entries.get(entry) ?? "");
+    this.#at.delete(entry.place);
     this.#after.delete(entry.follows);
-    this.#entries.delete(entry);
     this.bytes -= entry.bytes;
   }
 }

@@ -99,17 +99,23 @@ export class Scan {
   /** Gives false at the end of the pass. */
   async #fill(page: Page): Promise<boolean> {
     const deadline = performance.now() + PAGE_MS;
-    for (let stepped = false; ; stepped = true) {
+    for (let taken: Lane | undefined; ; ) {
       const turn = nextTurn();
       if (turn) await turn;
-      const fetches = this.#lanes.flatMap((lane) => this.#refill(lane, page) ?? []);
-      if (fetches.length > 0) await Promise.all(fetches);
+      const fetching = taken ? this.#refill(taken, page) : this.#refillAll(page);
+      if (fetching) await fetching;
       if (page.atGap) return true;
       const lane = this.#foremost();
       if (!lane) return false;
-      if (isFull(page) || (stepped && performance.now() > deadline)) return true;
+      if (isFull(page) || (taken && (turn || fetching) && performance.now() > deadline)) return true;
       this.#take(lane, page);
+      taken = lane;
     }
+  }
+
+  #refillAll(page: Page): Promise<unknown> | undefined {
+    const fetches = this.#lanes.flatMap((lane) => this.#refill(lane, page) ?? []);
+    return fetches.length > 0 ? Promise.all(fetches) : undefined;
   }
 
   async #findEnd(lane: Lane): Promise<void> {

@@ -35,7 +35,7 @@ export class Selection {
 
   /** False if no record of this entry can be wanted. */
   mayWant({ batch }: EntryRecords): boolean {
-    return batch.includes(this.#needle);
+    return this.#needle.length === 0 || batch.includes(this.#needle);
   }
 
   pick(entry: EntryRecords, index: number): pb.Record | undefined {

@@ -5,13 +5,13 @@ import { Selection } from "../../../lib/log/selection.ts";
 import type { MessageQuery, Token } from "../../api/index.ts";
 import type { Gate } from "../auth/gate.ts";
 import { requireTopics } from "../auth/rights.ts";
-import { eventStream } from "../log/event-stream.ts";
+import { EventStream } from "../log/event-stream.ts";
 import { exportLines } from "../log/export.ts";
 import { nextPage, requireCursor } from "../log/pages.ts";
 import type { Parts } from "../parts.ts";
 import { Refusal } from "../problem.ts";
 import { toRefusal } from "./errors.ts";
-import type { Call, Handlers } from "./route.ts";
+import type { Handlers } from "./route.ts";
 import { timeMs } from "./times.ts";
 
 /** Streams and exports together. Each holds a socket, and a page or two while its reader does not read. */
@@ -31,7 +31,7 @@ export function messageHandlers({ store, log, watch }: Parts, gate: Gate) {
   const shared = { watch, pageBytes: DOWNLOAD_PAGE_BYTES };
   let downloads = 0;
 
-  function download(lines: AsyncIterable<string>): Readable {
+  function download(stream: Readable): Readable {
     if (downloads >= MOST_DOWNLOADS)
       throw new Refusal(
         503,
@@ -39,15 +39,7 @@ export function messageHandlers({ store, log, watch }: Parts, gate: Gate) {
         `${MOST_DOWNLOADS} streams and exports are open; close one first`,
       );
     downloads++;
-    return Readable.from(lines, { highWaterMark: 1 }).once("close", () => downloads--);
-  }
-
-  async function* events(scan: Scan, { request, reply, signal }: Call): AsyncGenerator<string> {
-    try {
-      yield* eventStream(scan, watch, () => gate.identify(request, reply), signal);
-    } catch (error) {
-      yield `event: problem\ndata: ${JSON.stringify(toRefusal(error, store).toProblem())}\n\n`;
-    }
+    return stream.once("close", () => downloads--);
   }
 
   return {
@@ -61,19 +53,23 @@ export function messageHandlers({ store, log, watch }: Parts, gate: Gate) {
       return { ...(await nextPage(scan, query.limit ?? 100)), cursor: formatCursor(scan.cursor) };
     },
 
-    async "GET /messages/stream"(call) {
-      const { token, query, request, reply } = call;
+    async "GET /messages/stream"({ token, query, request, reply, signal }) {
       const selection = selectionOf(token, query);
       const cursor = request.headers["last-event-id"]?.toString() || query.cursor;
       const start = cursor ? cursorOf(cursor) : await log.start(query.since ? selection.sinceMs : "now");
-      const stream = download(events(new Scan(log, selection, start, shared), call));
+      const events = new EventStream({
+        ...{ scan: new Scan(log, selection, start, shared), watch, signal },
+        checkToken: () => gate.identify(request, reply),
+        problemOf: (error) => toRefusal(error, store).toProblem(),
+      });
+      const stream = download(events);
       return reply.type("text/event-stream").header("x-accel-buffering", "no").send(stream);
     },
 
     async "GET /messages/export"({ token, query, reply, signal }) {
       const selection = selectionOf(token, query);
       const scan = new Scan(log, selection, await log.start(selection.sinceMs), { ...tolerant, ...shared });
-      const lines = download(exportLines(scan, query.format, signal));
+      const lines = download(Readable.from(exportLines(scan, query.format, signal), { highWaterMark: 1 }));
       return reply
         .type(query.format === "csv" ? "text/csv; charset=utf-8" : "application/jsonl")
         .header("content-disposition", `attachment; filename="edgeseal-messages.${query.format}"`)

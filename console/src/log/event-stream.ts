@@ -1,8 +1,10 @@
 // The log as server-sent events.
+import { Readable } from "node:stream";
 import { formatCursor } from "../../../lib/log/cursor.ts";
 import type { Scan } from "../../../lib/log/scan.ts";
 import type { Watch } from "../../../lib/log/watch.ts";
 import type { pb } from "../../../proto/ts/server.ts";
+import type { Problem } from "../../api/index.ts";
 import { messageJson } from "../../api/message-json.ts";
 import { nextRecords } from "./pages.ts";
 
@@ -22,29 +24,47 @@ function eventOf(record: pb.Record): string {
   return event;
 }
 
-/** Apart from the generator, whose variables stay in memory for as long as its reader does not read. */
-async function nextEvents(scan: Scan): Promise<{ data: string; more: boolean }> {
-  const { records, more } = await nextRecords(scan, PAGE_MESSAGES);
-  return { data: records.map(eventOf).join("\n"), more };
+export interface StreamParts {
+  scan: Scan;
+  watch: Watch;
+  checkToken(): Promise<unknown>;
+  problemOf(error: unknown): Problem;
+  /** Aborts when the caller hangs up. */
+  signal: AbortSignal;
 }
 
-export async function* eventStream(
-  scan: Scan,
-  watch: Watch,
-  checkToken: () => Promise<unknown>,
-  signal: AbortSignal,
-): AsyncGenerator<string> {
-  let dueAtMs = performance.now() + HEARTBEAT_MS;
-  yield `retry: 1000\nid: ${formatCursor(scan.cursor)}\n\n`;
-  while (!signal.aborted) {
-    const { data, more } = await nextEvents(scan);
-    const due = performance.now() >= dueAtMs;
-    if (due) {
-      await checkToken();
-      dueAtMs = performance.now() + HEARTBEAT_MS;
+/** Not a generator, which would keep each batch's text while it waits, and so long enough to make it costly garbage. */
+export class EventStream extends Readable {
+  #dueAtMs = performance.now() + HEARTBEAT_MS;
+  #more = true;
+
+  constructor(private readonly parts: StreamParts) {
+    super({ objectMode: true, highWaterMark: 1 });
+    this.push(`retry: 1000\nid: ${formatCursor(parts.scan.cursor)}\n\n`);
+  }
+
+  override _read(): void {
+    this.#pushNext().catch((error) => {
+      this.push(`event: problem\ndata: ${JSON.stringify(this.parts.problemOf(error))}\n\n`);
+      this.push(null);
+    });
+  }
+
+  async #pushNext(): Promise<void> {
+    const { scan, watch, checkToken, signal } = this.parts;
+    for (;;) {
+      if (!this.#more) await watch.wait(scan, this.#dueAtMs - performance.now(), signal);
+      if (signal.aborted) return void this.push(null);
+      const due = performance.now() >= this.#dueAtMs;
+      if (due) {
+        await checkToken();
+        this.#dueAtMs = performance.now() + HEARTBEAT_MS;
+      }
+      const { records, more } = await nextRecords(scan, PAGE_MESSAGES);
+      this.#more = more;
+      // The last event of a batch carries the cursor: one for each message would outweigh the messages.
+      if (records.length > 0 || due)
+        return void this.push(`${records.map(eventOf).join("\n")}id: ${formatCursor(scan.cursor)}\n\n`);
     }
-    // The last event of a batch carries the cursor: one for each message would outweigh the messages.
-    if (data || due) yield `${data}id: ${formatCursor(scan.cursor)}\n\n`;
-    if (!more) await watch.wait(scan, dueAtMs - performance.now(), signal);
   }
 }
