@@ -1,6 +1,6 @@
 // Long jobs take turns on the event loop, so that short requests are answered in between, however many jobs there are.
 
-const TURN_MS = 8;
+const TURN_MS = 4;
 
 const waiting: (() => void)[] = [];
 /** Undefined until a job has asked in this round of the event loop. */

@@ -1,9 +1,9 @@
 import { CsvError, type Row, readListWithPauses, type Table } from "../../../lib/csv/index.ts";
 import { nextTurn } from "../../../lib/service/turns.ts";
 import type { ClientDefaults } from "../../api/index.ts";
+import { chunksInTurns } from "../in-turns.ts";
 import { Refusal } from "../problem.ts";
 import type { ImportRow } from "./importer.ts";
-import { chunksInTurns } from "./in-turns.ts";
 
 const LIMITS = {
   rows: 100_000,

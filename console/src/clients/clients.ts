@@ -10,11 +10,11 @@ import type {
   Token,
 } from "../../api/index.ts";
 import { isAdmin, mayManage, requireRole } from "../auth/rights.ts";
+import { filterInTurns, mapInTurns } from "../in-turns.ts";
 import { notFound, quote, Refusal } from "../problem.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
 import type { Directory, Entry } from "./directory.ts";
-import { filterInTurns, mapInTurns } from "./in-turns.ts";
 import {
   type Addresses,
   checkAttributes,

@@ -5,9 +5,9 @@ import { nextTurn } from "../../../lib/service/turns.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
+import { chunksInTurns, filterInTurns, mapInTurns, mergeByName, sortByName } from "../in-turns.ts";
 import { createSerial } from "../serial.ts";
 import type { Store } from "../store/store.ts";
-import { chunksInTurns, filterInTurns, mapInTurns, mergeByName, sortByName } from "./in-turns.ts";
 import { REVOKED, type Records } from "./records.ts";
 
 const STALEST_PRESENCE_MS = 10_000;

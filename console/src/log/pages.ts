@@ -3,6 +3,7 @@ import { type Cursor, formatCursor, parseCursor } from "../../../lib/log/cursor.
 import { CursorTrimmed, type Scan } from "../../../lib/log/scan.ts";
 import type { Message } from "../../api/index.ts";
 import { messageJson } from "../../api/message-json.ts";
+import { mapInTurns } from "../in-turns.ts";
 import { Refusal } from "../problem.ts";
 
 export function requireCursor(text: string, partitions: number): Cursor {
@@ -14,7 +15,7 @@ export function requireCursor(text: string, partitions: number): Cursor {
 
 export async function nextPage(scan: Scan, limit: number): Promise<{ items: Message[]; more: boolean }> {
   const { records, more } = await nextRecords(scan, limit);
-  return { items: records.map(messageJson), more };
+  return { items: await mapInTurns(records, messageJson), more };
 }
 
 export async function nextRecords(scan: Scan, limit: number): ReturnType<Scan["next"]> {

@@ -1,5 +1,5 @@
-// Passes over a whole fleet, made so that other requests are answered meanwhile.
-import { nextTurn } from "../../../lib/service/turns.ts";
+// Passes over long lists, made so that other requests are answered meanwhile.
+import { nextTurn } from "../../lib/service/turns.ts";
 
 /** Few enough that reading and opening this many records takes a small part of a turn. */
 const STEP_ITEMS = 128;
