@@ -1,5 +1,6 @@
 // Every kind of Redis command that the console sends, on a real cluster with TLS.
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { startPickyWebhook } from "../../console/test/picky-webhook.ts";
 import { connect } from "../../edge-client/src/node.ts";
 import { keyOf, keys, partitionOf } from "../../proto/ts/redis.ts";
 import { RedisCluster } from "../support/cluster.ts";
@@ -70,6 +71,30 @@ test("clients, roles, the log, consumers, sinks and figures all work across a cl
   } finally {
     await Promise.all(meters.map((meter) => meter.close()));
   }
+});
+
+test("keyed batches, shared consumers and dead letters work across a cluster's nodes", async () => {
+  const { api } = system;
+  const hook = await startPickyWebhook();
+  onTestFinished(hook.close);
+  const [name, filter] = ["orders", "orders/#"];
+  await api.call("PUT /sinks/:name", { name, body: { type: "webhook", url: hook.url, filter } });
+  await api.call("PUT /consumers/:name", { name, body: { filter, shared: true } });
+  const texts = ["first", "poison", "last"];
+  const body = { idempotencyKey: "once", messages: texts.map((text) => ({ topic: "orders/new", text })) };
+  expect(await api.call("POST /messages/batch", { body })).toEqual(
+    await api.call("POST /messages/batch", { body }),
+  );
+
+  const page = await api.call("GET /consumers/:name/messages", { name, query: { waitMs: 30_000 } });
+  expect(page.items.map(({ text }) => text)).toEqual(texts);
+  await api.call("POST /consumers/:name/ack", { name, body: { cursor: page.cursor } });
+  await until(async () => (await api.call("GET /sinks")).items[0].deadLetters === 1, "the dead letter");
+  hook.picky = false;
+  await api.call("POST /sinks/:name/dead-letters/resend", { name, body: {} });
+  await until(() => hook.messages.length === 3, "the dead letter to be sent again");
+  expect(hook.texts()).toEqual(["first", "last", "poison"]);
+  await api.call("DELETE /sinks/:name", { name });
 });
 
 test("changes go on while their slot moves to another node", async () => {
