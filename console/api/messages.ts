@@ -21,7 +21,7 @@ export type Message = Static<typeof Message>;
 const CURSOR_LENGTH = 16_384;
 const Bounded = (maxLength: number, description: string) => Type.String({ maxLength, description });
 
-const filter = Type.Optional(Bounded(4096, "A topic filter: `#` unless set"));
+const filter = Type.Optional(Text("A topic filter: `#` unless set"));
 const from = Type.Optional(Bounded(256, "Only this sender, which is far quicker in a long log"));
 const since = Type.Optional(Bounded(64, "Only what was received at or after this time (ISO 8601)"));
 const until = Type.Optional(Bounded(64, "Only what was received before this time (ISO 8601)"));
