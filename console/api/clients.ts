@@ -1,5 +1,17 @@
 import Type, { type Static } from "typebox";
-import { Choice, Count, Exact, Filters, Limit, Quarantined, Strings, Text, Time } from "./common.ts";
+import {
+  Choice,
+  Count,
+  Exact,
+  Filters,
+  Limit,
+  List,
+  NamedList,
+  Quarantined,
+  Strings,
+  Text,
+  Time,
+} from "./common.ts";
 
 const ClientState = Choice(["invited", "active", "revoked"], "`invited` until the invite is used");
 const AccessKind = Choice(
@@ -97,3 +109,60 @@ export const Role = Type.Object({
   clients: Count("How many clients have it, revoked ones apart"),
 });
 export type Role = Static<typeof Role>;
+
+export const clientRoutes = {
+  "GET /clients": {
+    summary: "List or search clients",
+    scope: "clients",
+    query: ClientQuery,
+    response: ClientPage,
+  },
+  "POST /clients": {
+    summary: "Add a client",
+    scope: "clients",
+    body: NewClient,
+    response: Grant,
+    status: 201,
+  },
+  "POST /clients/import": {
+    summary: "Add all the clients of a CSV file, or none",
+    scope: "clients",
+    query: ClientDefaults,
+    consumes: "text/csv",
+    response: List(Grant),
+    status: 201,
+  },
+  "GET /clients/:name": { summary: "Describe a client", scope: "clients", response: Client },
+  "PATCH /clients/:name": {
+    summary: "Change a client's role or attributes",
+    scope: "clients",
+    body: ClientChange,
+    response: Client,
+  },
+  "POST /clients/:name/invite": {
+    summary: "Invite a client again, ending its older secrets",
+    scope: "clients",
+    body: InviteOptions,
+    response: Grant,
+  },
+  "POST /clients/:name/rotate": {
+    summary: "Replace a client's secret; a credential is issued anew",
+    scope: "clients",
+    response: Grant,
+  },
+  "POST /clients/:name/revoke": {
+    summary: "End a client's access and empty its inboxes",
+    scope: "clients",
+    response: Client,
+  },
+  "DELETE /clients/:name": { summary: "Forget a revoked or quarantined client", scope: "clients" },
+
+  "GET /roles": { summary: "List roles", scope: "clients", response: NamedList(Role) },
+  "PUT /roles/:name": {
+    summary: "Add or change a role",
+    scope: "admin",
+    body: RoleFilters,
+    response: Role,
+  },
+  "DELETE /roles/:name": { summary: "Remove a role that no client has", scope: "admin" },
+} as const;

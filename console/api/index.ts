@@ -22,9 +22,10 @@ interface AnyInput {
   query?: object;
   body?: unknown;
   signal?: AbortSignal;
+  ifMatch?: string;
 }
 
-type Input<Name extends RouteName> = RouteInput<Name> & { signal?: AbortSignal };
+type Input<Name extends RouteName> = RouteInput<Name> & Pick<AnyInput, "signal" | "ifMatch">;
 type InputArgument<Name extends RouteName> =
   unknown extends RouteInput<Name> ? [Input<Name>?] : [Input<Name>];
 
@@ -54,10 +55,11 @@ export class Api {
 
   /** Throws an ApiError unless the answer is a success. */
   async fetch<Name extends RouteName>(route: Name, ...input: InputArgument<Name>): Promise<Response> {
-    const { body, signal } = (input[0] ?? {}) as AnyInput;
+    const { body, signal, ifMatch } = (input[0] ?? {}) as AnyInput;
     const headers = new Headers(
       this.#token ? { authorization: `Bearer ${this.#token}` } : { "x-edgeseal": "1" },
     );
+    if (ifMatch) headers.set("if-match", `"${ifMatch}"`);
     const isFile = body instanceof Uint8Array;
     if (body !== undefined) headers.set("content-type", isFile ? "text/csv" : "application/json");
     const response = await fetch(this.url(route, ...input), {

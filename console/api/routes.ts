@@ -1,6 +1,6 @@
 // Every route under /api/v1. The server, its OpenAPI document and the typed client all follow from this table.
 import type { Static, TObject, TSchema } from "typebox";
-import * as clients from "./clients.ts";
+import { clientRoutes } from "./clients.ts";
 import { List, NamedList } from "./common.ts";
 import * as messages from "./messages.ts";
 import * as retained from "./retained.ts";
@@ -20,6 +20,8 @@ export interface RouteSpec {
   response?: TSchema;
   produces?: readonly string[];
   status?: 201;
+  /** Its response has a `version`, which is sent as the ETag too. A change honours If-Match. */
+  versioned?: true;
 }
 
 export const routes = {
@@ -32,60 +34,7 @@ export const routes = {
   "GET /session": { summary: "Describe the token in use", scope: "any", response: tokens.Token },
   "DELETE /session": { summary: "Log a browser out", scope: "none" },
 
-  "GET /clients": {
-    summary: "List or search clients",
-    scope: "clients",
-    query: clients.ClientQuery,
-    response: clients.ClientPage,
-  },
-  "POST /clients": {
-    summary: "Add a client",
-    scope: "clients",
-    body: clients.NewClient,
-    response: clients.Grant,
-    status: 201,
-  },
-  "POST /clients/import": {
-    summary: "Add all the clients of a CSV file, or none",
-    scope: "clients",
-    query: clients.ClientDefaults,
-    consumes: "text/csv",
-    response: List(clients.Grant),
-    status: 201,
-  },
-  "GET /clients/:name": { summary: "Describe a client", scope: "clients", response: clients.Client },
-  "PATCH /clients/:name": {
-    summary: "Change a client's role or attributes",
-    scope: "clients",
-    body: clients.ClientChange,
-    response: clients.Client,
-  },
-  "POST /clients/:name/invite": {
-    summary: "Invite a client again, ending its older secrets",
-    scope: "clients",
-    body: clients.InviteOptions,
-    response: clients.Grant,
-  },
-  "POST /clients/:name/rotate": {
-    summary: "Replace a client's secret; a credential is issued anew",
-    scope: "clients",
-    response: clients.Grant,
-  },
-  "POST /clients/:name/revoke": {
-    summary: "End a client's access and empty its inboxes",
-    scope: "clients",
-    response: clients.Client,
-  },
-  "DELETE /clients/:name": { summary: "Forget a revoked or quarantined client", scope: "clients" },
-
-  "GET /roles": { summary: "List roles", scope: "clients", response: NamedList(clients.Role) },
-  "PUT /roles/:name": {
-    summary: "Add or change a role",
-    scope: "admin",
-    body: clients.RoleFilters,
-    response: clients.Role,
-  },
-  "DELETE /roles/:name": { summary: "Remove a role that no client has", scope: "admin" },
+  ...clientRoutes,
 
   "GET /tokens": { summary: "List API tokens", scope: "admin", response: NamedList(tokens.Token) },
   "POST /tokens": {

@@ -1,9 +1,9 @@
 import Type, { type Static } from "typebox";
-import { Choice, Exact, Filters, Text, Time } from "./common.ts";
+import { Choice, Exact, Filters, Strings, Text, Time } from "./common.ts";
 
 export const Scope = Choice(
-  ["admin", "clients", "publish", "read", "stats"],
-  "`admin`: everything. `clients`: manage the clients of `roles`. `publish`, `read`: messages within those filters. `stats`: the figures",
+  ["admin", "clients", "clients:read", "publish", "read", "audit", "stats"],
+  "`admin`: everything. `clients`: manage the clients of `roles`. `clients:read`: see clients. `publish`, `read`: messages within those filters. `audit`: read `$audit/#`. `stats`: the figures",
 );
 export type Scope = Static<typeof Scope>;
 
@@ -12,12 +12,15 @@ const roles = Type.Array(Type.String(), { maxItems: 64, description: "With `clie
 const publish = Filters("With `publish`: `#` unless set");
 const read = Filters("With `read`: `#` and `$events/#` unless set");
 
+const where = Type.Optional(Strings("Confines it to the clients that have all of these attributes"));
+
 export const NewToken = Exact({
   name: Type.String(),
   scopes,
   roles: Type.Optional(roles),
   publish: Type.Optional(publish),
   read: Type.Optional(read),
+  where,
   ttlMs: Type.Optional(
     Type.Integer({ minimum: 1000, maximum: 1e13, description: "Unless set, it never expires" }),
   ),
@@ -30,6 +33,7 @@ export const Token = Type.Object({
   roles,
   publish,
   read,
+  where,
   createdAt: Type.Optional(Time("Absent for the admin token, which lives in a file")),
   expiresAt: Type.Optional(Time("When it stops working")),
 });

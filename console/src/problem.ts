@@ -21,6 +21,7 @@ export type ProblemCode =
   | "not_active"
   | "not_revoked"
   | "conflict"
+  | "stale"
   | "quarantined"
   | "too_many"
   | "retained_full"

@@ -8,7 +8,8 @@ import { freePort, startServer } from "../../e2e/support/servers.ts";
 import { until } from "../../e2e/support/system.ts";
 import { LogWriter } from "../../lib/log/test/writer.ts";
 import { createLogger } from "../../lib/service/log.ts";
-import { keys, partitionOf } from "../../proto/ts/redis.ts";
+import type { AuditEntry } from "../../lib/store/audit.ts";
+import { keyOf, keys, partitionOf } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { Vault } from "../../proto/ts/vault.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
@@ -68,6 +69,23 @@ export async function startStore(givenUrl?: string) {
         return { partition, timeMs, records };
       });
       return writer.append(entries);
+    },
+
+    /** What waits in the audit outboxes, oldest first. There is no worker here to log it. */
+    async audit(): Promise<(AuditEntry & { topic: string })[]> {
+      const outboxes = [
+        keys.sharedAudit,
+        ...Array.from({ length: PARTITIONS }, (_, n) => keyOf(keys.audit, n)),
+      ];
+      const batches = new Map<string, pb.AuditBatch>();
+      for (const key of outboxes) {
+        for (const [field, sealed] of Object.entries(await redis.hgetallBuffer(key)))
+          batches.set(field, pb.AuditBatch.decode(vault.open([key, field], sealed)));
+      }
+      return [...batches.keys()]
+        .sort()
+        .flatMap((field) => batches.get(field)?.entries ?? [])
+        .map(({ topic, payload }) => ({ topic, ...JSON.parse(Buffer.from(payload ?? []).toString()) }));
     },
 
     trim: () => writer.trim(),

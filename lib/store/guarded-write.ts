@@ -1,4 +1,5 @@
-import { scripts } from "../../proto/ts/redis.ts";
+import { keys as names, scripts } from "../../proto/ts/redis.ts";
+import { type AuditEntry, sealAudit } from "./audit.ts";
 import type { SealedStore } from "./sealed-store.ts";
 
 type Value = Buffer | string;
@@ -8,6 +9,7 @@ type Step = [verb: "exists" | "equals" | "set", key: string, field: string, valu
 export class GuardedWrite {
   readonly #checks: Step[] = [];
   readonly #writes: Step[] = [];
+  readonly #entries: AuditEntry[] = [];
 
   ifExists(key: string, field: string): this {
     this.#checks.push(["exists", key, field, ""]);
@@ -29,9 +31,17 @@ export class GuardedWrite {
     return this.set(key, field, "");
   }
 
+  /** Records the change, if it is made. Its hashes must be in the shared slot, `{meta}`. */
+  audit(entry: AuditEntry): this {
+    this.#entries.push(entry);
+    return this;
+  }
+
   /** Gives false, having written nothing, if a check failed. */
   async commit(store: SealedStore): Promise<boolean> {
     const steps = [...this.#checks, ...this.#writes];
+    if (this.#entries.length > 0)
+      steps.push(["set", names.sharedAudit, ...sealAudit(store.vault, names.sharedAudit, this.#entries)]);
     const keys = [...new Set(steps.map(([, key]) => key))];
     const args = steps.flatMap(([verb, key, field, value]) => [verb, keys.indexOf(key) + 1, field, value]);
     const done = await store.write(keys[0] ?? "", (redis) =>

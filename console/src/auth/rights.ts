@@ -1,3 +1,4 @@
+import type { pb } from "../../../proto/ts/server.ts";
 import { covers } from "../../../proto/ts/topics.ts";
 import type { Scope, Token } from "../../api/index.ts";
 import { checkFilter, forbidden, quote } from "../problem.ts";
@@ -8,6 +9,13 @@ export function isAdmin(token: Token): boolean {
 
 export function mayManage(token: Token, role: string): boolean {
   return isAdmin(token) || token.roles.includes(role);
+}
+
+/** Whether a client with these attributes is one that the token's `where` leaves it. */
+export function isWithin({ where = {} }: Token, attributes: readonly pb.Header.$Properties[]): boolean {
+  return Object.entries(where).every(([name, value]) =>
+    attributes.some((attribute) => attribute.name === name && attribute.value === value),
+  );
 }
 
 export function requireScope(token: Token, scope: Scope): void {

@@ -18,6 +18,8 @@ export interface Entry {
   name: string;
   role: string;
   state: pb.ClientState;
+  attributes: readonly pb.Header.$Properties[];
+  createdAtMs: number;
   /** What a search looks in, in lower case. */
   words: string;
   tag: number;
@@ -212,7 +214,7 @@ function tagOf(sealed: Buffer | null): number {
 
 function toEntry(record: pb.ClientRecord | undefined, tag: number): Entry | undefined {
   if (!record || record.name === constants.consoleClient) return undefined;
-  const { name, role, state, attributes } = record;
+  const { name, role, state, attributes, createdAtMs } = record;
   const words = [name, role, ...attributes.map(({ value }) => value)].join(" ").toLowerCase();
-  return { name, role, state, words, tag, gone: false };
+  return { name, role, state, attributes, createdAtMs, words, tag, gone: false };
 }

@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
+import type { AuditEntry } from "../../../lib/store/audit.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
+import { type Swap, swapClients } from "../../../lib/store/swap-clients.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
-import { keyOf, keys, scripts } from "../../../proto/ts/redis.ts";
+import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
@@ -16,12 +18,7 @@ export const {
   CLIENT_STATE_REVOKED: REVOKED,
 } = pb.ClientState;
 
-export interface Swap {
-  name: string;
-  /** Sealed records; `undefined` stands for none. */
-  from: Buffer | undefined;
-  to: Buffer | undefined;
-}
+export type { Swap };
 
 interface Stored {
   sealed?: Buffer;
@@ -75,15 +72,10 @@ export class Records {
     return stored;
   }
 
-  /** All of one partition's swaps or none. Gives the first whose record had changed. */
-  async swap(partition: number, swaps: Swap[]): Promise<Swap | undefined> {
-    const change = Buffer.from(pb.Change.encode({ clients: swaps.map(({ name }) => name) }).finish());
-    const [clients, changes] = [keyOf(keys.clients, partition), keyOf(keys.changes, partition)];
-    const values = swaps.flatMap(({ name, from, to }) => [name, from ?? "", to ?? ""]);
-    const place = await this.store.write(clients, (redis) =>
-      redis.eval(scripts.swap_clients, 2, clients, changes, change, ...values),
-    );
-    const changed = swaps[Number(place) - 1];
+  /** All of one partition's swaps, with their audit entries, or none. Gives the first whose record had changed. */
+  async swap(partition: number, swaps: Swap[], entries: AuditEntry[] = []): Promise<Swap | undefined> {
+    const clients = keyOf(keys.clients, partition);
+    const changed = await swapClients(this.store, partition, swaps, entries);
     if (!changed) for (const { name } of swaps) this.store.quarantine.remove(clients, name);
     return changed;
   }

@@ -1,41 +1,20 @@
 import type { Gate } from "../auth/gate.ts";
-import { mayManage } from "../auth/rights.ts";
-import { readClientList } from "../clients/client-list.ts";
 import type { Parts } from "../parts.ts";
-import { invalid } from "../problem.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
 import { backEndHandlers } from "./back-end-handlers.ts";
+import { clientHandlers } from "./client-handlers.ts";
 import { messageHandlers } from "./message-handlers.ts";
 import type { Handlers } from "./route.ts";
 import { sinkHandlers } from "./sink-handlers.ts";
 
 export function createHandlers(parts: Parts, gate: Gate): Handlers {
-  const { clients, importer, roles, tokens, retained, monitor } = parts;
+  const { tokens, retained, monitor } = parts;
   return {
     "POST /session": ({ request, reply, body }) => gate.logIn(request, reply, body.token),
     "GET /session": async ({ token }) => token,
     "DELETE /session": async ({ request, reply }) => gate.logOut(request, reply),
 
-    "GET /clients": ({ token, query }) => clients.list(token, query),
-    "POST /clients": ({ token, body }) => clients.add(token, body),
-    async "POST /clients/import"({ token, query, body, signal }) {
-      if (!(body instanceof Uint8Array))
-        throw invalid("send the file's bytes as the body, with Content-Type: text/csv");
-      return { items: await importer.run(token, readClientList(body, query), signal) };
-    },
-    "GET /clients/:name": ({ token, name }) => clients.get(token, name),
-    "PATCH /clients/:name": ({ token, name, body }) => clients.change(token, name, body),
-    "POST /clients/:name/invite": ({ token, name, body }) => clients.invite(token, name, body.inviteTtlMs),
-    "POST /clients/:name/rotate": ({ token, name }) => clients.rotate(token, name),
-    "POST /clients/:name/revoke": ({ token, name }) => clients.revoke(token, name),
-    "DELETE /clients/:name": ({ token, name }) => clients.forget(token, name),
-
-    "GET /roles": async ({ token }) => ({
-      items: (await roles.list()).filter(({ name }) => mayManage(token, name)),
-      quarantined: unlessEmpty(roles.quarantined().filter((name) => mayManage(token, name))),
-    }),
-    "PUT /roles/:name": ({ name, body }) => roles.put(name, body),
-    "DELETE /roles/:name": ({ name }) => roles.remove(name),
+    ...clientHandlers(parts),
 
     "GET /tokens": async () => ({
       items: await tokens.list(),

@@ -18,12 +18,18 @@ import { itemSchemaOf, type List, sendList } from "./lists.ts";
 
 export const API_PREFIX = "/api/v1";
 
+const IfMatch = Type.Object({
+  "if-match": Type.Optional(Type.String({ description: "The `version` that the edit was made from" })),
+});
+
 export interface Call {
   token: Token;
   request: FastifyRequest;
   reply: FastifyReply;
   /** Aborts when the caller hangs up. */
   signal: AbortSignal;
+  /** For `requireVersion`. */
+  ifMatch: string | undefined;
 }
 
 export type Handlers = {
@@ -59,6 +65,7 @@ function schemaOf(method: string, path: string, spec: RouteSpec): FastifySchema 
     security: scope === "none" ? [] : [{ token: [] }],
     ...(path.includes(":name") && { params: Type.Object({ name: Type.String() }) }),
     ...(query && { querystring: query }),
+    ...(spec.versioned && method !== "GET" && { headers: IfMatch }),
     ...(body && { body }),
     ...(consumes && { consumes: [consumes], body: { description: "The file's bytes, as it was saved" } }),
     response: { ...success, default: problem },
@@ -110,9 +117,12 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
           request,
           reply,
           signal: hangUp.signal,
+          ifMatch: request.headers["if-match"],
         };
         const result = await handler(call);
         if (spec.produces) return reply;
+        if (spec.versioned && spec.response)
+          reply.header("etag", `"${(result as { version: string }).version}"`);
         reply.code(spec.response ? (spec.status ?? 200) : 204);
         return itemSchema ? sendList(reply, result as List, itemSchema) : reply.send(result);
       },
