@@ -18,7 +18,8 @@ const AccessKind = Choice(
   ["invite", "credential"],
   "An invite works once; a credential is a fixed secret, for programs that cannot store a new one",
 );
-const Attributes = Strings("Values for the placeholders, such as `{site}`, in the role's filters");
+const Attributes = Strings("Free text. Each fills its placeholder, such as `{site}`, in the role's filters");
+const Version = Text("For If-Match. It changes only when an operator changes something");
 
 export const Client = Type.Object({
   name: Type.String(),
@@ -33,14 +34,27 @@ export const Client = Type.Object({
   rotatedAt: Type.Optional(Time("When its secret last changed")),
   rotationPending: Type.Boolean({ description: "It gets a new secret at its next handshake" }),
   inviteExpiresAt: Type.Optional(Time("While it is invited")),
+  expiresAt: Type.Optional(Time("When it is revoked and removed")),
+  version: Version,
 });
 export type Client = Static<typeof Client>;
 
-export const ClientQuery = Exact({
+export const ClientMatch = Exact({
   search: Type.Optional(Text("Words that must each be part of the name, the role or an attribute's value")),
   role: Type.Optional(Type.String()),
   state: Type.Optional(ClientState),
   online: Type.Optional(Type.Boolean()),
+  where: Type.Optional(
+    Type.Unsafe<string | string[]>({
+      anyOf: [{ type: "string" }, { type: "array", items: { type: "string" }, maxItems: 32 }],
+      description: "`NAME=VALUE`, or several: attributes that it must have, exactly",
+    }),
+  ),
+});
+export type ClientMatch = Static<typeof ClientMatch>;
+
+export const ClientQuery = Exact({
+  ...ClientMatch.properties,
   cursor: Type.Optional(Text("From the page before")),
   limit: Limit(100, 1000),
 });
@@ -70,6 +84,13 @@ export const ClientDefaults = Exact({
   ),
   access: Type.Optional(AccessKind),
   inviteTtlMs,
+  ttlMs: Type.Optional(
+    Type.Integer({
+      minimum: 1000,
+      maximum: 1e13,
+      description: "After this long it is revoked and removed. Unless set, it never expires",
+    }),
+  ),
 });
 export type ClientDefaults = Static<typeof ClientDefaults>;
 
@@ -96,6 +117,35 @@ export const Grant = Type.Object({
 });
 export type Grant = Static<typeof Grant>;
 
+export const BulkChange = Exact({
+  match: ClientMatch,
+  expected: Type.Integer({
+    minimum: 0,
+    description: "The `total` that GET /clients gave for `match`. If it differs now, nothing is changed",
+  }),
+  action: Choice(
+    ["change", "invite", "revoke"],
+    "`invite` passes over revoked clients, unless `match.state` asks for them",
+  ),
+  role: Type.Optional(Text("With `change`: their new role")),
+  attributes: Type.Optional(
+    Type.Unsafe<Record<string, string | null>>({
+      type: "object",
+      additionalProperties: { type: ["string", "null"] },
+      description: "With `change`: attributes to set, or with `null` to remove. The others stay",
+    }),
+  ),
+  inviteTtlMs,
+});
+export type BulkChange = Static<typeof BulkChange>;
+
+export const BulkResult = Type.Object({
+  matched: Count("How many matched"),
+  changed: Count("How many of those were changed. The rest needed no change, or were passed over"),
+  items: Type.Array(Grant, { description: "With `invite`: the new invites, in order of name" }),
+});
+export type BulkResult = Static<typeof BulkResult>;
+
 export const RoleFilters = Exact({
   publish: Filters("A level may be `{client}` or `{ATTRIBUTE}`"),
   subscribe: Filters("Likewise"),
@@ -107,13 +157,14 @@ export const Role = Type.Object({
   ...RoleFilters.properties,
   builtIn: Type.Boolean({ description: "A built-in role cannot be changed" }),
   clients: Count("How many clients have it, revoked ones apart"),
+  version: Version,
 });
 export type Role = Static<typeof Role>;
 
 export const clientRoutes = {
   "GET /clients": {
     summary: "List or search clients",
-    scope: "clients",
+    scope: "clients:read",
     query: ClientQuery,
     response: ClientPage,
   },
@@ -132,37 +183,57 @@ export const clientRoutes = {
     response: List(Grant),
     status: 201,
   },
-  "GET /clients/:name": { summary: "Describe a client", scope: "clients", response: Client },
+  "POST /clients/bulk": {
+    summary: "Change, invite again or revoke all the clients that match a search",
+    scope: "clients",
+    body: BulkChange,
+    response: BulkResult,
+  },
+  "GET /clients/:name": {
+    summary: "Describe a client",
+    scope: "clients:read",
+    response: Client,
+    versioned: true,
+  },
   "PATCH /clients/:name": {
     summary: "Change a client's role or attributes",
     scope: "clients",
     body: ClientChange,
     response: Client,
+    versioned: true,
   },
   "POST /clients/:name/invite": {
     summary: "Invite a client again, ending its older secrets",
     scope: "clients",
     body: InviteOptions,
     response: Grant,
+    versioned: true,
   },
   "POST /clients/:name/rotate": {
     summary: "Replace a client's secret; a credential is issued anew",
     scope: "clients",
     response: Grant,
+    versioned: true,
   },
   "POST /clients/:name/revoke": {
     summary: "End a client's access and empty its inboxes",
     scope: "clients",
     response: Client,
+    versioned: true,
   },
-  "DELETE /clients/:name": { summary: "Forget a revoked or quarantined client", scope: "clients" },
+  "DELETE /clients/:name": {
+    summary: "Forget a revoked or quarantined client",
+    scope: "clients",
+    versioned: true,
+  },
 
-  "GET /roles": { summary: "List roles", scope: "clients", response: NamedList(Role) },
+  "GET /roles": { summary: "List roles", scope: "clients:read", response: NamedList(Role) },
   "PUT /roles/:name": {
     summary: "Add or change a role",
     scope: "admin",
     body: RoleFilters,
     response: Role,
+    versioned: true,
   },
-  "DELETE /roles/:name": { summary: "Remove a role that no client has", scope: "admin" },
+  "DELETE /roles/:name": { summary: "Remove a role that no client has", scope: "admin", versioned: true },
 } as const;

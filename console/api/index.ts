@@ -49,7 +49,10 @@ export class Api {
   url<Name extends RouteName>(route: Name, ...[input]: InputArgument<Name>): string {
     const { name = "", query = {} } = (input ?? {}) as AnyInput;
     const path = route.slice(route.indexOf("/")).replace(":name", encodeURIComponent(name));
-    const given = Object.entries(query).filter(([, value]) => value !== undefined);
+    // A list is sent as a repeated parameter.
+    const given = Object.entries(query).flatMap(([key, value]) =>
+      [value ?? []].flat().map((each) => [key, each]),
+    );
     return `${this.#base}${path}${given.length > 0 ? "?" : ""}${new URLSearchParams(given)}`;
   }
 

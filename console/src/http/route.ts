@@ -121,8 +121,8 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
         };
         const result = await handler(call);
         if (spec.produces) return reply;
-        if (spec.versioned && spec.response)
-          reply.header("etag", `"${(result as { version: string }).version}"`);
+        const version = spec.versioned && (result as { version?: string } | undefined)?.version;
+        if (version) reply.header("etag", `"${version}"`);
         reply.code(spec.response ? (spec.status ?? 200) : 204);
         return itemSchema ? sendList(reply, result as List, itemSchema) : reply.send(result);
       },
