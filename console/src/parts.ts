@@ -5,12 +5,14 @@ import type { Logger } from "../../lib/service/log.ts";
 import { RedisLink } from "../../lib/service/redis.ts";
 import type { Vault } from "../../proto/ts/vault.ts";
 import { Tokens } from "./auth/tokens.ts";
+import { Bulk } from "./clients/bulk.ts";
 import { Clients } from "./clients/clients.ts";
 import { Directory } from "./clients/directory.ts";
 import { Importer } from "./clients/importer.ts";
-import type { Addresses } from "./clients/issue.ts";
 import { Records } from "./clients/records.ts";
 import { Roles } from "./clients/roles.ts";
+import { Sweeper } from "./clients/sweeper.ts";
+import type { Addresses } from "./clients/view.ts";
 import { Consumers } from "./consumers/consumers.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
@@ -41,6 +43,7 @@ export function createParts(
   const directory = new Directory(store, records);
   const roles = new Roles(store, directory);
   const importer = new Importer(store, records, roles, addresses);
+  const sweeper = new Sweeper(store, records, directory);
   const log = new Log(store);
   const watch = new Watch(log, redis);
   const publisher = new Publisher(store, records, settings.innerGatewayUrl ?? settings.gatewayUrl);
@@ -75,6 +78,8 @@ export function createParts(
     ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck },
     tokens: new Tokens(store, adminToken),
     clients: new Clients(store, records, directory, roles, addresses),
+    bulk: new Bulk(store, records, directory, roles, addresses),
+    sweeper,
     consumers: new Consumers(log, watch),
     batches: new Batches(log, records, publisher),
     requests: new Requests(publisher),
@@ -92,6 +97,7 @@ export function createParts(
 
     async close(): Promise<void> {
       recheck.close();
+      sweeper.close();
       monitor.close();
       sinkStatus.close();
       await publisher.close();

@@ -31,14 +31,14 @@ async function tableOf(bytes: Uint8Array): Promise<Table> {
 
 /**
  * Gives the rows a few at a time. A column other than `name`, `role` and `suite` is an attribute, and an empty
- * cell sets nothing.
+ * cell sets nothing. The reader gives headers in lower case, so the column `Site` fills `{site}`.
  */
 export async function* readClientList(
   bytes: Uint8Array,
   defaults: ClientDefaults,
 ): AsyncGenerator<ImportRow[]> {
   const { columns, rows } = await tableOf(bytes);
-  const fields = columns.map((column) => column.replaceAll(" ", "_"));
+  const fields = columns.map((column) => column.normalize("NFC").replaceAll(" ", "_"));
   if (new Set(fields).size < fields.length)
     refuse("two columns differ only by a space or an underscore; rename one");
   const toImportRow = ({ line, cells }: Row): ImportRow => {

@@ -1,5 +1,6 @@
+import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
-import { pb } from "../../../proto/ts/server.ts";
+import type { pb } from "../../../proto/ts/server.ts";
 import type {
   Client,
   ClientChange,
@@ -9,31 +10,43 @@ import type {
   NewClient,
   Token,
 } from "../../api/index.ts";
-import { isAdmin, mayManage, requireRole } from "../auth/rights.ts";
-import { filterInTurns, mapInTurns } from "../in-turns.ts";
+import { isAdmin, isWithin, requireRole } from "../auth/rights.ts";
+import { mapInTurns } from "../in-turns.ts";
 import { notFound, quote, Refusal } from "../problem.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
+import { requireVersion } from "../versions.ts";
+import { checkAttributes } from "./attributes.ts";
+import type { Act } from "./audit.ts";
+import { isConfined } from "./confinement.ts";
 import type { Directory, Entry } from "./directory.ts";
-import {
-  type Addresses,
-  checkAttributes,
-  checkRole,
-  newClient,
-  newSecret,
-  STATES,
-  toClient,
-  toGrant,
-} from "./issue.ts";
-import { ACTIVE, buryingSecret, REVOKED, type Records } from "./records.ts";
+import { added, invited, reassigned, revoked, rotated } from "./edits.ts";
+import type { Fields, Records } from "./records.ts";
 import type { Roles } from "./roles.ts";
+import { findClients } from "./search.ts";
+import { isRevoked } from "./states.ts";
+import { type Addresses, clientVersion, toClient, toGrant } from "./view.ts";
 
 const MOST_QUARANTINED_LISTED = 1000;
 
-function managed(token: Token, name: string, record: pb.ClientRecord | undefined): pb.ClientRecord {
-  if (!record || name === constants.consoleClient) throw notFound("client", name);
+/** Who asks about which client, and for a change, which version of it they have seen. */
+export interface Target {
+  token: Token;
+  name: string;
+  ifMatch?: string;
+}
+
+function managed({ token, name, ifMatch }: Target, record: pb.ClientRecord | undefined): pb.ClientRecord {
+  if (!record || name === constants.consoleClient || !isWithin(token, record.attributes))
+    throw notFound("client", name);
   requireRole(token, record.role);
+  requireVersion(ifMatch, clientVersion(record), name);
   return record;
+}
+
+/** A quarantined record does not say where its client is, so to a confined token there is no such client. */
+function hideQuarantined({ token, name }: Target, error: unknown): never {
+  throw error instanceof QuarantinedValue && isConfined(token) ? notFound("client", name) : error;
 }
 
 function firstAfter(sorted: readonly Entry[], name: string): number {
@@ -57,24 +70,15 @@ export class Clients {
   ) {}
 
   async list(token: Token, query: ClientQuery): Promise<ClientPage> {
-    const { search = "", role, state, online, cursor = "", limit = 100 } = query;
-    const words = search.toLowerCase().split(/\s+/).filter(Boolean).slice(0, 8);
-    const onlineNames = online === undefined ? undefined : await this.directory.online();
-    const entries = await this.directory.entries();
-    const narrowed = words.length > 0 || role || state || onlineNames || !isAdmin(token);
-    const isWanted = (entry: Entry): boolean =>
-      (!role || entry.role === role) &&
-      (!state || entry.state === STATES[state]) &&
-      words.every((word) => entry.words.includes(word)) &&
-      (!onlineNames || (entry.state === ACTIVE && onlineNames.has(entry.name)) === online) &&
-      mayManage(token, entry.role);
-    const matches = narrowed ? await filterInTurns(entries, isWanted) : entries;
+    const { cursor = "", limit = 100 } = query;
+    const matches = await findClients(this.directory, token, query);
     const start = firstAfter(matches, cursor);
     const page = matches.slice(start, start + limit);
-    const records = await mapInTurns(
-      page,
-      async ({ name }) => (await this.records.inspect(name)).record ?? [],
-    );
+    const records = await mapInTurns(page, async ({ name }) => {
+      const { record } = await this.records.inspect(name);
+      // It may have left the token's site since the search.
+      return record && isWithin(token, record.attributes) ? record : [];
+    });
     return {
       items: await mapInTurns(records.flat(), (record) => this.#describe(record)),
       total: matches.length,
@@ -87,70 +91,66 @@ export class Clients {
   }
 
   async get(token: Token, name: string): Promise<Client> {
-    return this.#describe(managed(token, name, (await this.records.read(name)).record));
+    const target = { token, name };
+    const { record } = await this.records.read(name).catch((error) => hideQuarantined(target, error));
+    return this.#describe(managed(target, record));
   }
 
   async add(token: Token, wanted: NewClient): Promise<Grant> {
-    const roleNames = await this.roles.names();
-    const record = await this.records.update(wanted.name, (present) =>
-      newClient(wanted, present, roleNames, token),
+    const rules = await this.roles.rulesFor(token);
+    const act = { actor: token.name, verb: "add" } as const;
+    const record = await this.records.update(wanted.name, (present) => added(wanted, present, rules), act);
+    return toGrant(record, this.addresses);
+  }
+
+  async change(target: Target, change: ClientChange): Promise<Client> {
+    const rules = await this.roles.rulesFor(target.token);
+    const role = change.role === undefined ? undefined : rules.checkRole(change.role);
+    const attributes = change.attributes && checkAttributes(change.attributes);
+    const record = await this.#edit(target, "change", (present) =>
+      reassigned(
+        present,
+        { role: role ?? present.role, attributes: attributes ?? present.attributes },
+        rules,
+      ),
     );
-    return toGrant(record, this.addresses);
-  }
-
-  async change(token: Token, name: string, { role, attributes }: ClientChange): Promise<Client> {
-    const fields: pb.ClientRecord.$Properties = {};
-    if (role !== undefined) fields.role = checkRole(role, await this.roles.names(), token);
-    if (attributes) fields.attributes = checkAttributes(attributes);
-    return this.#describe(await this.#edit(token, name, () => fields));
-  }
-
-  async invite(token: Token, name: string, inviteTtlMs?: number): Promise<Grant> {
-    const roleNames = await this.roles.names();
-    const record = await this.#edit(token, name, (present) => {
-      checkRole(present.role, roleNames, token);
-      return newSecret(present, { access: "invite", inviteTtlMs });
-    });
-    return toGrant(record, this.addresses);
-  }
-
-  async rotate(token: Token, name: string): Promise<Grant> {
-    const record = await this.#edit(token, name, (present) => {
-      if (present.state !== ACTIVE) {
-        throw new Refusal(
-          409,
-          "not_active",
-          `${quote(name)} is ${toClient(present).state}; invite it again instead`,
-        );
-      }
-      if (!present.fixedSecret) return { rotationRequested: true };
-      return { ...newSecret(present, { access: "credential" }), rotatedAtMs: Date.now() };
-    });
-    return record.fixedSecret ? toGrant(record, this.addresses) : { client: await this.#describe(record) };
-  }
-
-  async revoke(token: Token, name: string): Promise<Client> {
-    const record = await this.#edit(token, name, (present) => ({
-      state: REVOKED,
-      secret: new Uint8Array(),
-      rotationRequested: false,
-      deadSecrets: buryingSecret(present, pb.Reason.REASON_REVOKED),
-    }));
     return this.#describe(record);
   }
 
-  async forget(token: Token, name: string): Promise<void> {
-    const { sealed, record, quarantined } = await this.records.inspect(name);
-    if (quarantined && (!isAdmin(token) || name === constants.consoleClient)) throw quarantined;
-    // A quarantined client cannot be revoked first, since that rewrites its record.
-    const removable = quarantined || managed(token, name, record).state === REVOKED;
-    const swap = { name, from: sealed, to: undefined };
-    if (!removable || (await this.records.swap(this.store.partitionOf(name), [swap])))
-      throw new Refusal(409, "not_revoked", `revoke ${quote(name)} first`);
+  async invite(target: Target, inviteTtlMs?: number): Promise<Grant> {
+    const rules = await this.roles.rulesFor(target.token);
+    const record = await this.#edit(target, "invite", (present) => invited(present, inviteTtlMs, rules));
+    return toGrant(record, this.addresses);
   }
 
-  #edit(token: Token, name: string, edit: (record: pb.ClientRecord) => pb.ClientRecord.$Properties) {
-    return this.records.update(name, (record) => edit(managed(token, name, record)));
+  async rotate(target: Target): Promise<Grant> {
+    const record = await this.#edit(target, "rotate", rotated);
+    return record.fixedSecret ? toGrant(record, this.addresses) : { client: await this.#describe(record) };
+  }
+
+  async revoke(target: Target): Promise<Client> {
+    return this.#describe(await this.#edit(target, "revoke", revoked));
+  }
+
+  async forget(target: Target): Promise<void> {
+    const { token, name, ifMatch } = target;
+    const { sealed, record, quarantined } = await this.records.inspect(name);
+    // A quarantined record has no version to compare.
+    if (quarantined && (!isAdmin(token) || name === constants.consoleClient || ifMatch !== undefined))
+      hideQuarantined(target, quarantined);
+    // A quarantined client cannot be revoked first, since that rewrites its record.
+    if (!quarantined && !isRevoked(managed(target, record)))
+      throw new Refusal(409, "not_revoked", `revoke ${quote(name)} first`);
+    const removal = { name, sealed, before: record, after: undefined };
+    // If another writer came first, what it wrote decides.
+    if ((await this.records.commit([removal], { actor: token.name, verb: "remove" })) !== undefined)
+      await this.forget(target);
+  }
+
+  #edit(target: Target, verb: Act["verb"], edit: (record: pb.ClientRecord) => Fields | undefined) {
+    return this.records
+      .update(target.name, (record) => edit(managed(target, record)), { actor: target.token.name, verb })
+      .catch((error) => hideQuarantined(target, error));
   }
 
   async #describe(record: pb.ClientRecord): Promise<Client> {

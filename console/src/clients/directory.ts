@@ -1,5 +1,5 @@
 // Records are sealed, so Redis cannot search them. This is the index that can, kept in memory.
-// It catches up when it is asked something, and so costs nothing while nobody is looking.
+// It catches up when it is asked something, which costs one command for each partition while nothing changes.
 
 import { nextTurn } from "../../../lib/service/turns.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
@@ -8,7 +8,8 @@ import { pb } from "../../../proto/ts/server.ts";
 import { chunksInTurns, filterInTurns, mapInTurns, mergeByName, sortByName } from "../in-turns.ts";
 import { createSerial } from "../serial.ts";
 import type { Store } from "../store/store.ts";
-import { REVOKED, type Records } from "./records.ts";
+import type { Records } from "./records.ts";
+import { hasExpired, isRevoked } from "./states.ts";
 
 const STALEST_PRESENCE_MS = 10_000;
 const MOST_HINTS = 5000;
@@ -20,6 +21,8 @@ export interface Entry {
   state: pb.ClientState;
   attributes: readonly pb.Header.$Properties[];
   createdAtMs: number;
+  /** Zero never expires. */
+  expiresAtMs: number;
   /** What a search looks in, in lower case. */
   words: string;
   tag: number;
@@ -47,6 +50,8 @@ export class Directory {
   #sorted: Entry[] = [];
   #added: Entry[] = [];
   #changed = false;
+  /** No client's time is up before this. */
+  #nextExpiryMs = Number.POSITIVE_INFINITY;
   #online = new Set<string>();
   #onlineUntilMs = 0;
 
@@ -84,13 +89,32 @@ export class Directory {
     });
   }
 
-  async countByRole(): Promise<Map<string, number>> {
+  /** Revoked clients are not counted. */
+  async countByRole(isCounted: (entry: Entry) => boolean = () => true): Promise<Map<string, number>> {
     const counts = new Map<string, number>();
     for await (const chunk of chunksInTurns(await this.entries())) {
-      for (const { role, state } of chunk)
-        if (state !== REVOKED) counts.set(role, (counts.get(role) ?? 0) + 1);
+      for (const entry of chunk)
+        if (!isRevoked(entry) && isCounted(entry)) counts.set(entry.role, (counts.get(entry.role) ?? 0) + 1);
     }
     return counts;
+  }
+
+  /** The clients whose time is up. It looks through the list only once one is due. */
+  async expired(): Promise<Entry[]> {
+    await this.entries();
+    if (Date.now() < this.#nextExpiryMs) return [];
+    return this.#serial(async () => {
+      const mortal = await filterInTurns(
+        [...this.#sorted, ...this.#added],
+        ({ expiresAtMs }) => expiresAtMs > 0,
+      );
+      // The expired ones count too, so that they are found again if removing them fails.
+      this.#nextExpiryMs = mortal.reduce(
+        (soonest, { expiresAtMs }) => Math.min(soonest, expiresAtMs),
+        Infinity,
+      );
+      return filterInTurns(mortal, hasExpired);
+    });
   }
 
   /** The clients whose records did not open when they were last read, in order of name. */
@@ -157,6 +181,7 @@ export class Directory {
     if (entry) {
       entries.set(name, entry);
       this.#added.push(entry);
+      if (entry.expiresAtMs > 0) this.#nextExpiryMs = Math.min(this.#nextExpiryMs, entry.expiresAtMs);
     } else entries.delete(name);
     this.#changed = true;
   }
@@ -212,9 +237,14 @@ function tagOf(sealed: Buffer | null): number {
   return sealed && sealed.length >= TAG_BYTES ? sealed.readUIntLE(sealed.length - TAG_BYTES, TAG_BYTES) : -1;
 }
 
+/** What a search needs of a record. */
+export function searchable(record: pb.ClientRecord): Omit<Entry, "tag" | "gone"> {
+  const { name, role, state, attributes, createdAtMs, expiresAtMs } = record;
+  const words = [name, role, ...attributes.map(({ value }) => value)].join(" ").toLowerCase();
+  return { name, role, state, attributes, createdAtMs, expiresAtMs, words };
+}
+
 function toEntry(record: pb.ClientRecord | undefined, tag: number): Entry | undefined {
   if (!record || record.name === constants.consoleClient) return undefined;
-  const { name, role, state, attributes, createdAtMs } = record;
-  const words = [name, role, ...attributes.map(({ value }) => value)].join(" ").toLowerCase();
-  return { name, role, state, attributes, createdAtMs, words, tag, gone: false };
+  return { ...searchable(record), tag, gone: false };
 }

@@ -2,6 +2,7 @@
 // undone after any failure or crash. No secret is handed out before then.
 import { randomUUID } from "node:crypto";
 import { nextTurn } from "../../../lib/service/turns.ts";
+import { ACTORS } from "../../../lib/store/audit.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
@@ -11,11 +12,11 @@ import { describe, quote, Refusal } from "../problem.ts";
 import { createSerial } from "../serial.ts";
 import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
-import { type Addresses, newClient, toGrant } from "./issue.ts";
-import type { Records, Swap } from "./records.ts";
+import { added } from "./edits.ts";
+import { type Records, type Revision, revised } from "./records.ts";
 import type { Roles } from "./roles.ts";
+import { type Addresses, toGrant } from "./view.ts";
 
-const SWAPS_PER_WRITE = 1000;
 const ERRORS_SHOWN = 20;
 
 export interface ImportRow {
@@ -23,8 +24,8 @@ export interface ImportRow {
   client: NewClient;
 }
 
-interface Planned extends Swap {
-  record: pb.ClientRecord;
+interface Planned extends Revision {
+  after: pb.ClientRecord;
 }
 
 /** Encoded messages that are put end to end read as one, whose list has the items of them all. */
@@ -61,15 +62,15 @@ export class Importer {
     return this.#serial(async () => {
       const plan = await this.#plan(token, rows, signal);
       const id = randomUUID();
-      const items = await mapInTurns(plan, ({ name, record, from }) => ({
+      const items = await mapInTurns(plan, ({ name, after, sealed }) => ({
         name,
-        clientId: record.id,
-        replaced: from,
+        clientId: after.id,
+        replaced: sealed,
       }));
       const journal = new pb.ImportJournal({ items });
       await this.#journals.add(id, await encodeInTurns(journal));
       try {
-        await this.#write(plan, signal);
+        await this.#write(token, plan, signal);
         await this.#journals.delete(id);
       } catch (error) {
         this.#failed.set(id, journal);
@@ -78,7 +79,7 @@ export class Importer {
         );
         throw error;
       }
-      return mapInTurns(plan, ({ record }) => toGrant(record, this.addresses));
+      return mapInTurns(plan, ({ after }) => toGrant(after, this.addresses));
     });
   }
 
@@ -88,7 +89,7 @@ export class Importer {
   }
 
   async #plan(token: Token, rows: AsyncIterable<ImportRow[]>, signal: AbortSignal): Promise<Planned[]> {
-    const roleNames = await this.roles.names();
+    const rules = await this.roles.rulesFor(token);
     const firstLines = new Map<string, number>();
     const errors: { line: number; detail: string }[] = [];
     const plan: Planned[] = [];
@@ -103,13 +104,12 @@ export class Importer {
         const { name } = client;
         try {
           if (present.quarantined) throw quarantinedRefusal(present.quarantined);
-          const fields = newClient(client, present.record, roleNames, token);
+          const fields = added(client, present.record, rules);
           const first = firstLines.get(name);
           if (first) throw new Refusal(409, "exists", `${quote(name)} is on line ${first} too`);
           firstLines.set(name, line);
-          const record = new pb.ClientRecord({ ...fields, version: (present.record?.version ?? 0) + 1 });
-          const to = this.records.of(this.store.partitionOf(name)).seal(name, record);
-          plan.push({ name, record, from: present.sealed, to });
+          const { sealed, record: before } = present;
+          plan.push({ name, sealed, before, after: revised(name, before, fields) });
         } catch (error) {
           if (!(error instanceof Refusal)) throw error;
           errors.push({ line, detail: error.message });
@@ -129,18 +129,12 @@ export class Importer {
     );
   }
 
-  async #write(plan: Planned[], signal: AbortSignal): Promise<void> {
-    const byPartition = this.store.partitions.map((): Swap[] => []);
-    for await (const chunk of chunksInTurns(plan)) {
-      for (const swap of chunk) byPartition[this.store.partitionOf(swap.name)]?.push(swap);
-    }
-    for (const [partition, swaps] of byPartition.entries()) {
-      for await (const chunk of chunksInTurns(swaps, SWAPS_PER_WRITE)) {
-        const taken = await this.records.swap(partition, chunk);
-        if (taken)
-          throw new Refusal(409, "exists", `nothing was imported: ${quote(taken.name)} was added meanwhile`);
-        signal.throwIfAborted();
-      }
+  async #write(token: Token, plan: Planned[], signal: AbortSignal): Promise<void> {
+    for await (const batch of this.records.batches(plan)) {
+      const taken = await this.records.commit(batch, { actor: token.name, verb: "import" });
+      if (taken)
+        throw new Refusal(409, "exists", `nothing was imported: ${quote(taken)} was added meanwhile`);
+      signal.throwIfAborted();
     }
   }
 
@@ -160,11 +154,15 @@ export class Importer {
   }
 
   /** Gives false if the record is quarantined, and so may or may not be the import's. */
-  async #undo({ name, clientId, replaced }: pb.ImportJournal.Item): Promise<boolean> {
-    const { sealed, record, quarantined } = await this.records.inspect(name);
-    if (!record || Buffer.compare(record.id, clientId) !== 0) return !quarantined;
-    const to = replaced.length > 0 ? Buffer.from(replaced) : undefined;
-    await this.records.swap(this.store.partitionOf(name), [{ name, from: sealed, to }]);
-    return true;
+  async #undo(item: pb.ImportJournal.Item): Promise<boolean> {
+    const { name, clientId, replaced } = item;
+    const { sealed, record: before, quarantined } = await this.records.inspect(name);
+    if (!before || Buffer.compare(before.id, clientId) !== 0) return !quarantined;
+    const hash = this.records.of(this.store.partitionOf(name));
+    // The revoked record is sealed afresh, since the master key may have changed. If it no longer opens, it is dropped.
+    const after = replaced.length > 0 ? hash.open(name, Buffer.from(replaced)) : undefined;
+    const act = { actor: ACTORS.console, verb: "undo-import" } as const;
+    const changed = await this.records.commit([{ name, sealed, before, after }], act);
+    return changed === undefined || this.#undo(item);
   }
 }

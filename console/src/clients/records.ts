@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { nextTurn } from "../../../lib/service/turns.ts";
 import type { AuditEntry } from "../../../lib/store/audit.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
@@ -6,19 +7,32 @@ import { type Swap, swapClients } from "../../../lib/store/swap-clients.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
-import { Refusal } from "../problem.ts";
+import { chunksInTurns, mapInTurns } from "../in-turns.ts";
+import { quote, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
+import { type Act, auditEntry } from "./audit.ts";
 
 const CLIENT_ID_BYTES = 16;
 const SWAP_ATTEMPTS = 20;
+/** Few enough that sealing their audit entries, which are one value, takes about one turn. */
+const SWAPS_PER_WRITE = 200;
 
-export const {
-  CLIENT_STATE_INVITED: INVITED,
-  CLIENT_STATE_ACTIVE: ACTIVE,
-  CLIENT_STATE_REVOKED: REVOKED,
-} = pb.ClientState;
-
+export { ACTIVE, INVITED, REVOKED } from "./states.ts";
 export type { Swap };
+
+export type Fields = pb.ClientRecord.$Properties;
+
+/** What an edit gives to have the record deleted. */
+export const REMOVE = Symbol("remove");
+
+/** A change that is yet to be written. `undefined` stands for no record. */
+export interface Revision {
+  name: string;
+  /** The record as it was read, which must still be there. */
+  sealed: Buffer | undefined;
+  before: pb.ClientRecord | undefined;
+  after: pb.ClientRecord | undefined;
+}
 
 interface Stored {
   sealed?: Buffer;
@@ -41,6 +55,14 @@ export function buryingSecret(
   const dead = record.deadSecrets.filter(({ diedAtMs }) => (diedAtMs ?? 0) > now - constants.deadSecretMs);
   if (record.secret.length > 0) dead.push({ secret: record.secret, reason, diedAtMs: now });
   return dead.slice(-constants.deadSecrets);
+}
+
+export function revised(name: string, record: pb.ClientRecord | undefined, fields: Fields): pb.ClientRecord {
+  return new pb.ClientRecord({ ...record, ...fields, name, version: (record?.version ?? 0) + 1 });
+}
+
+function contended(name: string): Refusal {
+  return new Refusal(409, "conflict", `${quote(name)} is being changed by others; try again`);
 }
 
 /** Clients' records in Redis. The worker writes them too, so every write is a compare-and-set. */
@@ -80,23 +102,76 @@ export class Records {
     return changed;
   }
 
-  /** `edit` gives the fields to change, and is called again if another writer came first. */
+  /** Writes revisions of one partition, all or none. Gives the name of the first whose record had changed. */
+  async commit(revisions: readonly Revision[], act: Act | undefined): Promise<string | undefined> {
+    const [first] = revisions;
+    if (!first) return undefined;
+    const partition = this.store.partitionOf(first.name);
+    const hash = this.of(partition);
+    const swaps: Swap[] = [];
+    const entries: AuditEntry[] = [];
+    for (const { name, sealed, before, after } of revisions) {
+      await nextTurn();
+      swaps.push({ name, from: sealed, to: after && hash.seal(name, after) });
+      if (act) entries.push(auditEntry(act, name, before, after));
+    }
+    return (await this.swap(partition, swaps, entries))?.name;
+  }
+
+  /** Splits what is to be done to many clients into the pieces that one `commit` can take. */
+  async *batches<Item extends { name: string }>(items: readonly Item[]): AsyncGenerator<Item[]> {
+    const byPartition = this.store.partitions.map((): Item[] => []);
+    for await (const chunk of chunksInTurns(items)) {
+      for (const item of chunk) byPartition[this.store.partitionOf(item.name)]?.push(item);
+    }
+    for (const own of byPartition) yield* chunksInTurns(own, SWAPS_PER_WRITE);
+  }
+
+  /** `edit` gives the fields to change, or `undefined` for none. It is called again if another writer came first. */
   async update(
     name: string,
-    edit: (record: pb.ClientRecord | undefined) => pb.ClientRecord.$Properties,
+    edit: (record: pb.ClientRecord | undefined) => Fields | undefined,
+    act?: Act,
   ): Promise<pb.ClientRecord> {
-    const partition = this.store.partitionOf(name);
     for (let attempt = 0; attempt < SWAP_ATTEMPTS; attempt++) {
-      const { sealed, record } = await this.read(name);
-      const next = new pb.ClientRecord({
-        ...record,
-        ...edit(record),
-        name,
-        version: (record?.version ?? 0) + 1,
-      });
-      const to = this.of(partition).seal(name, next);
-      if (!(await this.swap(partition, [{ name, from: sealed, to }]))) return next;
+      const { sealed, record: before } = await this.read(name);
+      const fields = edit(before);
+      if (before && !fields) return before;
+      const after = revised(name, before, fields ?? {});
+      if ((await this.commit([{ name, sealed, before, after }], act)) === undefined) return after;
     }
-    throw new Refusal(409, "conflict", "this client is being changed by others; try again");
+    throw contended(name);
+  }
+
+  /**
+   * Likewise for many, of which it passes over any that is gone or quarantined. After each write it gives the
+   * records that were changed, or for a removal their last state.
+   */
+  async *updateMany(
+    clients: readonly { name: string }[],
+    edit: (record: pb.ClientRecord) => Fields | typeof REMOVE | undefined,
+    act: Act,
+  ): AsyncGenerator<pb.ClientRecord[]> {
+    const revise = async ({ name }: { name: string }): Promise<Revision[]> => {
+      const { sealed, record: before } = await this.inspect(name);
+      const fields = before && edit(before);
+      if (!fields) return [];
+      return [{ name, sealed, before, after: fields === REMOVE ? undefined : revised(name, before, fields) }];
+    };
+    // A fleet that is enrolling rewrites its records all the time. A batch that meets such a change is halved, so
+    // that each try is likelier to hold than the last.
+    const queue: { batch: { name: string }[]; attempt: number }[] = [];
+    for await (const batch of this.batches(clients)) queue.push({ batch, attempt: 1 });
+    for (const { batch, attempt } of queue) {
+      const revisions = (await mapInTurns(batch, revise)).flat();
+      const changed = await this.commit(revisions, act);
+      if (changed === undefined) yield revisions.flatMap(({ before, after }) => after ?? before ?? []);
+      else if (attempt === SWAP_ATTEMPTS) throw contended(changed);
+      else {
+        const names = revisions.map(({ name }) => ({ name }));
+        for await (const half of chunksInTurns(names, Math.ceil(names.length / 2)))
+          queue.push({ batch: half, attempt: attempt + 1 });
+      }
+    }
   }
 }

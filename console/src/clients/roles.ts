@@ -1,20 +1,30 @@
+import { changesBetween } from "../../../lib/store/audit.ts";
+import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import builtInRoles from "../../../proto/roles.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
-import type { Role, RoleFilters } from "../../api/index.ts";
-import { checkFilter, checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
+import type { Role, RoleFilters, Token } from "../../api/index.ts";
+import { isWithin, mayManage } from "../auth/rights.ts";
+import { filterInTurns } from "../in-turns.ts";
+import { checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
+import { requireVersion, versionOf } from "../versions.ts";
+import { asTarget } from "./audit.ts";
+import type { Target } from "./clients.ts";
 import type { Directory } from "./directory.ts";
+import { checkRoleFilter, type RoleTemplates, templatesOf, unfitProblem } from "./placeholders.ts";
+import { Rules } from "./rules.ts";
+import { isRevoked } from "./states.ts";
 
-function checkRoleFilter(filter: string): void {
-  checkFilter(filter);
-  for (const level of filter.split("/")) {
-    if (!/[{}]/.test(level)) continue;
-    if (!/^\{[^{}]+\}$/.test(level))
-      throw invalid(`in ${quote(filter)}, a placeholder such as {client} must be a whole level`);
-    checkName("a placeholder", level.slice(1, -1));
-  }
+const WRITE_ATTEMPTS = 20;
+
+function filtersOf({ publish, subscribe }: RoleFilters): RoleFilters {
+  return { publish, subscribe };
+}
+
+function toRole(name: string, role: RoleFilters, builtIn: boolean): Omit<Role, "clients"> {
+  return { name, ...filtersOf(role), builtIn, version: versionOf(filtersOf(role)) };
 }
 
 function refuseBuiltIn(name: string): void {
@@ -43,26 +53,35 @@ export class Roles {
     return this.#stored.quarantined();
   }
 
-  async list(): Promise<Role[]> {
-    const counts = await this.directory.countByRole();
-    return (await this.#all()).map((role) => ({ ...role, clients: counts.get(role.name) ?? 0 }));
+  async rulesFor(token: Token): Promise<Rules> {
+    const roles = new Map<string, RoleTemplates | undefined>();
+    for (const role of await this.#all()) roles.set(role.name, templatesOf(role));
+    for (const name of this.quarantined()) roles.set(name, undefined);
+    return new Rules(token, roles);
   }
 
-  async put(name: string, { publish, subscribe }: RoleFilters): Promise<Role> {
+  /** Only the roles, and in their counts only the clients, that the token may see. */
+  async list(token: Token): Promise<Role[]> {
+    const counts = await this.directory.countByRole(({ attributes }) => isWithin(token, attributes));
+    const roles = (await this.#all()).filter(({ name }) => mayManage(token, name));
+    return roles.map((role) => ({ ...role, clients: counts.get(role.name) ?? 0 }));
+  }
+
+  async put(target: Target, { publish, subscribe }: RoleFilters): Promise<Role> {
+    const { name } = target;
     checkName("a role's name", name);
     refuseBuiltIn(name);
-    for (const filter of [...publish, ...subscribe]) checkRoleFilter(filter);
+    const filters = { publish: publish.map(checkRoleFilter), subscribe: subscribe.map(checkRoleFilter) };
     const reserved = publish.find((filter) => filter.startsWith("$"));
     if (reserved)
       throw invalid(`no client may publish to ${quote(reserved)}: topics under $ are the system's`);
-    const { sealed, value } = await this.#stored.inspect(name);
-    await this.#stored.put(name, { name, publish, subscribe });
-    if (sealed && !value) this.store.log.warn(`the quarantined role ${name} was set anew`);
-    await this.announce();
-    return { name, publish, subscribe, builtIn: false, clients: await this.#holders(name) };
+    await this.#checkHolders(name, templatesOf(filters));
+    await this.#write(target, filters);
+    return { ...toRole(name, filters, false), clients: await this.#holders(name) };
   }
 
-  async remove(name: string): Promise<void> {
+  async remove(target: Target): Promise<void> {
+    const { name } = target;
     refuseBuiltIn(name);
     const holders = await this.#holders(name);
     if (holders > 0) {
@@ -80,8 +99,7 @@ export class Roles {
         `the quarantined client ${quote(unknown)} may have the role ${quote(name)}; put its record back, or remove it first`,
       );
     }
-    if (!(await this.#stored.delete(name))) throw notFound("role", name);
-    await this.announce();
+    await this.#write(target, undefined);
   }
 
   /**
@@ -96,6 +114,41 @@ export class Roles {
     );
   }
 
+  /** A client that gets an unfit value while this runs is missed, but the worker grants nothing for such a value. */
+  async #checkHolders(name: string, templates: RoleTemplates): Promise<void> {
+    const unfit = await filterInTurns(
+      await this.directory.entries(),
+      (entry) =>
+        entry.role === name && !isRevoked(entry) && !!unfitProblem(name, templates, entry.attributes),
+    );
+    const [first] = unfit;
+    if (!first) return;
+    const who = `${quote(first.name)}${unfit.length > 1 ? `, the first of ${unfit.length} such clients` : ""}`;
+    const detail = `the role was not changed. For the client ${who}, ${unfitProblem(name, templates, first.attributes)}`;
+    throw new Refusal(409, "in_use", detail);
+  }
+
+  /** Stores the role's filters, or with `undefined` removes it. */
+  async #write({ token, name, ifMatch }: Target, after: RoleFilters | undefined): Promise<void> {
+    for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
+      const { sealed, value } = await this.#stored.inspect(name);
+      if (!sealed && !after) throw notFound("role", name);
+      const before = value && filtersOf(value);
+      requireVersion(ifMatch, before && versionOf(before), name);
+      const changes = changesBetween(before, after);
+      const write = new GuardedWrite().ifEquals(keys.roles, name, sealed);
+      if (after) write.set(keys.roles, name, this.#stored.seal(name, { name, ...after }));
+      else write.delete(keys.roles, name);
+      const entry = { actor: token.name, target: asTarget(name), changes };
+      if (!after) write.audit({ ...entry, action: "role.remove" });
+      else if (Object.keys(changes).length > 0) write.audit({ ...entry, action: "role.set" });
+      if (!(await write.commit(this.store))) continue;
+      if (sealed && !value && after) this.store.log.warn(`the quarantined role ${name} was set anew`);
+      return this.announce();
+    }
+    throw new Refusal(409, "conflict", `the role ${quote(name)} is being changed by others; try again`);
+  }
+
   async #holders(name: string): Promise<number> {
     return (await this.directory.countByRole()).get(name) ?? 0;
   }
@@ -103,8 +156,8 @@ export class Roles {
   async #all(): Promise<Omit<Role, "clients">[]> {
     const stored = await this.#stored.all();
     return [
-      ...builtInRoles.map((role) => ({ ...role, builtIn: true })),
-      ...stored.map(([name, { publish, subscribe }]) => ({ name, publish, subscribe, builtIn: false })),
+      ...builtInRoles.map((role) => toRole(role.name, role, true)),
+      ...stored.map(([name, role]) => toRole(name, role, false)),
     ];
   }
 }

@@ -5,7 +5,7 @@ import { invalid } from "../problem.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
 import type { Handlers } from "./route.ts";
 
-export function clientHandlers({ clients, importer, roles }: Parts) {
+export function clientHandlers({ bulk, clients, importer, roles }: Parts) {
   return {
     "GET /clients": ({ token, query }) => clients.list(token, query),
     "POST /clients": ({ token, body }) => clients.add(token, body),
@@ -14,18 +14,19 @@ export function clientHandlers({ clients, importer, roles }: Parts) {
         throw invalid("send the file's bytes as the body, with Content-Type: text/csv");
       return { items: await importer.run(token, readClientList(body, query), signal) };
     },
+    "POST /clients/bulk": ({ token, body, signal }) => bulk.run(token, body, signal),
     "GET /clients/:name": ({ token, name }) => clients.get(token, name),
-    "PATCH /clients/:name": ({ token, name, body }) => clients.change(token, name, body),
-    "POST /clients/:name/invite": ({ token, name, body }) => clients.invite(token, name, body.inviteTtlMs),
-    "POST /clients/:name/rotate": ({ token, name }) => clients.rotate(token, name),
-    "POST /clients/:name/revoke": ({ token, name }) => clients.revoke(token, name),
-    "DELETE /clients/:name": ({ token, name }) => clients.forget(token, name),
+    "PATCH /clients/:name": (call) => clients.change(call, call.body),
+    "POST /clients/:name/invite": (call) => clients.invite(call, call.body.inviteTtlMs),
+    "POST /clients/:name/rotate": (call) => clients.rotate(call),
+    "POST /clients/:name/revoke": (call) => clients.revoke(call),
+    "DELETE /clients/:name": (call) => clients.forget(call),
 
     "GET /roles": async ({ token }) => ({
-      items: (await roles.list()).filter(({ name }) => mayManage(token, name)),
+      items: await roles.list(token),
       quarantined: unlessEmpty(roles.quarantined().filter((name) => mayManage(token, name))),
     }),
-    "PUT /roles/:name": ({ name, body }) => roles.put(name, body),
-    "DELETE /roles/:name": ({ name }) => roles.remove(name),
+    "PUT /roles/:name": (call) => roles.put(call, call.body),
+    "DELETE /roles/:name": (call) => roles.remove(call),
   } satisfies Partial<Handlers>;
 }

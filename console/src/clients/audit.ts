@@ -1,0 +1,38 @@
+// How a change to a client's record is told in the audit trail.
+import { type AuditEntry, changesBetween } from "../../../lib/store/audit.ts";
+import { clientNameProblem } from "../../../proto/ts/names.ts";
+import type { pb } from "../../../proto/ts/server.ts";
+import { toClient } from "./view.ts";
+
+/** Who does what to a client. */
+export interface Act {
+  actor: string;
+  verb: "add" | "import" | "undo-import" | "change" | "invite" | "rotate" | "revoke" | "remove" | "expire";
+}
+
+/** The name of a quarantined record may be any text, and an entry's target is a level of its topic. */
+export function asTarget(name: string): string {
+  return clientNameProblem(name) ? encodeURIComponent(name) : name;
+}
+
+/** These come from what the REST API shows of a client, so no secret can be among them. */
+function auditedFields(record: pb.ClientRecord | undefined): object {
+  if (!record) return {};
+  const { role, suite, state, access, inviteExpiresAt, expiresAt, rotatedAt, rotationPending } =
+    toClient(record);
+  return {
+    ...{ role, suite, state, access, inviteExpiresAt, expiresAt, rotatedAt },
+    rotationPending: rotationPending || undefined,
+    ...Object.fromEntries(record.attributes.map(({ name, value }) => [`attributes.${name}`, value])),
+  };
+}
+
+export function auditEntry(
+  { actor, verb }: Act,
+  name: string,
+  before: pb.ClientRecord | undefined,
+  after: pb.ClientRecord | undefined,
+): AuditEntry {
+  const changes = changesBetween(auditedFields(before), auditedFields(after));
+  return { actor, action: `client.${verb}`, target: asTarget(name), changes };
+}

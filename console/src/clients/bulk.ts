@@ -1,0 +1,116 @@
+// One action for all the clients that match a search. All are checked before any is written. No script may span
+// partitions, so one that is cut short leaves each client either changed and audited, or as it was.
+import type { pb } from "../../../proto/ts/server.ts";
+import type { BulkChange, BulkResult, Token } from "../../api/index.ts";
+import { toRefusal } from "../http/errors.ts";
+import { chunksInTurns, mapInTurns, sortByName } from "../in-turns.ts";
+import { invalid, quote, Refusal } from "../problem.ts";
+import type { Store } from "../store/store.ts";
+import { checkPatch } from "./attributes.ts";
+import { type Directory, type Entry, searchable } from "./directory.ts";
+import { checkInvitable, invited, reassigned, revoked } from "./edits.ts";
+import type { Fields, Records } from "./records.ts";
+import type { Roles } from "./roles.ts";
+import type { Assignment, Rules } from "./rules.ts";
+import { findClients, matcherOf } from "./search.ts";
+import { hasExpired, isRevoked, type Standing } from "./states.ts";
+import { type Addresses, toGrant } from "./view.ts";
+
+interface Action {
+  /** Throws if the action cannot be done to this client. */
+  check(entry: Entry): void;
+  /** Gives `undefined` for a client that stays as it is. */
+  edit(record: pb.ClientRecord): Fields | undefined;
+}
+
+function checkFields({ action, role, attributes, inviteTtlMs }: BulkChange): void {
+  if (action === "change" && role === undefined && Object.keys(attributes ?? {}).length === 0)
+    throw invalid('the action "change" needs "role" or "attributes"');
+  if (action !== "change" && (role !== undefined || attributes))
+    throw invalid('"role" and "attributes" go with the action "change"; to search by them, use "match"');
+  if (action !== "invite" && inviteTtlMs !== undefined)
+    throw invalid('"inviteTtlMs" goes with the action "invite"');
+}
+
+function actionOf({ action, match, role, attributes = {}, inviteTtlMs }: BulkChange, rules: Rules): Action {
+  if (action === "revoke") return { check() {}, edit: revoked };
+  if (action === "invite") {
+    // Inviting a site again must not bring back the devices that it has lost.
+    const isWanted = (client: Standing) =>
+      !hasExpired(client) && (match.state === "revoked" || !isRevoked(client));
+    return {
+      check: (entry) => isWanted(entry) && checkInvitable(entry, rules),
+      edit: (record) => (isWanted(record) ? invited(record, inviteTtlMs, rules) : undefined),
+    };
+  }
+  if (role !== undefined) rules.checkRole(role);
+  const patch = checkPatch(attributes);
+  const edit = (client: Assignment & Standing) =>
+    reassigned(client, { role: role ?? client.role, attributes: patch(client.attributes) }, rules);
+  return { check: edit, edit };
+}
+
+async function checkAll(entries: readonly Entry[], { check }: Action): Promise<void> {
+  let first: { name: string; refusal: Refusal } | undefined;
+  let refused = 0;
+  for await (const chunk of chunksInTurns(entries)) {
+    for (const entry of chunk) {
+      try {
+        check(entry);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        first ??= { name: entry.name, refusal: error };
+        refused++;
+      }
+    }
+  }
+  if (!first) return;
+  const { status, code, message } = first.refusal;
+  const others = refused > 1 ? ` (${refused} clients have faults)` : "";
+  throw new Refusal(status, code, `nothing was changed: ${quote(first.name)}: ${message}${others}`);
+}
+
+export class Bulk {
+  constructor(
+    private readonly store: Store,
+    private readonly records: Records,
+    private readonly directory: Directory,
+    private readonly roles: Roles,
+    private readonly addresses: Addresses,
+  ) {}
+
+  /** `signal` is the caller's connection. Only inviting stops with it, since nobody would receive the invites. */
+  async run(token: Token, wanted: BulkChange, signal: AbortSignal): Promise<BulkResult> {
+    const { match, expected, action: verb } = wanted;
+    checkFields(wanted);
+    const action = actionOf(wanted, await this.roles.rulesFor(token));
+    const entries = await findClients(this.directory, token, match);
+    const matched = entries.length;
+    if (matched !== expected) {
+      const detail = `nothing was changed: the number of clients that match is ${matched}, not ${expected}; look at them again`;
+      throw new Refusal(409, "conflict", detail);
+    }
+    await checkAll(entries, action);
+
+    // Each record is read again as it is written, and by then it may have left the search, or the token's site.
+    const matches = matcherOf(token, match);
+    const edit = (record: pb.ClientRecord) => (matches(searchable(record)) ? action.edit(record) : undefined);
+    const invitees: pb.ClientRecord[] = [];
+    let changed = 0;
+    try {
+      for await (const records of this.records.updateMany(entries, edit, { actor: token.name, verb })) {
+        changed += records.length;
+        if (verb !== "invite") continue;
+        invitees.push(...records);
+        signal.throwIfAborted();
+      }
+    } catch (error) {
+      const { status, code, message } = toRefusal(error, this.store);
+      const lost = verb === "invite" ? ", and their new invites are lost" : "";
+      const detail = `it stopped after ${changed} or more of ${matched} clients were changed${lost}, so run it again. The cause: ${message}`;
+      throw new Refusal(status, code, detail);
+    }
+    const items = await mapInTurns(await sortByName(invitees), (record) => toGrant(record, this.addresses));
+    return { matched, changed, items };
+  }
+}
