@@ -12,6 +12,10 @@ export interface RouteSpec {
   summary: string;
   /** `any` takes every valid token, and `none` needs no token. */
   scope: tokens.Scope | "any" | "none";
+  /** A token with this scope may call it too. */
+  orScope?: tokens.Scope;
+  /** Its handler keeps a token that has `where` to that token's own clients. Without this, such a token is refused. */
+  confines?: true;
   query?: TObject;
   body?: TSchema;
   /** The body is a file of this media type. */
@@ -24,6 +28,9 @@ export interface RouteSpec {
   versioned?: true;
 }
 
+/** The handlers then check the filter: `audit` opens `$audit/#`, and `read` the rest. */
+const reading = { scope: "read", orScope: "audit" } as const;
+
 export const routes = {
   "POST /session": {
     summary: "Log a browser in, with a cookie",
@@ -31,7 +38,12 @@ export const routes = {
     body: tokens.Login,
     response: tokens.Token,
   },
-  "GET /session": { summary: "Describe the token in use", scope: "any", response: tokens.Token },
+  "GET /session": {
+    summary: "Describe the token in use",
+    scope: "any",
+    confines: true,
+    response: tokens.Token,
+  },
   "DELETE /session": { summary: "Log a browser out", scope: "none" },
 
   ...clientRoutes,
@@ -73,19 +85,19 @@ export const routes = {
   },
   "GET /messages": {
     summary: "Read a page of the log",
-    scope: "read",
+    ...reading,
     query: messages.MessageQuery,
     response: messages.MessagePage,
   },
   "GET /messages/stream": {
     summary: "Follow the log as server-sent events",
-    scope: "read",
+    ...reading,
     query: messages.StreamQuery,
     produces: ["text/event-stream"],
   },
   "GET /messages/export": {
     summary: "Download the log as a file",
-    scope: "read",
+    ...reading,
     query: messages.ExportQuery,
     produces: ["text/csv", "application/jsonl"],
   },
@@ -98,27 +110,27 @@ export const routes = {
 
   "GET /consumers": {
     summary: "List named consumers",
-    scope: "read",
+    ...reading,
     response: NamedList(messages.Consumer),
   },
   "PUT /consumers/:name": {
     summary: "Make a consumer, unless it exists",
-    scope: "read",
+    ...reading,
     body: messages.ConsumerSettings,
     response: messages.Consumer,
   },
   "GET /consumers/:name/messages": {
     summary: "Read what a consumer has not acknowledged",
-    scope: "read",
+    ...reading,
     query: messages.ConsumerQuery,
     response: messages.MessagePage,
   },
   "POST /consumers/:name/ack": {
     summary: "Acknowledge a page of a consumer's messages",
-    scope: "read",
+    ...reading,
     body: messages.Acknowledgement,
   },
-  "DELETE /consumers/:name": { summary: "Remove a consumer", scope: "read" },
+  "DELETE /consumers/:name": { summary: "Remove a consumer", ...reading },
 
   ...sinkRoutes,
 

@@ -55,6 +55,7 @@ export const Sink = Type.Object({
   deadLetters: Count("Messages that the destination refused, and that are set aside now"),
   lagMs,
   createdAt: Time("When it was added"),
+  version: Text("Changes with every edit. Send it as If-Match, so as not to undo another's"),
   secret: Type.Optional(Text("A webhook's signing secret, shown only when it is made for you")),
 });
 export type Sink = Static<typeof Sink>;

@@ -8,11 +8,16 @@ export const Scope = Choice(
 export type Scope = Static<typeof Scope>;
 
 const scopes = Type.Array(Scope, { minItems: 1, uniqueItems: true });
-const roles = Type.Array(Type.String(), { maxItems: 64, description: "With `clients`: `device` unless set" });
+const roles = Type.Array(Type.String(), {
+  maxItems: 64,
+  description: "With `clients`: `device` unless set. With only `clients:read`: every role unless set",
+});
 const publish = Filters("With `publish`: `#` unless set");
 const read = Filters("With `read`: `#` and `$events/#` unless set");
 
-const where = Type.Optional(Strings("Confines it to the clients that have all of these attributes"));
+const where = Type.Optional(
+  Strings("Confines it to the clients that have all of these attributes. Not with `admin` or `stats`"),
+);
 
 export const NewToken = Exact({
   name: Type.String(),

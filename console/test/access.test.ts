@@ -26,7 +26,10 @@ test("every route but logging in and out needs a token, and its own scope", asyn
     if (["POST /session", "DELETE /session"].includes(route)) continue;
     expect((await request(route)).status, route).toBe(401);
     if (route === "GET /session") continue;
-    const body = { name: route.replace(/\W/g, "_"), scopes: scopes.filter((other) => other !== scope) };
+    const body = {
+      name: route.replace(/\W/g, "_"),
+      scopes: scopes.filter((other) => !scope.startsWith(other)),
+    };
     const { token } = await it.api.call("POST /tokens", { body });
     expect((await request(route, { authorization: `Bearer ${token}` })).status, route).toBe(403);
   }

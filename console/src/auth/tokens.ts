@@ -4,13 +4,16 @@ import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { IssuedToken, NewToken, Scope, Token } from "../../api/index.ts";
 import { isoTime } from "../../api/message-json.ts";
-import { checkFilter, checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
+import { checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
+import { EVERY_TOPIC, grantsOf } from "./grants.ts";
+import { isConfined } from "./rights.ts";
 
 const ADMIN = "admin";
 const SHORTEST_ADMIN_TOKEN = 32;
 const TOKEN_SHAPE = /^es1_(.{1,64})_[0-9a-f]{64}$/;
-const EVERY_TOPIC = { publish: ["#"], read: ["#", "$events/#"] };
+/** Goes before each stored scope of a confined token. A console too old to know `where` then grants it nothing. */
+const CONFINED = "confined:";
 
 /** A token that has been checked. */
 export interface Holder {
@@ -23,13 +26,14 @@ export function hashOf(secret: string): Buffer {
 }
 
 function toToken(name: string, stored: pb.ApiToken): Token {
-  const { scopes, roles, publish, read, createdAtMs, expiresAtMs } = stored;
+  const { scopes, roles, publish, read, where, createdAtMs, expiresAtMs } = stored;
   return {
     name,
-    scopes: scopes as Scope[],
+    scopes: scopes.map((scope) => scope.replace(CONFINED, "") as Scope),
     roles,
     publish,
     read,
+    where: isConfined(stored) ? { ...where } : undefined,
     createdAt: createdAtMs ? isoTime(createdAtMs) : undefined,
     expiresAt: expiresAtMs ? isoTime(expiresAtMs) : undefined,
   };
@@ -74,26 +78,15 @@ export class Tokens {
   async create(wanted: NewToken): Promise<IssuedToken> {
     const { name, scopes, ttlMs } = wanted;
     checkName("a token's name", name);
-    const isAdmin = scopes.includes(ADMIN);
-    const limit = (field: "roles" | "publish" | "read", scope: Scope, usual: string[]): string[] => {
-      const given = wanted[field] ?? [];
-      if (given.length === 0) return isAdmin || scopes.includes(scope) ? (wanted[field] ?? usual) : [];
-      if (isAdmin) throw invalid(`an admin token cannot be limited by "${field}"; give it narrower scopes`);
-      if (!scopes.includes(scope)) throw invalid(`"${field}" needs the scope "${scope}"`);
-      return given;
-    };
+    const grants = grantsOf(wanted);
     const token = `es1_${name}_${randomBytes(32).toString("hex")}`;
     const stored = new pb.ApiToken({
+      ...grants,
       hash: hashOf(token),
-      scopes,
-      roles: limit("roles", "clients", isAdmin ? [] : ["device"]),
-      publish: limit("publish", "publish", EVERY_TOPIC.publish),
-      read: limit("read", "read", EVERY_TOPIC.read),
+      scopes: isConfined(grants) ? scopes.map((scope) => CONFINED + scope) : scopes,
       createdAtMs: Date.now(),
       expiresAtMs: ttlMs && Date.now() + ttlMs,
     });
-    for (const role of stored.roles) checkName("a role's name", role);
-    for (const filter of [...stored.publish, ...stored.read]) checkFilter(filter);
     if (name === ADMIN || !(await this.#stored.add(name, stored))) {
       throw new Refusal(
         409,

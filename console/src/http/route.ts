@@ -10,7 +10,7 @@ import {
   routes,
 } from "../../api/routes.ts";
 import type { Gate } from "../auth/gate.ts";
-import { requireScope } from "../auth/rights.ts";
+import { hasScope, requireScope, requireUnconfined } from "../auth/rights.ts";
 import { Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
 import { wrongMediaType } from "./errors.ts";
@@ -38,6 +38,19 @@ export type Handlers = {
   ) => Promise<RouteOutput<Name> extends undefined ? unknown : RouteOutput<Name>>;
 };
 
+function describeAccess({ scope, orScope, confines }: RouteSpec): string {
+  if (scope === "none") return "Needs no token.";
+  const scopes = orScope ? `\`${scope}\` or \`${orScope}\`` : `\`${scope}\``;
+  const needs = scope === "any" ? "Takes any token." : `Needs the scope ${scopes}.`;
+  return `${needs} A token with \`where\` is ${confines ? "kept to its own clients" : "refused"}.`;
+}
+
+function requireAccess(token: Token, name: RouteName, { scope, orScope, confines }: RouteSpec): void {
+  if (scope !== "none" && scope !== "any" && !(orScope && hasScope(token, orScope)))
+    requireScope(token, scope);
+  if (!confines) requireUnconfined(token, name);
+}
+
 function schemaOf(method: string, path: string, spec: RouteSpec): FastifySchema {
   const { summary, scope, query, body, consumes, response, produces, status = 200 } = spec;
   const text = { schema: { type: "string" } };
@@ -54,12 +67,7 @@ function schemaOf(method: string, path: string, spec: RouteSpec): FastifySchema 
   };
   return {
     summary,
-    description:
-      scope === "none"
-        ? "Needs no token."
-        : scope === "any"
-          ? "Takes any token."
-          : `Needs the scope \`${scope}\`.`,
+    description: describeAccess(spec),
     operationId: `${method.toLowerCase()}${path.replace(/\W+(\w)/g, (_, letter) => letter.toUpperCase())}`,
     tags: [path.split("/")[1] ?? ""],
     security: scope === "none" ? [] : [{ token: [] }],
@@ -91,9 +99,8 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
         if (scope === "none") return;
         const { token } = await gate.identify(request, reply);
         tokens.set(request, token);
-        if (scope === "any") return;
-        requireScope(token, scope);
-        const problem = scope !== "stats" && store.problem();
+        requireAccess(token, name, spec);
+        const problem = scope !== "any" && scope !== "stats" && store.problem();
         if (problem) throw new Refusal(503, "unavailable", `${problem}; try again shortly`);
       },
       async preValidation(request) {

@@ -8,7 +8,7 @@ import { type Crew, readCrew } from "../followers/leases.ts";
 import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
 import { shownUrl } from "./settings.ts";
-import { identityOf, StoredSinks } from "./stored.ts";
+import { identityOf, StoredSinks, sinkVersion } from "./stored.ts";
 
 const MEASURE_MS = 1000;
 
@@ -72,6 +72,7 @@ export class SinkStatus {
       ...{ error, sent: sum("sent"), gaps: sum("gaps"), deadLetters: await this.#countLetters(name) },
       lagMs: await this.log.lagMs(cursor),
       createdAt: isoTime(sink.createdAtMs),
+      version: sinkVersion(sink),
     };
     return { shown, refusal: failing && pb.SinkNote.decode(Buffer.from(failing.note)).refusal };
   }

@@ -7,11 +7,17 @@ import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { Identity } from "../followers/job.ts";
 import { ProgressStore } from "../followers/progress.ts";
+import { versionOf } from "../versions.ts";
 import { DeadLetters } from "./dead-letters.ts";
 import { sinkToken } from "./destination.ts";
 
 export function identityOf(name: string, { createdAtMs, revision, cursor }: pb.Sink): Identity {
   return { id: sinkToken(name), createdAtMs, revision, start: fromStored(cursor) };
+}
+
+/** The revision stands for the URL, the secret and the key, whose hash would let a reader test guesses at them. */
+export function sinkVersion({ createdAtMs, revision, filter, block, inbound }: pb.Sink): string {
+  return versionOf([createdAtMs, revision, filter, block, inbound]);
 }
 
 /** The names of the sinks among these followers. */
