@@ -28,7 +28,9 @@ export function manyOptions(): Option[] {
     new Option("--all", "every client"),
     new Option("--yes", "do not ask first"),
   ];
-  return options.map((option) => Object.assign(option.helpGroup("In place of a name:"), { envVar: undefined }));
+  return options.map((option) =>
+    Object.assign(option.helpGroup("In place of a name:"), { envVar: undefined }),
+  );
 }
 
 /** Throws unless the command was given either a name or a search. */
@@ -36,7 +38,9 @@ export function namesOne(name: string | undefined, command: Command): name is st
   const given = SELECTORS.map((key) => command.getOptionValue(key)).filter((value) => value !== undefined);
   if (name !== undefined && given.length > 0) throw new Error("give a client's name or a search, not both");
   if (name === undefined && given.length === 0)
-    throw new Error("give a client's name, or choose several with --search, --where, --with-role, --state or --all");
+    throw new Error(
+      "give a client's name, or choose several with --search, --where, --with-role, --state or --all",
+    );
   if (given.some((value) => String(value).trim() === ""))
     throw new Error("an empty search would match every client; if you mean that, give --all");
   return name !== undefined;
@@ -48,7 +52,8 @@ function summary({ items, total }: ClientPage): string {
 }
 
 async function confirm(question: string): Promise<void> {
-  if (!process.stdin.isTTY) throw new Error("nothing was changed: there is no terminal to ask on, so give --yes");
+  if (!process.stdin.isTTY)
+    throw new Error("nothing was changed: there is no terminal to ask on, so give --yes");
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   // Ctrl-C and Ctrl-D reject the question, and count as no.
   const answer = await terminal.question(`${question} [y/N] `).catch(() => "");
@@ -56,7 +61,10 @@ async function confirm(question: string): Promise<void> {
   if (!/^y(es)?$/i.test(answer.trim())) throw new Error("nothing was changed");
 }
 
-export async function changeMany(change: Omit<BulkChange, "match" | "expected">, settings: ManySettings): Promise<void> {
+export async function changeMany(
+  change: Omit<BulkChange, "match" | "expected">,
+  settings: ManySettings,
+): Promise<void> {
   const { search, where, state, withRole: role, yes, json } = settings;
   const { verb, doing, done } = WORDS[change.action];
   const api = connectConsole(settings);
@@ -70,8 +78,10 @@ export async function changeMany(change: Omit<BulkChange, "match" | "expected">,
     () => `${doing} ${clients}`,
     () => api.call("POST /clients/bulk", { body: { ...change, match, expected: page.total } }),
   );
-  if (items.length > 0) await printList(items, json, { NAME: ({ client }) => client.name, INVITE: ({ invite }) => invite });
+  if (items.length > 0)
+    await printList(items, json, { NAME: ({ client }) => client.name, INVITE: ({ invite }) => invite });
   const why = change.action === "invite" ? "revoked" : "no change needed";
-  const rest = changed < matched ? `, and passed over ${(matched - changed).toLocaleString("en")} (${why})` : "";
+  const rest =
+    changed < matched ? `, and passed over ${(matched - changed).toLocaleString("en")} (${why})` : "";
   note(`${done} ${counted(changed, "client")}${rest}.`);
 }

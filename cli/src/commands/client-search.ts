@@ -8,7 +8,9 @@ export type SearchSettings = Pick<ClientMatch, "search" | "state" | "where">;
 
 export const searchOptions = (): Option[] => [
   setting("--search <words>", "only those with these in their name, role or attributes"),
-  setting("--where <name=value>", "only those with exactly this attribute; may be repeated").argParser(repeated),
+  setting("--where <name=value>", "only those with exactly this attribute; may be repeated").argParser(
+    repeated,
+  ),
   setting("--state <state>", "only those in this state").choices(["invited", "active", "revoked"]),
 ];
 

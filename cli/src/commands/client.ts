@@ -1,22 +1,25 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import type { Command } from "commander";
-import type { Api, Client, ClientQuery, Grant } from "../../../console/api/index.ts";
+import { type Command, Option } from "commander";
+import type { Grant } from "../../../console/api/index.ts";
 import { setting } from "../../../lib/service/settings.ts";
 import { DEFAULT_SUITE, suites } from "../../../proto/ts/suites.ts";
-import { type ConsoleSettings, connectConsole, consoleGroup, noteQuarantined } from "../console.ts";
+import { connectConsole, consoleGroup } from "../console.ts";
 import { fileError, readFile, writePrivateFile } from "../files.ts";
 import { durationMs, jsonOption, pairs } from "../options.ts";
-import { counted, note, print, printList, qrCode, withProgress } from "../output.ts";
+import { counted, note, print, printable, printList, qrCode, withProgress } from "../output.ts";
+import { changeMany, type ManySettings, manyOptions, namesOne } from "./client-many.ts";
+import { allClients, describeAttributes, searchOptions } from "./client-search.ts";
 
-interface Settings extends ConsoleSettings, Pick<ClientQuery, "role" | "search" | "state"> {
+interface Settings extends ManySettings {
+  role?: string;
+  ttl?: number;
   suite?: string;
   allowResearchSuite?: boolean;
   attribute?: Record<string, string>;
   inviteTtl?: number;
   out?: string;
   credentials?: boolean;
-  json?: boolean;
 }
 
 const roleOption = () => setting("--role <role>", "what it may publish and subscribe to (default: device)");
@@ -26,22 +29,16 @@ const suiteOptions = () => [
   ),
   setting("--allow-research-suite", "accept a suite that is for comparing ciphers, not for protecting data"),
 ];
-const ttlOption = () =>
+const inviteTtlOption = () =>
   setting("--invite-ttl <time>", "how long the invite lasts (default: 7d)").argParser(durationMs);
+// It has no variable: an EDGESEAL_TTL that is meant for `pub` must not have clients removed.
+const ttlOption = () =>
+  new Option("--ttl <time>", "revoke and remove it after this long (default: never)").argParser(durationMs);
 const attributeOption = () =>
-  setting("--attribute <name=value>", "fills {name} in its role's filters; may be repeated").argParser(pairs);
-
-export async function allClients(api: Api, query: ClientQuery): Promise<Client[]> {
-  const clients: Client[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await api.call("GET /clients", { query: { ...query, cursor, limit: 1000 } });
-    clients.push(...page.items);
-    cursor = page.cursor;
-    if (!cursor) noteQuarantined("client", page.quarantined, "remove");
-  } while (cursor);
-  return clients;
-}
+  setting(
+    "--attribute <name=value>",
+    "any text; it fills {name} in its role's filters. May be repeated",
+  ).argParser(pairs);
 
 /** A secret is shown only once, so its file is checked before it is asked for. */
 function checkOut(path: string | undefined, mayExist: boolean): void {
@@ -75,36 +72,66 @@ async function add(name: string, settings: Settings): Promise<void> {
   const { role, suite, allowResearchSuite, attribute: attributes, inviteTtl: inviteTtlMs, out } = settings;
   checkOut(out, false);
   const access = out ? "credential" : "invite";
-  const body = { name, role, suite, allowResearchSuite, attributes, inviteTtlMs, access } as const;
-  await showGrant(await connectConsole(settings).call("POST /clients", { body }), settings);
+  const body = {
+    name,
+    role,
+    suite,
+    allowResearchSuite,
+    attributes,
+    inviteTtlMs,
+    ttlMs: settings.ttl,
+    access,
+  } as const;
+  const grant = await connectConsole(settings).call("POST /clients", { body });
+  await showGrant(grant, settings);
+  if (grant.client.expiresAt) note(`${name} will be revoked and removed at ${grant.client.expiresAt}.`);
 }
 
 async function list(settings: Settings): Promise<void> {
-  const { role, search, state, json } = settings;
-  await printList(await allClients(connectConsole(settings), { role, search, state }), json, {
+  const { role, search, state, where, json } = settings;
+  await printList(await allClients(connectConsole(settings), { role, search, state, where }), json, {
     NAME: (client) => client.name,
     ROLE: (client) => client.role,
     SUITE: (client) => client.suite,
-    STATE: (client) => client.state,
+    STATE: (client) =>
+      client.expiresAt && client.state !== "revoked"
+        ? `${client.state} until ${client.expiresAt}`
+        : client.state,
     "LAST SEEN": (client) => (client.online ? "online" : (client.lastSeenAt ?? "never")),
-    ATTRIBUTES: (client) =>
-      Object.entries(client.attributes)
-        .map((pair) => pair.join("="))
-        .join(" "),
+    ATTRIBUTES: (client) => describeAttributes(client.attributes),
   });
 }
 
-async function change(name: string, settings: Settings): Promise<void> {
-  const { role, attribute } = settings;
-  if (!role && !attribute) throw new Error("nothing to change: give --role or --attribute");
+async function change(name: string | undefined, settings: Settings, command: Command): Promise<void> {
+  const { role, attribute = {} } = settings;
+  if (!role && !settings.attribute) throw new Error("nothing to change: give --role or --attribute");
+  // Attributes' names are stored in NFC, and one that is typed otherwise must still replace its namesake.
+  const patch = Object.entries(attribute).map(
+    ([key, value]) => [key.normalize("NFC"), value || null] as const,
+  );
+  if (!namesOne(name, command))
+    return changeMany({ action: "change", role, attributes: Object.fromEntries(patch) }, settings);
   const api = connectConsole(settings);
-  const merged = Object.entries({
-    ...(await api.call("GET /clients/:name", { name })).attributes,
-    ...attribute,
-  });
-  const attributes = Object.fromEntries(merged.filter(([, value]) => value !== ""));
-  await api.call("PATCH /clients/:name", { name, body: { role, attributes } });
+  const present = await api.call("GET /clients/:name", { name });
+  const merged = [...new Map([...Object.entries(present.attributes), ...patch])];
+  const attributes = Object.fromEntries(merged.filter((pair): pair is [string, string] => pair[1] !== null));
+  await api.call("PATCH /clients/:name", { name, body: { role, attributes }, ifMatch: present.version });
   note(`Changed ${name}.`);
+}
+
+async function invite(name: string | undefined, settings: Settings, command: Command): Promise<void> {
+  const body = { inviteTtlMs: settings.inviteTtl };
+  if (!namesOne(name, command)) return changeMany({ action: "invite", ...body }, settings);
+  await showGrant(
+    await connectConsole(settings).call("POST /clients/:name/invite", { name, body }),
+    settings,
+  );
+}
+
+async function revoke(name: string | undefined, settings: Settings, command: Command): Promise<void> {
+  if (!namesOne(name, command)) return changeMany({ action: "revoke" }, settings);
+  await connectConsole(settings).call("POST /clients/:name/revoke", { name });
+  note(`Revoked ${name}.`);
 }
 
 async function rotate(name: string, settings: Settings): Promise<void> {
@@ -127,6 +154,7 @@ async function importFile(path: string, settings: Settings): Promise<void> {
     suite,
     allowResearchSuite,
     inviteTtlMs,
+    ttlMs: settings.ttl,
     access: credentials ? "credential" : "invite",
   } as const;
   const [api, body] = [connectConsole(settings), readFile(path === "-" ? "/dev/stdin" : path)];
@@ -139,6 +167,9 @@ async function importFile(path: string, settings: Settings): Promise<void> {
     [query.access.toUpperCase()]: ({ invite, credential }: Grant) =>
       invite ?? JSON.stringify(JSON.parse(credential ?? "")),
   });
+  // A header becomes a name in lower case, which is what a role's filters and --where must then use.
+  const names = new Set(items.flatMap(({ client }) => Object.keys(client.attributes)));
+  if (names.size > 0) note(printable(`Attributes: ${[...names].join(", ")}`));
   note(`Added ${counted(items.length, "client")}. Their secrets are not shown again.`);
 }
 
@@ -149,11 +180,16 @@ export function addClient(program: Command): void {
   sub(
     "add <name>",
     "add a client, and print its invite and QR code",
-    ["edgeseal client add tablet-1", "edgeseal client add backend --role app --out backend.json"],
+    [
+      "edgeseal client add tablet-1",
+      "edgeseal client add visitor --ttl 12h --attribute 'site=São Paulo'",
+      "edgeseal client add backend --role app --out backend.json",
+    ],
     [
       roleOption(),
       ...suiteOptions(),
       attributeOption(),
+      inviteTtlOption(),
       ttlOption(),
       out("write a credential here instead"),
       jsonOption(),
@@ -162,13 +198,11 @@ export function addClient(program: Command): void {
   sub(
     "list",
     "list clients",
-    ["edgeseal client list --search tablet", "edgeseal client list --state invited --json"],
     [
-      setting("--search <words>", "only those with these in their name, role or attributes"),
-      setting("--role <role>", "only those with this role"),
-      setting("--state <state>", "only those in this state").choices(["invited", "active", "revoked"]),
-      jsonOption(),
+      "edgeseal client list --search tablet",
+      "edgeseal client list --where site=leeds --state invited --json",
     ],
+    [...searchOptions(), setting("--role <role>", "only those with this role"), jsonOption()],
   ).action(list);
   sub(
     "import <file.csv>",
@@ -180,41 +214,42 @@ export function addClient(program: Command): void {
     [
       roleOption(),
       ...suiteOptions(),
+      inviteTtlOption(),
       ttlOption(),
       setting("--credentials", "issue credentials, not invites"),
       jsonOption(),
     ],
   ).action(importFile);
   sub(
-    "set <name>",
-    "change a client's role or attributes; an empty value removes an attribute",
-    ["edgeseal client set tablet-1 --role picker --attribute site=leeds"],
-    [setting("--role <role>", "its new role"), attributeOption()],
+    "set [name]",
+    "change the role or attributes of a client, or of all that match; an empty value removes an attribute",
+    [
+      "edgeseal client set tablet-1 --role picker --attribute site=leeds",
+      "edgeseal client set --where site=leeds --with-role device --role picker",
+    ],
+    [setting("--role <role>", "its new role"), attributeOption(), ...manyOptions()],
   ).action(change);
   sub(
-    "invite <name>",
-    "invite a client again, which ends its older secrets and keeps its outbox",
-    ["edgeseal client invite tablet-1 --invite-ttl 1h"],
-    [ttlOption(), jsonOption()],
-  ).action(async (name: string, settings: Settings) => {
-    const body = { inviteTtlMs: settings.inviteTtl };
-    await showGrant(
-      await connectConsole(settings).call("POST /clients/:name/invite", { name, body }),
-      settings,
-    );
-  });
+    "invite [name]",
+    "invite a client again, or all that match, which ends its older secrets and keeps its outbox",
+    [
+      "edgeseal client invite tablet-1 --invite-ttl 1h",
+      "edgeseal client invite --state invited > invites.txt",
+    ],
+    [inviteTtlOption(), jsonOption(), ...manyOptions()],
+  ).action(invite);
   sub(
     "rotate <name>",
     "replace a client's secret",
     ["edgeseal client rotate tablet-1", "edgeseal client rotate backend --out backend.json"],
     [out("for a client with a credential: the new one's file"), jsonOption()],
   ).action(rotate);
-  sub("revoke <name>", "end a client's access and empty its inboxes", [
-    "edgeseal client revoke tablet-1",
-  ]).action(async (name: string, settings: Settings) => {
-    await connectConsole(settings).call("POST /clients/:name/revoke", { name });
-    note(`Revoked ${name}.`);
-  });
+  sub(
+    "revoke [name]",
+    "end the access of a client, or of all that match, and empty its inboxes",
+    ["edgeseal client revoke tablet-1", "edgeseal client revoke --where site=leeds --yes"],
+    manyOptions(),
+  ).action(revoke);
   sub("remove <name>", "forget a revoked client, or a quarantined one with its inboxes", [
     "edgeseal client remove tablet-1",
   ]).action(async (name: string, settings: Settings) => {

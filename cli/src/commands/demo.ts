@@ -7,7 +7,7 @@ import { connectWith, type GatewaySettings, innerGatewayOption, whenInterrupted 
 import { type ConsoleSettings, connectConsole, consoleOptions } from "../console.ts";
 import { command } from "../options.ts";
 import { counted, note, withProgress } from "../output.ts";
-import { allClients } from "./client.ts";
+import { allClients } from "./client-search.ts";
 
 export const MOST_DEMO_DEVICES = 10_000;
 const PERIOD_MS = 1000;

@@ -10,7 +10,7 @@ import type {
   NewClient,
   Token,
 } from "../../api/index.ts";
-import { isAdmin, isWithin, requireRole } from "../auth/rights.ts";
+import { isAdmin, isConfined, isWithin, requireRole } from "../auth/rights.ts";
 import { mapInTurns } from "../in-turns.ts";
 import { notFound, quote, Refusal } from "../problem.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
@@ -18,23 +18,16 @@ import type { Store } from "../store/store.ts";
 import { requireVersion } from "../versions.ts";
 import { checkAttributes } from "./attributes.ts";
 import type { Act } from "./audit.ts";
-import { isConfined } from "./confinement.ts";
 import type { Directory, Entry } from "./directory.ts";
 import { added, invited, reassigned, revoked, rotated } from "./edits.ts";
 import type { Fields, Records } from "./records.ts";
 import type { Roles } from "./roles.ts";
 import { findClients } from "./search.ts";
 import { isRevoked } from "./states.ts";
+import type { Target } from "./target.ts";
 import { type Addresses, clientVersion, toClient, toGrant } from "./view.ts";
 
 const MOST_QUARANTINED_LISTED = 1000;
-
-/** Who asks about which client, and for a change, which version of it they have seen. */
-export interface Target {
-  token: Token;
-  name: string;
-  ifMatch?: string;
-}
 
 function managed({ token, name, ifMatch }: Target, record: pb.ClientRecord | undefined): pb.ClientRecord {
   if (!record || name === constants.consoleClient || !isWithin(token, record.attributes))

@@ -11,25 +11,26 @@ export interface Reach {
   attributes: Attributes;
 }
 
-export function isConfined({ where = {} }: Token): boolean {
-  return Object.keys(where).length > 0;
-}
-
 export function requireWithin(token: Token, attributes: Attributes): void {
   if (isWithin(token, attributes)) return;
   const pairs = Object.entries(token.where ?? {}).map((pair) => quote(pair.join("=")));
   throw forbidden(`the token ${quote(token.name)} manages only clients that have ${pairs.join(" and ")}`);
 }
 
+/** One of the token's own attributes that the filter does not name before the first of any other. */
+function missingOwn(own: string[], { attributes }: Template): string | undefined {
+  const firstOther = attributes.findIndex((name) => !own.includes(name));
+  return firstOther < 0 ? undefined : own.find((name) => !attributes.slice(0, firstOther).includes(name));
+}
+
 /**
  * The filters that an attribute could point at another site's topics, by what they are once filled. With `site` as
- * the token's own, that is `doors/{zone}`, but not `doors/{site}/{zone}`.
+ * the token's own, `doors/{zone}` and `doors/{zone}/{site}` are such, and `doors/{site}/{zone}` is not.
  */
 function looseFilters(own: string[], { role, attributes }: Reach): Map<string, Template> {
   const loose = new Map<string, Template>();
   for (const template of role.templates) {
-    const named = template.attributes;
-    if (named.every((name) => own.includes(name)) || own.every((name) => named.includes(name))) continue;
+    if (missingOwn(own, template) === undefined) continue;
     const levels = template.filter.split("/").map((level) => {
       const name = attributeIn(level);
       return name === undefined ? level : attributeValue(attributes, name);
@@ -44,12 +45,11 @@ function looseFilters(own: string[], { role, attributes }: Reach): Map<string, T
 export function requireNoWiderReach(token: Token, before: Reach | undefined, after: Reach): void {
   const own = Object.keys(token.where ?? {});
   const had = before && looseFilters(own, before);
-  for (const [filled, { filter, attributes }] of looseFilters(own, after)) {
+  for (const [filled, template] of looseFilters(own, after)) {
     if (had?.has(filled)) continue;
-    const other = attributes.find((name) => !own.includes(name));
-    const lacking = own.find((name) => !attributes.includes(name));
+    const other = template.attributes.find((name) => !own.includes(name));
     throw forbidden(
-      `the token ${quote(token.name)} cannot choose the ${other} in the filter ${quote(filter)}, which has no {${lacking}} to keep it within the token's own; leave ${other} for an admin to set`,
+      `the token ${quote(token.name)} cannot choose the ${other} in the filter ${quote(template.filter)}, since no {${missingOwn(own, template)}} comes before it; leave ${other} for an admin to set`,
     );
   }
 }

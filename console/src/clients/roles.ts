@@ -11,11 +11,11 @@ import { checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
 import { requireVersion, versionOf } from "../versions.ts";
 import { asTarget } from "./audit.ts";
-import type { Target } from "./clients.ts";
 import type { Directory } from "./directory.ts";
 import { checkRoleFilter, type RoleTemplates, templatesOf, unfitProblem } from "./placeholders.ts";
 import { Rules } from "./rules.ts";
 import { isRevoked } from "./states.ts";
+import type { Target } from "./target.ts";
 
 const WRITE_ATTEMPTS = 20;
 

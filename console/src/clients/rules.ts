@@ -1,10 +1,10 @@
 import { keys } from "../../../proto/ts/redis.ts";
 import type { Token } from "../../api/index.ts";
-import { requireRole } from "../auth/rights.ts";
+import { isConfined, requireRole } from "../auth/rights.ts";
 import { invalid, quote } from "../problem.ts";
 import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Attributes } from "./attributes.ts";
-import { isConfined, requireNoWiderReach, requireWithin } from "./confinement.ts";
+import { requireNoWiderReach, requireWithin } from "./confinement.ts";
 import { type RoleTemplates, unfitProblem } from "./placeholders.ts";
 
 /** The part of a record, or of the directory's entry, that the rules are about. */

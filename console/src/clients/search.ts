@@ -32,7 +32,7 @@ export async function findClients(
   const matches = matcherOf(token, match);
   const onlineNames = online === undefined ? undefined : await directory.online();
   const entries = await directory.entries();
-  if (!search && !role && !state && !where && !onlineNames && isAdmin(token) && !token.where) return entries;
+  if (!search && !role && !state && !where && !onlineNames && isAdmin(token)) return entries;
   const isOnline = (entry: Entry) => onlineNames?.has(entry.name) && stateOf(entry) === "active";
   return filterInTurns(entries, (entry) => matches(entry) && (!onlineNames || isOnline(entry) === online));
 }
