@@ -92,7 +92,7 @@ test("a list as Excel saves it gives the same clients as a clean one", async () 
 test("an import with faults names each line, and adds nothing", async () => {
   await it.api.call("POST /clients", { body: { name: "old" } });
   const { errors } = await problemOf(
-    importCsv("name,role,site\nok,,\nbad name,,\nold,,\nok,,\nb,pilot,\nc,,two words\nall,,\n"),
+    importCsv("name,role,site\nok,,\nbad name,,\nold,,\nok,,\nb,pilot,\nc,,bell\u0007\nall,,\n"),
   );
   expect(errors?.map(({ line, detail }) => `${line} ${detail}`)).toEqual(
     [

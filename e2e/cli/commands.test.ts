@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { chmodSync, existsSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text as readText } from "node:stream/consumers";
@@ -190,6 +190,44 @@ describe("clients", () => {
       Array(1200).fill(expect.stringContaining("#v=1")),
     );
     expect(await json("client list --search leeds")).toHaveLength(1200);
+  });
+
+  test("a MAC address is a name, and free text fills a topic and stays in its cell", async () => {
+    const mac = "AA:BB:CC:00:11:22";
+    await run("role set meter --publish meters/{site}/{client} --subscribe meters/{site}/{client}");
+    const attributes = ["--attribute", "site=São Paulo, 2", "--attribute", 'note==a "b"'];
+    const added = await system.cli(["client", "add", mac, "--role", "meter", "--ttl", "12h", ...attributes]);
+    write("meter", added.stdout);
+    const env = { XDG_STATE_HOME: join(system.dir, "meter-state") };
+    await system.cli(["pub", "--as", "meter", `meters/São Paulo, 2/${mac}`, "-m", "1"], { env });
+    expect(readdirSync(env.XDG_STATE_HOME, { recursive: true }).join()).toMatch(/^[^:]*%3a[^:]*$/);
+    expect(await json(`read meters/# --from ${mac}`)).toMatchObject([{ from: mac, text: "1" }]);
+    expect((await run("client list --role meter")).stdout).toMatch(
+      /active until .* site="São Paulo, 2" note="=a \\"b\\""/,
+    );
+  });
+
+  test("a search in place of a name says how many match, and changes them only with --yes", async () => {
+    write("vans.csv", "Name,Depot\nvan-1,hull\nvan-2,hull\nvan-3,ely\n");
+    await run("client import vans.csv");
+    await fails("client revoke --where depot=hull", /2 clients match: van-1, van-2\n.*--yes/);
+    await fails("client revoke --yes", /name, or choose/, {
+      env: { EDGESEAL_ALL: "1", EDGESEAL_SEARCH: "van" },
+    });
+    await fails("client revoke --search= --yes", /empty search/);
+    await fails("client revoke van-3 --where depot=hull --yes", /not both/);
+    await run("client set --where depot=hull --attribute bay=2 --attribute depot= --yes");
+    expect(await json("client invite --where bay=2 --yes")).toMatchObject(
+      ["van-1", "van-2"].map((name) => ({ client: { name }, invite: expect.stringContaining("#v=1") })),
+    );
+    await run("client revoke --search van- --where bay=2 --yes");
+    expect(
+      (await json("client list --search van-")).map(({ state, attributes }) => [state, attributes]),
+    ).toEqual([
+      ["revoked", { bay: "2" }],
+      ["revoked", { bay: "2" }],
+      ["invited", { depot: "ely" }],
+    ]);
   });
 
   test("a role confines a client by its attributes", async () => {
