@@ -29,7 +29,7 @@ export interface RouteSpec {
 }
 
 /** The handlers then check the filter: `audit` opens `$audit/#`, and `read` the rest. */
-const reading = { scope: "read", orScope: "audit" } as const;
+const reading = { scope: "read", orScope: "audit", confines: true } as const;
 
 export const routes = {
   "POST /session": {
@@ -61,6 +61,7 @@ export const routes = {
   "POST /messages": {
     summary: "Publish a message, and wait for its receipt",
     scope: "publish",
+    confines: true,
     body: messages.NewMessage,
     response: messages.Published,
     status: 201,
@@ -68,18 +69,21 @@ export const routes = {
   "POST /messages/batch": {
     summary: "Publish several messages in order, and wait for their receipts",
     scope: "publish",
+    confines: true,
     body: messages.NewBatch,
     response: messages.PublishedBatch,
   },
   "POST /requests": {
     summary: "Ask a device, and wait for its reply",
     scope: "publish",
+    confines: true,
     body: messages.NewRequest,
     response: messages.Message,
   },
   "GET /deliveries": {
     summary: "Count the deliveries of a message published here",
     scope: "publish",
+    confines: true,
     query: messages.DeliveryQuery,
     response: messages.Deliveries,
   },

@@ -91,8 +91,9 @@ export const sinkRoutes = {
     scope: "admin",
     body: SinkSettings,
     response: Sink,
+    versioned: true,
   },
-  "DELETE /sinks/:name": { summary: "Remove a sink", scope: "admin" },
+  "DELETE /sinks/:name": { summary: "Remove a sink", scope: "admin", versioned: true },
   "GET /sinks/:name/dead-letters": {
     summary: "List the messages that a sink has set aside, oldest first",
     scope: "admin",

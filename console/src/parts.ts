@@ -4,6 +4,8 @@ import { Watch } from "../../lib/log/watch.ts";
 import type { Logger } from "../../lib/service/log.ts";
 import { RedisLink } from "../../lib/service/redis.ts";
 import type { Vault } from "../../proto/ts/vault.ts";
+import { Logins } from "./auth/logins.ts";
+import { Sites } from "./auth/sites.ts";
 import { Tokens } from "./auth/tokens.ts";
 import { Bulk } from "./clients/bulk.ts";
 import { Clients } from "./clients/clients.ts";
@@ -55,6 +57,7 @@ export function createParts(
     ownSessions: Number(!publisher.problem()) + sinkStatus.crew.members.filter(({ linked }) => linked).length,
   }));
   const recheck = new Recheck({ store, directory, roles, publisher, monitor });
+  const [sites, logins] = [new Sites(directory), new Logins(store)];
   let started = false;
 
   /** Finishes what a crash may have cut short. Redis may also have come back as an older copy, or empty. */
@@ -75,12 +78,12 @@ export function createParts(
   }
 
   return {
-    ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck },
+    ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck, sites, logins },
     tokens: new Tokens(store, adminToken),
     clients: new Clients(store, records, directory, roles, addresses),
     bulk: new Bulk(store, records, directory, roles, addresses),
     sweeper,
-    consumers: new Consumers(log, watch),
+    consumers: new Consumers(log, watch, sites),
     batches: new Batches(log, records, publisher),
     requests: new Requests(publisher),
     retained: new RetainedClearer(store, publisher),
@@ -100,6 +103,7 @@ export function createParts(
       sweeper.close();
       monitor.close();
       sinkStatus.close();
+      await logins.close();
       await publisher.close();
       watch.close();
       redis.close();

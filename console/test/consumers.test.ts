@@ -28,7 +28,7 @@ const ack = (cursor: string) => it.api.call("POST /consumers/:name/ack", { name,
 
 /** Shares only Redis with the first, as another console or a restarted one does. */
 function anotherConsole() {
-  const consumers = new Consumers(it.parts.log, it.parts.watch);
+  const consumers = new Consumers(it.parts.log, it.parts.watch, it.parts.sites);
   return {
     read: ({ limit = 100, waitMs = 0 } = {}, signal = NEVER) =>
       consumers.read(ADMIN, name, limit, waitMs, signal),

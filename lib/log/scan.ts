@@ -89,6 +89,9 @@ export class Scan {
     try {
       if (!this.#endsKnown) await Promise.all(this.#lanes.map((lane) => this.#findEnd(lane)));
       this.#firstPass = false;
+      // After the ends are found, or a client that came since would have its first messages passed over for good.
+      const { restriction } = this.selection;
+      if (restriction) await restriction.refresh();
       this.#endsKnown = await this.#fill(page);
       return { records: page.records, more: this.#endsKnown };
     } finally {

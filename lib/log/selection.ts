@@ -4,16 +4,41 @@ import { covers } from "../../proto/ts/topics.ts";
 import type { SealedStore } from "../store/sealed-store.ts";
 import type { EntryRecords } from "./entry-records.ts";
 
+/** Which messages a reader may have, by facts that can change while it reads. */
+export interface Restriction {
+  /** Brings those facts up to date. */
+  refresh(): Promise<void>;
+  admits(record: pb.Record): boolean;
+}
+
+interface Wanted {
+  filter: string;
+  from?: string;
+  sinceMs?: number;
+  untilMs?: number;
+  restriction?: Restriction;
+}
+
+/** The client that all of a filter's topics are about. The worker logs such messages in that client's partition. */
+function subjectOf(filter: string): string | undefined {
+  const [first, second, third] = filter.split("/", 3);
+  const isClientAudit = first === constants.auditTopic && second === "client";
+  const name = first === constants.eventsTopic ? second : isClientAudit ? third : undefined;
+  return name === "#" || name === "+" ? undefined : name;
+}
+
 /** Which messages a reader wants. */
 export class Selection {
   readonly sinceMs: number;
   readonly untilMs: number;
+  readonly restriction: Restriction | undefined;
   readonly #filter: string;
   readonly #from: string | undefined;
   /** Bytes that every wanted record holds. Looking for them is far cheaper than decoding. */
   readonly #needle: Buffer;
 
-  constructor(wanted: { filter: string; from?: string; sinceMs?: number; untilMs?: number }) {
+  constructor(wanted: Wanted) {
+    this.restriction = wanted.restriction;
     this.#filter = wanted.filter;
     this.#from = wanted.from || undefined;
     this.sinceMs = wanted.sinceMs ?? 0;
@@ -26,8 +51,8 @@ export class Selection {
 
   /** A message is in its sender's partition. A topic does not tell that, as an app may publish to any. */
   partitions(store: SealedStore): number[] {
-    const [first, about = "#"] = this.#filter.split("/");
-    if (first === constants.eventsTopic && !["#", "+"].includes(about)) return [store.partitionOf(about)];
+    const subject = subjectOf(this.#filter);
+    if (subject !== undefined) return [store.partitionOf(subject)];
     return this.#from && this.#from !== constants.workerClient
       ? [store.partitionOf(this.#from)]
       : store.partitions;
@@ -45,7 +70,8 @@ export class Selection {
       (!this.#from || record.sender === this.#from) &&
       record.receivedAtMs >= this.sinceMs &&
       record.receivedAtMs < this.untilMs &&
-      covers(this.#filter, record.content?.topic ?? "");
+      covers(this.#filter, record.content?.topic ?? "") &&
+      (this.restriction?.admits(record) ?? true);
     return wanted ? record : undefined;
   }
 }

@@ -42,7 +42,11 @@ export function addRead(program: Command): void {
     program,
     "read <filter>",
     "print the stored messages that match a filter, oldest first",
-    ["edgeseal read '#' --json", "edgeseal read 'sensors/+/celsius' --since 10m --follow"],
+    [
+      "edgeseal read '#' --json",
+      "edgeseal read 'sensors/+/celsius' --since 10m --follow",
+      "edgeseal read '$audit/#'",
+    ],
     [
       setting("--since <time>", "from this time, or this long ago").argParser(moment),
       setting("--until <time>", "up to this time, or this long ago").argParser(moment).conflicts("follow"),

@@ -3,6 +3,7 @@ import { pb } from "../../../proto/ts/server.ts";
 import { type Vault, VaultError } from "../../../proto/ts/vault.ts";
 import type { Token } from "../../api/index.ts";
 import { forbidden, Refusal } from "../problem.ts";
+import type { Logins } from "./logins.ts";
 import { type Holder, hashOf, type Tokens } from "./tokens.ts";
 
 const SESSION_SECONDS = 7 * 86_400;
@@ -21,6 +22,7 @@ export class Gate {
     private readonly tokens: Tokens,
     private readonly vault: Vault,
     private readonly https: boolean,
+    private readonly logins: Logins,
   ) {
     // Cookies ignore ports, so two systems on one host need different names.
     this.#cookieName = `edgeseal_${vault.derive("edgeseal v1 cookie name", 4).toString("hex")}`;
@@ -45,6 +47,7 @@ export class Gate {
     const session = { token: token.name, tokenHash: hash, expiresAtMs: Date.now() + SESSION_SECONDS * 1000 };
     const sealed = this.vault.seal(SESSION_PLACE, pb.BrowserSession.encode(session).finish());
     this.#setCookie(request, reply, sealed.toString("base64url"), SESSION_SECONDS);
+    await this.logins.accepted(token.name, request.ip);
     return token;
   }
 
@@ -63,6 +66,7 @@ export class Gate {
     if (!this.#proven.has(fingerprint)) {
       const limit = await this.#failures(request, { increment: false });
       if (!limit.isAllowed && limit.remaining <= 0) {
+        this.logins.throttled();
         reply.header("retry-after", limit.ttlInSeconds);
         throw new Refusal(
           429,
@@ -78,6 +82,7 @@ export class Gate {
     }
     this.#proven.delete(fingerprint);
     await this.#failures(request);
+    await this.logins.refused(request.ip);
     throw new Refusal(401, "unauthorized", "this token is wrong, revoked or expired");
   }
 

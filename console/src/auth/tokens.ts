@@ -5,9 +5,11 @@ import { pb } from "../../../proto/ts/server.ts";
 import type { IssuedToken, NewToken, Scope, Token } from "../../api/index.ts";
 import { isoTime } from "../../api/message-json.ts";
 import { checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
+import { AuditedHash } from "../store/audited.ts";
 import type { Store } from "../store/store.ts";
 import { EVERY_TOPIC, grantsOf } from "./grants.ts";
 import { isConfined } from "./rights.ts";
+import { VEIL_KEY_BYTES } from "./veil.ts";
 
 const ADMIN = "admin";
 const SHORTEST_ADMIN_TOKEN = 32;
@@ -19,6 +21,8 @@ const CONFINED = "confined:";
 export interface Holder {
   token: Token;
   hash: Buffer;
+  /** Only a confined token has one. */
+  cursorKey?: Uint8Array;
 }
 
 export function hashOf(secret: string): Buffer {
@@ -39,8 +43,16 @@ function toToken(name: string, stored: pb.ApiToken): Token {
   };
 }
 
+/** What the audit trail says of a token. */
+function audited(stored: pb.ApiToken): object {
+  const { scopes, roles, publish, read, where, expiresAt } = toToken("", stored);
+  const lists = Object.entries({ scopes, roles, publish, read }).filter(([, list]) => list.length > 0);
+  return { ...Object.fromEntries(lists), where, expiresAt };
+}
+
 export class Tokens {
   readonly #stored;
+  readonly #audited;
   // Kept out of Redis, so that the operator can log in to see why Redis is down.
   readonly #admin: pb.ApiToken;
 
@@ -49,6 +61,7 @@ export class Tokens {
       throw new Error(`the admin token must be at least ${SHORTEST_ADMIN_TOKEN} random characters`);
     }
     this.#stored = new SealedHash(store, consoleKeys.tokens, pb.ApiToken);
+    this.#audited = new AuditedHash(store, this.#stored, audited);
     this.#admin = new pb.ApiToken({ hash: hashOf(adminToken), scopes: [ADMIN], ...EVERY_TOPIC });
   }
 
@@ -63,7 +76,8 @@ export class Tokens {
     const stored = name === ADMIN ? this.#admin : (await this.#stored.inspect(name)).value;
     if (!stored || !timingSafeEqual(stored.hash, hash)) return undefined;
     if (stored.expiresAtMs && stored.expiresAtMs <= Date.now()) return undefined;
-    return { token: toToken(name, stored), hash: Buffer.from(hash) };
+    const cursorKey = isConfined(stored) ? stored.cursorKey : undefined;
+    return { token: toToken(name, stored), hash: Buffer.from(hash), cursorKey };
   }
 
   async list(): Promise<Token[]> {
@@ -75,7 +89,7 @@ export class Tokens {
     return this.#stored.quarantined();
   }
 
-  async create(wanted: NewToken): Promise<IssuedToken> {
+  async create(actor: string, wanted: NewToken): Promise<IssuedToken> {
     const { name, scopes, ttlMs } = wanted;
     checkName("a token's name", name);
     const grants = grantsOf(wanted);
@@ -84,10 +98,11 @@ export class Tokens {
       ...grants,
       hash: hashOf(token),
       scopes: isConfined(grants) ? scopes.map((scope) => CONFINED + scope) : scopes,
+      cursorKey: isConfined(grants) ? randomBytes(VEIL_KEY_BYTES) : undefined,
       createdAtMs: Date.now(),
       expiresAtMs: ttlMs && Date.now() + ttlMs,
     });
-    if (name === ADMIN || !(await this.#stored.add(name, stored))) {
+    if (name === ADMIN || !(await this.#audited.add({ actor, action: "token.add" }, name, stored))) {
       throw new Refusal(
         409,
         "exists",
@@ -97,9 +112,9 @@ export class Tokens {
     return { ...toToken(name, stored), token };
   }
 
-  async revoke(name: string): Promise<void> {
+  async revoke(actor: string, name: string): Promise<void> {
     if (name === ADMIN)
       throw invalid("the admin token lives in a file: replace that, and restart the console");
-    if (!(await this.#stored.delete(name))) throw notFound("token", name);
+    if (!(await this.#audited.remove({ actor, action: "token.revoke" }, name))) throw notFound("token", name);
   }
 }

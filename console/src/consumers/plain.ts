@@ -1,7 +1,7 @@
 import { formatCursor, fromStored } from "../../../lib/log/cursor.ts";
 import type { Log } from "../../../lib/log/log.ts";
 import { Scan } from "../../../lib/log/scan.ts";
-import { Selection } from "../../../lib/log/selection.ts";
+import type { Selection } from "../../../lib/log/selection.ts";
 import type { Watch } from "../../../lib/log/watch.ts";
 import type { pb } from "../../../proto/ts/server.ts";
 import type { MessagePage } from "../../api/index.ts";
@@ -19,16 +19,15 @@ export class PlainConsumer {
     private readonly records: ConsumerRecords,
     name: string,
     private readonly stored: pb.Consumer,
+    private readonly selection: Selection,
   ) {
     this.#identity = { name, createdAtMs: stored.createdAtMs };
   }
 
   async read(limit: number, waitMs: number, signal: AbortSignal): Promise<MessagePage> {
-    const { log, watch, stored } = this;
+    const { log, watch, stored, selection } = this;
     const deadline = performance.now() + waitMs;
-    const scan = new Scan(log, new Selection({ filter: stored.filter }), fromStored(stored.cursor), {
-      watch,
-    });
+    const scan = new Scan(log, selection, fromStored(stored.cursor), { watch });
     let [saved, saveAtMs] = [formatCursor(scan.cursor), 0];
     for (;;) {
       const page = { ...(await nextPage(scan, limit)), cursor: formatCursor(scan.cursor) };

@@ -1,3 +1,4 @@
+import type { AuditEntry } from "../../../lib/store/audit.ts";
 import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
@@ -36,6 +37,7 @@ export class ConsumerRecords {
   update(
     identity: Identity,
     change: (consumer: pb.Consumer) => pb.Consumer.$Properties | undefined,
+    entry?: AuditEntry,
   ): Promise<boolean> {
     const [{ name }, { key }] = [identity, this.hash];
     return this.#inTurn(name, async () => {
@@ -45,6 +47,7 @@ export class ConsumerRecords {
         if (!fields) return false;
         const next = this.hash.seal(name, { ...value, ...fields });
         const write = new GuardedWrite().ifEquals(key, name, sealed).set(key, name, next);
+        if (entry) write.audit(entry);
         if (await write.commit(this.store)) return true;
       }
       throw new Refusal(503, "unavailable", `other consoles keep changing ${quote(name)}; try again shortly`);

@@ -7,7 +7,7 @@ import { randomBytes } from "node:crypto";
 import { type Cursor, fromStored, furthest, isBefore, type Point, START } from "../../../lib/log/cursor.ts";
 import type { Log } from "../../../lib/log/log.ts";
 import { CursorTrimmed, Scan } from "../../../lib/log/scan.ts";
-import { Selection } from "../../../lib/log/selection.ts";
+import type { Selection } from "../../../lib/log/selection.ts";
 import type { Watch } from "../../../lib/log/watch.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { MessagePage } from "../../api/index.ts";
@@ -53,9 +53,9 @@ export class SharedConsumer {
     private readonly watch: Watch,
     private readonly records: ConsumerRecords,
     readonly identity: Identity,
-    filter: string,
+    selection: Selection,
   ) {
-    this.#selection = new Selection({ filter });
+    this.#selection = selection;
   }
 
   async read(limit: number, waitMs: number, signal: AbortSignal): Promise<MessagePage> {

@@ -1,7 +1,6 @@
 // The `cursor` of a shared consumer's page: a place in the log, and the right to move the consumer there.
 import { type Cursor, formatCursor } from "../../../lib/log/cursor.ts";
-import { requireCursor } from "../log/pages.ts";
-import { Refusal } from "../problem.ts";
+import { badCursor, requireCursor } from "../log/pages.ts";
 
 export interface Ticket {
   /** The consumer's, so that a ticket cannot move a later consumer of the same name. */
@@ -19,6 +18,5 @@ export function requireTicket(text: string, createdAtMs: number, partitions: num
   const [owner, claimId = "", cursor = "", ...rest] = text.split(".", 4);
   if (owner === String(createdAtMs) && rest.length === 0)
     return { createdAtMs, claimId, to: requireCursor(cursor, partitions) };
-  const detail = "this is not a cursor of this shared consumer's; pass one back exactly as it came";
-  throw new Refusal(400, "bad_cursor", detail);
+  throw badCursor("this shared consumer's");
 }

@@ -104,7 +104,7 @@ export async function buildApp(parts: Parts, options: AppOptions): Promise<Fasti
     refResolver: { buildLocalReference: (schema) => String(schema.$id) },
     transform: ({ schema, url }) => ({ schema, url: url.replace(API_PREFIX, "") }),
   });
-  const gate = new Gate(app, parts.tokens, store.vault, options.https);
+  const gate = new Gate(app, parts.tokens, store.vault, options.https, parts.logins);
   addRoutes(app, createHandlers(parts, gate), gate, store);
   app.get(`${API_PREFIX}/openapi.json`, { schema: { hide: true } }, async () => ({
     ...app.swagger(),

@@ -1,17 +1,23 @@
 import type { Token } from "../../api/index.ts";
 import { IDEMPOTENCY_KEY_LENGTH } from "../../api/messages.ts";
 import { requireTopics } from "../auth/rights.ts";
+import type { Site } from "../auth/sites.ts";
 import type { Parts } from "../parts.ts";
 import { checkTopic, invalid, Refusal } from "../problem.ts";
 import { checkEach } from "../publish/encode.ts";
 import { outgoingOf } from "../publish/outgoing.ts";
+import { isOwnMessage } from "../publish/own-message.ts";
 import { RECEIPT_TIMEOUT_MS } from "../publish/publisher.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
 import type { Call, Handlers } from "./route.ts";
 
-function requirePublishable(token: Token, topic: string): void {
+/** As for an id that no message has. */
+const NO_DELIVERIES = { matched: 0, delivered: 0, waiting: 0, expired: 0, dropped: 0 };
+
+function requirePublishable(token: Token, site: Site | undefined, topic: string): void {
   checkTopic(topic);
   requireTopics(token, "publish", topic);
+  site?.requireAddressed(topic);
 }
 
 function idempotencyKeyOf({ headers }: Call["request"], inBody: string | undefined): string | undefined {
@@ -24,10 +30,10 @@ function idempotencyKeyOf({ headers }: Call["request"], inBody: string | undefin
   return inHeader;
 }
 
-export function backEndHandlers({ publisher, batches, requests, consumers }: Parts) {
+export function backEndHandlers({ publisher, batches, requests, consumers, sites, log }: Parts) {
   return {
     async "POST /messages"({ token, body, request }) {
-      requirePublishable(token, body.topic);
+      requirePublishable(token, await sites.now(token), body.topic);
       const key = idempotencyKeyOf(request, body.idempotencyKey);
       if (key === undefined)
         return { id: await publisher.publish(token.name, body, AbortSignal.timeout(RECEIPT_TIMEOUT_MS)) };
@@ -37,8 +43,9 @@ export function backEndHandlers({ publisher, batches, requests, consumers }: Par
     },
     async "POST /messages/batch"({ token, body, request }) {
       const key = idempotencyKeyOf(request, body.idempotencyKey);
+      const site = await sites.now(token);
       const messages = await checkEach(body.messages, (message) => {
-        requirePublishable(token, message.topic);
+        requirePublishable(token, site, message.topic);
         return outgoingOf(token.name, message);
       });
       const items = (await batches.publish(token, messages, key)).map((result) =>
@@ -48,20 +55,34 @@ export function backEndHandlers({ publisher, batches, requests, consumers }: Par
       );
       return { items };
     },
-    async "POST /requests"({ token, body, signal }) {
-      requirePublishable(token, body.topic);
-      return requests.ask(token.name, body, signal);
+    async "POST /requests"({ token, body, signal, confirmToken }) {
+      const site = await sites.now(token);
+      requirePublishable(token, site, body.topic);
+      const reply = await requests.ask(token.name, body, signal);
+      await Promise.all([confirmToken(), site?.refresh()]);
+      if (!site || site.has(reply.from)) return reply;
+      const cause = "the first reply was not from a client of this token's, so it is withheld";
+      throw new Refusal(504, "no_reply", `${cause}; any other is in the log, under $replies/#`);
     },
-    "GET /deliveries": ({ query }) => publisher.deliveries(query.id),
+    async "GET /deliveries"({ token, query: { id } }) {
+      const [deliveries, site] = await Promise.all([publisher.deliveries(id), sites.now(token)]);
+      return !site || (await isOwnMessage(log, site, id)) ? deliveries : NO_DELIVERIES;
+    },
 
     "GET /consumers": async ({ token }) => ({
       items: await consumers.list(token),
       quarantined: unlessEmpty(consumers.quarantined(token)),
     }),
     "PUT /consumers/:name": ({ token, name, body }) => consumers.ensure(token, name, body),
-    "GET /consumers/:name/messages": ({ token, name, query, signal }) =>
-      consumers.read(token, name, query.limit ?? 100, query.waitMs ?? 0, signal),
-    "POST /consumers/:name/ack": ({ token, name, body }) => consumers.acknowledge(token, name, body.cursor),
+    async "GET /consumers/:name/messages"({ token, name, query, signal, veil, confirmToken }) {
+      const page = await veil.page(
+        consumers.read(token, name, query.limit ?? 100, query.waitMs ?? 0, signal),
+      );
+      await confirmToken();
+      return page;
+    },
+    "POST /consumers/:name/ack": async ({ token, name, body, veil }) =>
+      consumers.acknowledge(token, name, veil.reveal(body.cursor)),
     "DELETE /consumers/:name": ({ token, name }) => consumers.remove(token, name),
   } satisfies Partial<Handlers>;
 }

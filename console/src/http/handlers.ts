@@ -20,11 +20,11 @@ export function createHandlers(parts: Parts, gate: Gate): Handlers {
       items: await tokens.list(),
       quarantined: unlessEmpty(tokens.quarantined()),
     }),
-    "POST /tokens": ({ body }) => tokens.create(body),
-    "DELETE /tokens/:name": ({ name }) => tokens.revoke(name),
+    "POST /tokens": ({ token, body }) => tokens.create(token.name, body),
+    "DELETE /tokens/:name": ({ token, name }) => tokens.revoke(token.name, name),
 
     ...backEndHandlers(parts),
-    ...messageHandlers(parts, gate),
+    ...messageHandlers(parts),
     "DELETE /retained": ({ token, query, signal }) => retained.clear(token.name, query, signal),
 
     ...sinkHandlers(parts),

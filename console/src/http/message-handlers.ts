@@ -2,9 +2,8 @@ import { Readable } from "node:stream";
 import { formatCursor } from "../../../lib/log/cursor.ts";
 import { Scan } from "../../../lib/log/scan.ts";
 import { Selection } from "../../../lib/log/selection.ts";
-import type { MessageQuery, Token } from "../../api/index.ts";
-import type { Gate } from "../auth/gate.ts";
-import { requireTopics } from "../auth/rights.ts";
+import type { MessagePage, MessageQuery, Token } from "../../api/index.ts";
+import { isConfined, requireTopics } from "../auth/rights.ts";
 import { EventStream } from "../log/event-stream.ts";
 import { exportLines } from "../log/export.ts";
 import { nextPage, requireCursor } from "../log/pages.ts";
@@ -18,18 +17,36 @@ import { timeMs } from "./times.ts";
 const MOST_DOWNLOADS = 1000;
 const DOWNLOAD_PAGE_BYTES = 64 * 1024;
 
-function selectionOf(token: Token, { filter = "#", from, since, until }: MessageQuery): Selection {
-  requireTopics(token, "read", filter);
-  return new Selection({ filter, from, sinceMs: timeMs("since", since), untilMs: timeMs("until", until) });
-}
-
-export function messageHandlers({ store, log, watch }: Parts, gate: Gate) {
+export function messageHandlers({ store, log, watch, sites }: Parts) {
   const cursorOf = (text: string) => requireCursor(text, store.partitions.length);
   // Without a cursor nothing was promised, so what is trimmed during the first read is simply not in the log.
   const tolerant = { onGap: () => {} };
 
   const shared = { watch, pageBytes: DOWNLOAD_PAGE_BYTES };
   let downloads = 0;
+
+  function selectionOf(token: Token, { filter = "#", from, since, until }: MessageQuery): Selection {
+    requireTopics(token, "read", filter);
+    const [sinceMs, untilMs] = [timeMs("since", since), timeMs("until", until)];
+    return new Selection({ filter, from, sinceMs, untilMs, restriction: sites.of(token) });
+  }
+
+  async function readPage(token: Token, query: MessageQuery): Promise<MessagePage> {
+    const { cursor, order, limit = 100 } = query;
+    const selection = selectionOf(token, query);
+    const newestFirst = order === "newest";
+    const start = cursor
+      ? cursorOf(cursor)
+      : await (newestFirst ? log.end(selection.untilMs) : log.start(selection.sinceMs));
+    const scan = new Scan(log, selection, start, { newestFirst, ...(cursor ? {} : tolerant) });
+    const { items, more } = await nextPage(scan, limit);
+    // After a full page, `more` would otherwise tell whether another site has sent anything since.
+    return {
+      items,
+      more: more || (isConfined(token) && items.length === limit),
+      cursor: formatCursor(scan.cursor),
+    };
+  }
 
   function download(stream: Readable): Readable {
     if (downloads >= MOST_DOWNLOADS)
@@ -43,33 +60,29 @@ export function messageHandlers({ store, log, watch }: Parts, gate: Gate) {
   }
 
   return {
-    async "GET /messages"({ token, query }) {
-      const selection = selectionOf(token, query);
-      const newestFirst = query.order === "newest";
-      const start = query.cursor
-        ? cursorOf(query.cursor)
-        : await (newestFirst ? log.end(selection.untilMs) : log.start(selection.sinceMs));
-      const scan = new Scan(log, selection, start, { newestFirst, ...(query.cursor ? {} : tolerant) });
-      return { ...(await nextPage(scan, query.limit ?? 100)), cursor: formatCursor(scan.cursor) };
-    },
+    "GET /messages": async ({ token, query, veil }) =>
+      veil.page(readPage(token, { ...query, cursor: query.cursor && veil.reveal(query.cursor) })),
 
-    async "GET /messages/stream"({ token, query, request, reply, signal }) {
+    async "GET /messages/stream"({ token, query, request, reply, signal, veil, confirmToken }) {
       const selection = selectionOf(token, query);
       const cursor = request.headers["last-event-id"]?.toString() || query.cursor;
-      const start = cursor ? cursorOf(cursor) : await log.start(query.since ? selection.sinceMs : "now");
+      const start = cursor
+        ? cursorOf(veil.reveal(cursor))
+        : await log.start(query.since ? selection.sinceMs : "now");
       const events = new EventStream({
-        ...{ scan: new Scan(log, selection, start, shared), watch, signal },
-        checkToken: () => gate.identify(request, reply),
-        problemOf: (error) => toRefusal(error, store).toProblem(),
+        ...{ scan: new Scan(log, selection, start, shared), watch, signal, veil, confirmToken },
+        problemOf: (error) => veil.hideIn(toRefusal(error, store)).toProblem(),
       });
       const stream = download(events);
       return reply.type("text/event-stream").header("x-accel-buffering", "no").send(stream);
     },
 
-    async "GET /messages/export"({ token, query, reply, signal }) {
+    async "GET /messages/export"({ token, query, reply, signal, confirmToken }) {
       const selection = selectionOf(token, query);
       const scan = new Scan(log, selection, await log.start(selection.sinceMs), { ...tolerant, ...shared });
-      const lines = download(Readable.from(exportLines(scan, query.format, signal), { highWaterMark: 1 }));
+      const lines = download(
+        Readable.from(exportLines(scan, query.format, signal, confirmToken), { highWaterMark: 1 }),
+      );
       return reply
         .type(query.format === "csv" ? "text/csv; charset=utf-8" : "application/jsonl")
         .header("content-disposition", `attachment; filename="edgeseal-messages.${query.format}"`)

@@ -11,12 +11,15 @@ import {
 } from "../../api/routes.ts";
 import type { Gate } from "../auth/gate.ts";
 import { hasScope, requireScope, requireUnconfined } from "../auth/rights.ts";
+import type { Holder } from "../auth/tokens.ts";
+import { Veil } from "../auth/veil.ts";
 import { Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
 import { wrongMediaType } from "./errors.ts";
 import { itemSchemaOf, type List, sendList } from "./lists.ts";
 
 export const API_PREFIX = "/api/v1";
+const CONFIRM_MS = 1000;
 
 const IfMatch = Type.Object({
   "if-match": Type.Optional(Type.String({ description: "The `version` that the edit was made from" })),
@@ -30,6 +33,10 @@ export interface Call {
   signal: AbortSignal;
   /** For `requireVersion`. */
   ifMatch: string | undefined;
+  /** Every cursor into the log goes out, and comes back, through this. */
+  veil: Veil;
+  /** For an answer that takes long: throws if the token has ended since. It looks at most once a second. */
+  confirmToken(): Promise<void>;
 }
 
 export type Handlers = {
@@ -80,8 +87,17 @@ function schemaOf(method: string, path: string, spec: RouteSpec): FastifySchema 
   };
 }
 
+function tokenConfirmer(gate: Gate, request: FastifyRequest, reply: FastifyReply): Call["confirmToken"] {
+  let dueAtMs = performance.now() + CONFIRM_MS;
+  return async () => {
+    if (performance.now() < dueAtMs) return;
+    await gate.identify(request, reply);
+    dueAtMs = performance.now() + CONFIRM_MS;
+  };
+}
+
 export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, store: Store): void {
-  const tokens = new WeakMap<FastifyRequest, Token>();
+  const holders = new WeakMap<FastifyRequest, Holder>();
   for (const [name, spec] of Object.entries(routes) as [RouteName, RouteSpec][]) {
     const [method = "", path = ""] = name.split(" ");
     const handler = handlers[name] as (call: unknown) => Promise<unknown>;
@@ -97,9 +113,9 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
       async onRequest(request, reply) {
         reply.header("cache-control", "no-store");
         if (scope === "none") return;
-        const { token } = await gate.identify(request, reply);
-        tokens.set(request, token);
-        requireAccess(token, name, spec);
+        const holder = await gate.identify(request, reply);
+        holders.set(request, holder);
+        requireAccess(holder.token, name, spec);
         const problem = scope !== "any" && scope !== "stats" && store.problem();
         if (problem) throw new Refusal(503, "unavailable", `${problem}; try again shortly`);
       },
@@ -116,11 +132,14 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
         const hangUp = new AbortController();
         reply.raw.once("close", () => reply.raw.writableFinished || hangUp.abort());
         const { params, query, body } = request;
+        const holder = holders.get(request);
         const call = {
           ...(params as object),
           query,
           body,
-          token: tokens.get(request),
+          token: holder?.token,
+          veil: new Veil(holder?.cursorKey, store.partitions.length),
+          confirmToken: tokenConfirmer(gate, request, reply),
           request,
           reply,
           signal: hangUp.signal,

@@ -6,9 +6,10 @@ import type { Watch } from "../../../lib/log/watch.ts";
 import type { pb } from "../../../proto/ts/server.ts";
 import type { Problem } from "../../api/index.ts";
 import { messageJson } from "../../api/message-json.ts";
+import type { Veil } from "../auth/veil.ts";
 import { nextRecords } from "./pages.ts";
 
-/** How often a stream shows that it is alive, and checks that its token still is. */
+/** How often a stream shows that it is alive. */
 const HEARTBEAT_MS = 5000;
 const PAGE_MESSAGES = 1000;
 
@@ -27,7 +28,8 @@ function eventOf(record: pb.Record): string {
 export interface StreamParts {
   scan: Scan;
   watch: Watch;
-  checkToken(): Promise<unknown>;
+  veil: Veil;
+  confirmToken(): Promise<void>;
   problemOf(error: unknown): Problem;
   /** Aborts when the caller hangs up. */
   signal: AbortSignal;
@@ -40,7 +42,7 @@ export class EventStream extends Readable {
 
   constructor(private readonly parts: StreamParts) {
     super({ objectMode: true, highWaterMark: 1 });
-    this.push(`retry: 1000\nid: ${formatCursor(parts.scan.cursor)}\n\n`);
+    this.push(`retry: 1000\n${this.#idLine()}`);
   }
 
   override _read(): void {
@@ -51,20 +53,23 @@ export class EventStream extends Readable {
   }
 
   async #pushNext(): Promise<void> {
-    const { scan, watch, checkToken, signal } = this.parts;
+    const { scan, watch, confirmToken, signal } = this.parts;
     for (;;) {
       if (!this.#more) await watch.wait(scan, this.#dueAtMs - performance.now(), signal);
       if (signal.aborted) return void this.push(null);
       const due = performance.now() >= this.#dueAtMs;
-      if (due) {
-        await checkToken();
-        this.#dueAtMs = performance.now() + HEARTBEAT_MS;
-      }
+      if (due) this.#dueAtMs = performance.now() + HEARTBEAT_MS;
       const { records, more } = await nextRecords(scan, PAGE_MESSAGES);
       this.#more = more;
+      if (records.length === 0 && !due) continue;
+      await confirmToken();
       // The last event of a batch carries the cursor: one for each message would outweigh the messages.
-      if (records.length > 0 || due)
-        return void this.push(`${records.map(eventOf).join("\n")}id: ${formatCursor(scan.cursor)}\n\n`);
+      return void this.push(records.map(eventOf).join("\n") + this.#idLine());
     }
+  }
+
+  #idLine(): string {
+    const { scan, veil } = this.parts;
+    return `id: ${veil.hide(formatCursor(scan.cursor))}\n\n`;
   }
 }

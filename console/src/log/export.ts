@@ -32,12 +32,14 @@ export async function* exportLines(
   scan: Scan,
   format: ExportQuery["format"],
   signal: AbortSignal,
+  confirmToken: () => Promise<void>,
 ): AsyncGenerator<string> {
   // Without the mark, Excel reads the file in the machine's legacy encoding.
   if (format === "csv") yield `${BYTE_ORDER_MARK}${COLUMNS.join(",")}\r\n`;
   const line = format === "csv" ? csvLine : (message: Message) => `${JSON.stringify(message)}\n`;
   for (let more = true; more && !signal.aborted; ) {
     const page = await nextPage(scan, 2000);
+    await confirmToken();
     more = page.more;
     let piece = "";
     for (const message of page.items) {

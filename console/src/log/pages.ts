@@ -6,11 +6,14 @@ import { messageJson } from "../../api/message-json.ts";
 import { mapInTurns } from "../in-turns.ts";
 import { Refusal } from "../problem.ts";
 
+export function badCursor(whose: string): Refusal {
+  return new Refusal(400, "bad_cursor", `this is not a cursor of ${whose}; pass one back exactly as it came`);
+}
+
 export function requireCursor(text: string, partitions: number): Cursor {
   const cursor = parseCursor(text, partitions);
   if (cursor) return cursor;
-  const detail = "this is not a cursor of this system's; pass one back exactly as it came";
-  throw new Refusal(400, "bad_cursor", detail);
+  throw badCursor("this system's");
 }
 
 export async function nextPage(scan: Scan, limit: number): Promise<{ items: Message[]; more: boolean }> {

@@ -1,6 +1,8 @@
 import { API_TOKEN, type InternalPublishOptions } from "../../../edge-client/src/internal.ts";
 import { type Client, EdgesealError } from "../../../edge-client/src/node.ts";
 import { within } from "../../../edge-client/src/waiting.ts";
+import { changesBetween } from "../../../lib/store/audit.ts";
+import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import type { Cleared, ClearQuery } from "../../api/index.ts";
 import { checkFilter, Refusal } from "../problem.ts";
 import { type Publisher, RECEIPT_TIMEOUT_MS, refusalOf } from "../publish/publisher.ts";
@@ -32,6 +34,11 @@ export class RetainedClearer {
     try {
       for await (const topics of batches(search, signal)) {
         session ??= await this.publisher.openSession();
+        // No script can hold both the entry and the messages. It goes first, so that nothing is cleared unrecorded.
+        const changes = changesBetween({}, { filter, count: topics.size });
+        await new GuardedWrite()
+          .audit({ actor: token, action: "retained.clear", target: "messages", changes })
+          .commit(this.store);
         await publishEmpty(session, token, topics);
         cleared += topics.size;
       }

@@ -1,4 +1,5 @@
 // The messages that sinks have set aside. A sink's field holds its index, and SINK/ID holds each record.
+import type { AuditEntry } from "../../../lib/store/audit.ts";
 import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
@@ -76,10 +77,11 @@ export class DeadLetters {
   }
 
   /** Marks these, or all, for the sink to send again. Gives how many there were. */
-  requestResend(sink: string, ids: string[] | undefined): Promise<number> {
-    return this.#change(sink, ({ items }) => {
+  requestResend(actor: string, sink: string, ids: string[] | undefined): Promise<number> {
+    return this.#change(sink, ({ items }, write) => {
       const chosen = items.filter(among(ids));
       for (const item of chosen) item.resend = true;
+      write.audit(entryOf(actor, "sink.resend", sink, chosen.length));
       return chosen.length;
     });
   }
@@ -97,10 +99,12 @@ export class DeadLetters {
   }
 
   /** Drops these, or all. Gives how many there were. */
-  drop(sink: string, ids: string[] | undefined): Promise<number> {
+  drop(actor: string, sink: string, ids: string[] | undefined): Promise<number> {
     return this.#change(sink, (index, write) => {
       if (!ids) index.overflowed = 0;
-      return this.#remove(sink, index, write, among(ids));
+      const count = this.#remove(sink, index, write, among(ids));
+      write.audit(entryOf(actor, "sink.drop", sink, count));
+      return count;
     });
   }
 
@@ -136,6 +140,10 @@ export class DeadLetters {
       if (await write.set(key, sink, this.#indexes.seal(sink, index)).commit(this.store)) return result;
     }
   }
+}
+
+function entryOf(actor: string, action: AuditEntry["action"], sink: string, count: number): AuditEntry {
+  return { actor, action, target: sink, changes: { count: { to: count } } };
 }
 
 function among(ids: string[] | undefined): (letter: Letter) => boolean {

@@ -9,10 +9,13 @@ import { isoTime, messageJson } from "../../api/message-json.ts";
 import { announceChange } from "../followers/leases.ts";
 import { checkName, notFound, quote, Refusal } from "../problem.ts";
 import { createSerial } from "../serial.ts";
+import { AuditedHash } from "../store/audited.ts";
+import { requireVersion } from "../versions.ts";
+import { auditedSink, sinkChanges } from "./audit.ts";
 import { sinkToken } from "./destination.ts";
 import { checkSettings, editedTls, editedUrl } from "./settings.ts";
 import type { SinkStatus } from "./status.ts";
-import { identityOf, StoredSinks } from "./stored.ts";
+import { identityOf, StoredSinks, sinkVersion } from "./stored.ts";
 import { newWebhookSecret } from "./webhook.ts";
 
 const MOST_SINKS = 1000;
@@ -20,6 +23,7 @@ const LETTER_PAGE_BYTES = 1024 * 1024;
 
 export class Sinks {
   readonly #stored: StoredSinks;
+  readonly #audited;
   readonly #serial = createSerial();
 
   constructor(
@@ -27,6 +31,7 @@ export class Sinks {
     private readonly status: SinkStatus,
   ) {
     this.#stored = new StoredSinks(log);
+    this.#audited = new AuditedHash(log.store, this.#stored.settings, auditedSink);
   }
 
   /** As of the last listing. */
@@ -39,17 +44,19 @@ export class Sinks {
   }
 
   /** Resolves once no follower uses the earlier settings. */
-  async put(name: string, settings: SinkSettings): Promise<Sink> {
+  async put(actor: string, name: string, settings: SinkSettings, ifMatch?: string): Promise<Sink> {
     checkName("a sink's name", name);
     checkSettings(settings);
-    const { sink, made } = await this.#serial(() => this.#store(name, settings));
+    const { sink, made } = await this.#serial(() => this.#store(actor, name, settings, ifMatch));
     await announceChange(this.log.store);
     return { ...(await this.status.of(name, sink)), secret: made };
   }
 
-  async remove(name: string): Promise<void> {
+  async remove(actor: string, name: string, ifMatch?: string): Promise<void> {
     const { store } = this.log;
-    const existed = await this.#stored.settings.delete(name);
+    const existed = await this.#audited.remove({ actor, action: "sink.remove" }, name, (present) =>
+      requireVersion(ifMatch, present && sinkVersion(present), name),
+    );
     if (existed) await announceChange(store);
     await this.#serial(async () => {
       if (await store.redis.hexists(this.#stored.settings.key, name)) return;
@@ -84,12 +91,16 @@ export class Sinks {
     return { items: await Promise.all(items), total: all.length, overflowed, cursor };
   }
 
-  async resendDeadLetters(name: string, ids: string[] | undefined): Promise<{ count: number }> {
-    return this.#announced(await this.#stored.letters.requestResend(name, ids));
+  async resendDeadLetters(
+    actor: string,
+    name: string,
+    ids: string[] | undefined,
+  ): Promise<{ count: number }> {
+    return this.#announced(await this.#stored.letters.requestResend(actor, name, ids));
   }
 
-  async dropDeadLetters(name: string, ids: string[] | undefined): Promise<{ count: number }> {
-    return this.#announced(await this.#stored.letters.drop(name, ids));
+  async dropDeadLetters(actor: string, name: string, ids: string[] | undefined): Promise<{ count: number }> {
+    return this.#announced(await this.#stored.letters.drop(actor, name, ids));
   }
 
   async #announced(count: number): Promise<{ count: number }> {
@@ -97,12 +108,18 @@ export class Sinks {
     return { count };
   }
 
-  async #store(name: string, given: SinkSettings): Promise<{ sink: pb.Sink; made?: string }> {
+  async #store(
+    actor: string,
+    name: string,
+    given: SinkSettings,
+    ifMatch: string | undefined,
+  ): Promise<{ sink: pb.Sink; made?: string }> {
     const { log } = this;
     const { settings, progress } = this.#stored;
     const { type, filter = "#", inbound = [], start = "oldest" } = given;
     const { sealed, value: present } = await settings.inspect(name);
     if (sealed && !present) throw new QuarantinedValue(settings.key, name);
+    requireVersion(ifMatch, present && sinkVersion(present), name);
     if (present && present.type !== type)
       throw new Refusal(
         409,
@@ -123,9 +140,20 @@ export class Sinks {
       tls: editedTls(present?.tls, given.tls),
       secret: given.secret ?? made ?? present?.secret,
     });
-    const write = new GuardedWrite().ifEquals(settings.key, name, sealed);
-    if (!(await write.set(settings.key, name, settings.seal(name, sink)).commit(log.store)))
+    const write = new GuardedWrite()
+      .ifEquals(settings.key, name, sealed)
+      .set(settings.key, name, settings.seal(name, sink))
+      .audit({
+        actor,
+        action: present ? "sink.change" : "sink.add",
+        target: name,
+        changes: sinkChanges(present, sink),
+      });
+    if (!(await write.commit(log.store))) {
+      const now = await settings.get(name);
+      requireVersion(ifMatch, now && sinkVersion(now), name);
       throw new Refusal(409, "conflict", `${quote(name)} was changed meanwhile; look at it, and try again`);
+    }
 
     // The followers see to the holds too, but there may be none running.
     if (present?.block && !sink.block) await this.#stored.releaseLog(name, log.store.partitions);
