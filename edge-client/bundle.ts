@@ -23,13 +23,28 @@ const UNUSED_CODECS = new RegExp(
   "gm",
 );
 
+// protobufjs skips unknown fields unless told to keep them, and the SDK never tells it to.
+const UNKNOWN_FIELD_KEEPING =
+  /^( +)if \(!reader\.discardUnknown\) \{\n.*\n.*\n\1}|^ +if \(message\.\$unknowns .*\n.*\n +writer\.raw\(.*/gm;
+// The codecs of repeated numbers. Were wire.proto to gain such a field, the build would stop.
+const PACKED = "(?:\\w+(?:32|64)|bool|float|double)s";
+const PACKED_CODECS = new RegExp(
+  `^\\w+\\.prototype\\.${PACKED} = (?:function[^]*?^}|\\w+\\.prototype.*);`,
+  "gm",
+);
+
 const dropUnused: Plugin = {
   name: "drop-unused",
   setup(bundler) {
     bundler.onLoad({ filter: UNUSED }, () => ({ contents: "module.exports = null;" }));
-    bundler.onLoad({ filter: /\/generated\/wire\.js$/ }, async ({ path }) => ({
-      contents: (await readFile(path, "utf8")).replace(UNUSED_CODECS, ""),
+    bundler.onLoad({ filter: /\/protobufjs\/src\/(reader|writer)\.js$/ }, async ({ path }) => ({
+      contents: (await readFile(path, "utf8")).replace(PACKED_CODECS, ""),
     }));
+    bundler.onLoad({ filter: /\/generated\/wire\.js$/ }, async ({ path }) => {
+      const code = await readFile(path, "utf8");
+      if (new RegExp(`\\.${PACKED}\\(`).test(code)) throw new Error("wire.proto now needs PACKED_CODECS");
+      return { contents: code.replace(UNUSED_CODECS, "").replace(UNKNOWN_FIELD_KEEPING, "") };
+    });
   },
 };
 
