@@ -9,6 +9,7 @@ import { addDashboard } from "./commands/dashboard.ts";
 import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
 import { addPack } from "./commands/pack.ts";
+import { addPage } from "./commands/page.ts";
 import { addPub } from "./commands/pub.ts";
 import { addRead } from "./commands/read.ts";
 import { addRetained } from "./commands/retained.ts";
@@ -37,6 +38,7 @@ for (const add of [
   addRead,
   addRetained,
   addRole,
+  addPage,
   addToken,
   addSink,
   addBackup,

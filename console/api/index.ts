@@ -4,6 +4,7 @@ import type { Message, StreamQuery } from "./messages.ts";
 import type { RouteInput, RouteName, RouteOutput } from "./routes.ts";
 
 export type * from "./clients.ts";
+export type * from "./device-pages.ts";
 export type * from "./messages.ts";
 export type * from "./retained.ts";
 export type * from "./sinks.ts";

@@ -2,6 +2,7 @@
 import type { Static, TObject, TSchema } from "typebox";
 import { clientRoutes } from "./clients.ts";
 import { List, NamedList } from "./common.ts";
+import { devicePageRoutes } from "./device-pages.ts";
 import * as messages from "./messages.ts";
 import * as retained from "./retained.ts";
 import { sinkRoutes } from "./sinks.ts";
@@ -121,6 +122,7 @@ export const routes = {
   "DELETE /consumers/:name": { summary: "Remove a consumer", scope: "read" },
 
   ...sinkRoutes,
+  ...devicePageRoutes,
 
   "GET /stats": { summary: "Describe the system now", scope: "stats", response: stats.Stats },
   "GET /stats/history": {

@@ -5,6 +5,7 @@ import {
   KeyRound,
   LogOut,
   MessagesSquare,
+  PanelTop,
   ShieldCheck,
   SunMoon,
   TabletSmartphone,
@@ -16,6 +17,7 @@ import { useAction } from "./hooks.ts";
 import { ClientPage } from "./pages/clients/client.tsx";
 import { ImportPage } from "./pages/clients/import.tsx";
 import { ClientsPage } from "./pages/clients/list.tsx";
+import { DevicePageSettings } from "./pages/device-page.tsx";
 import { MessagesPage } from "./pages/messages/messages.tsx";
 import { OverviewPage } from "./pages/overview/overview.tsx";
 import { RolesPage } from "./pages/roles.tsx";
@@ -41,6 +43,7 @@ const SECTIONS = [
     Page: MessagesPage,
   },
   { path: "roles", title: "Roles", Icon: ShieldCheck, scopes: ["admin"], Page: RolesPage },
+  { path: "device-page", title: "Device page", Icon: PanelTop, scopes: ["admin"], Page: DevicePageSettings },
   { path: "tokens", title: "Tokens", Icon: KeyRound, scopes: ["admin"], Page: TokensPage },
   { path: "sinks", title: "Sinks", Icon: Cable, scopes: ["admin"], Page: SinksPage },
 ] as const;

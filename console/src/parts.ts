@@ -12,6 +12,7 @@ import type { Addresses } from "./clients/issue.ts";
 import { Records } from "./clients/records.ts";
 import { Roles } from "./clients/roles.ts";
 import { Consumers } from "./consumers/consumers.ts";
+import { DevicePages } from "./device-pages.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
 import { Batches } from "./publish/batches.ts";
@@ -75,6 +76,7 @@ export function createParts(
     ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck },
     tokens: new Tokens(store, adminToken),
     clients: new Clients(store, records, directory, roles, addresses),
+    devicePages: new DevicePages(store, roles, directory),
     consumers: new Consumers(log, watch),
     batches: new Batches(log, records, publisher),
     requests: new Requests(publisher),

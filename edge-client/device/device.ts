@@ -2,11 +2,13 @@
 import { parseAccess } from "../../proto/ts/access.ts";
 import { type Client, connect, EdgesealError, type Message } from "../src/browser.ts";
 import { describe } from "../src/errors.ts";
-import { type InternalConnectOptions, ON_SEALED } from "../src/internal.ts";
+import { type InternalConnectOptions, ON_PAGE, ON_SEALED } from "../src/internal.ts";
 import { openIndexedDb } from "../src/storage/indexeddb.ts";
 import { ignore } from "../src/waiting.ts";
+import { PageSettings } from "./page-settings.ts";
 import { Replay } from "./replay.ts";
 import { Sampler } from "./sampler.ts";
+import { SENSORS } from "./sensors.ts";
 
 const COMMANDS_SHOWN = 50;
 
@@ -22,7 +24,10 @@ export interface Running {
   client: Client;
   sampler: Sampler;
   replay: Replay;
+  page: PageSettings;
 }
+
+const sensorsOf = (page: PageSettings) => SENSORS.filter(({ id }) => page.offers(id));
 
 async function otherGateway(name: string, gateway: string): Promise<string | undefined> {
   const secrets = await openIndexedDb("default").then(
@@ -96,19 +101,33 @@ export class Device {
     this.#changed();
   }
 
+  /** A tab without a link of its own follows what another tab has heard from the worker. */
+  onStorage(): void {
+    const client = this.running?.client;
+    if (client && client.status.state !== "online") this.#applyPage(PageSettings.recall(client.name));
+  }
+
   async #connect(link: string | undefined): Promise<void> {
     this.busy = true;
     this.problem = undefined;
     this.#changed();
+    // On enrolment the worker's first word comes before `connect` has given the client.
+    let earlyPage: string | undefined;
+    let onPage = (json: string): void => {
+      earlyPage = json;
+    };
     const options: InternalConnectOptions = {
       outbox: { whenFull: "wait" },
       [ON_SEALED]: (plaintext, sealed) => {
         this.lastSealed = { plaintext, sealed };
         this.#changed();
       },
+      [ON_PAGE]: (json) => onPage(json),
     };
     try {
-      this.#run(await connect(link, options));
+      const client = await connect(link, options);
+      onPage = (json) => this.#onPage(client, json);
+      this.#run(client, earlyPage);
       this.invite = undefined;
       history.replaceState(null, "", location.pathname + location.search);
     } catch (cause) {
@@ -118,12 +137,15 @@ export class Device {
     this.#changed();
   }
 
-  #run(client: Client): void {
+  #run(client: Client, pageJson: string | undefined): void {
+    const page = pageJson === undefined ? PageSettings.recall(client.name) : new PageSettings(pageJson);
     this.running = {
       client,
-      sampler: new Sampler(client, this.#changed),
+      sampler: new Sampler(client, sensorsOf(page), this.#changed),
       replay: new Replay(client, this.#changed),
+      page,
     };
+    if (pageJson !== undefined) this.#onPage(client, pageJson);
     client.on("pending", this.#changed);
     client.on("status", (status) => {
       const { state } = status;
@@ -152,6 +174,20 @@ export class Device {
     for (const audience of [client.name, "all"]) this.#listen(`commands/${audience}/#`);
   }
 
+  #onPage(client: Client, json: string): void {
+    if (this.running?.client !== client) return;
+    PageSettings.remember(client.name, json);
+    this.#applyPage(new PageSettings(json));
+  }
+
+  #applyPage(page: PageSettings): void {
+    if (!this.running) return;
+    this.running.page = page;
+    this.running.sampler.offer(sensorsOf(page));
+    if (!page.offers("csv")) this.running.replay.stop();
+    this.#changed();
+  }
+
   #listen(filter: string): void {
     const show = (command: Message): void => {
       this.commands = [command, ...this.commands].slice(0, COMMANDS_SHOWN);
@@ -176,6 +212,7 @@ export class Device {
     if (!running) return;
     running.sampler.stop(forget);
     running.replay.stop();
+    if (forget) PageSettings.remember(running.client.name, "");
     this.running = this.lastSealed = undefined;
     this.commands = [];
     this.commandCount = 0;

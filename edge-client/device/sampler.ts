@@ -2,6 +2,7 @@
 import type { Client } from "../src/api.ts";
 import { describe } from "../src/errors.ts";
 import { deferred, ignore, within } from "../src/waiting.ts";
+import { fieldsOf, recall, remember } from "./remembered.ts";
 import { SENSORS, type Sensor } from "./sensors.ts";
 
 const SETTINGS_KEY = "edgeseal/device/v1";
@@ -26,40 +27,47 @@ interface Settings {
   sensors: string[];
 }
 
-// Both throw where the user has blocked site data.
-function loadSettings(): Partial<Settings> {
-  try {
-    return JSON.parse(localStorage.getItem(SETTINGS_KEY) ?? "{}");
-  } catch {
-    return {};
-  }
-}
-
-function saveSettings(settings: Settings): void {
-  try {
-    localStorage.setItem(SETTINGS_KEY, JSON.stringify(settings));
-  } catch {}
-}
+const loadSettings = (): Partial<Settings> => fieldsOf(recall(SETTINGS_KEY));
+const saveSettings = (settings: Partial<Settings>): void => remember(SETTINGS_KEY, JSON.stringify(settings));
 
 export class Sampler {
   readonly states = new Map<Sensor, SensorState>();
   intervalMs: number;
+  offered: Sensor[];
   readonly #client: Client;
   readonly #changed: () => void;
   /** Ends the pauses under way. */
   readonly #sleepers = new Set<() => void>();
   #wakeLock: Promise<WakeLockSentinel | undefined> | undefined;
 
-  constructor(client: Client, changed: () => void) {
+  constructor(client: Client, offered: Sensor[], changed: () => void) {
     const { intervalMs = 1000, sensors = [] } = loadSettings();
     this.intervalMs = intervalMs;
+    this.offered = offered;
     this.#client = client;
     this.#changed = changed;
-    for (const sensor of SENSORS) if (sensors.includes(sensor.id) && sensor.present()) this.#start(sensor);
+    for (const sensor of offered) if (sensors.includes(sensor.id) && sensor.present()) this.#start(sensor);
+    this.keepScreenOn();
+  }
+
+  /** A sensor that is withdrawn stops, and stays off if it is offered again: a camera must not come on by itself. */
+  offer(offered: Sensor[]): void {
+    this.offered = offered;
+    for (const [sensor, { running }] of this.states) {
+      if (offered.includes(sensor)) continue;
+      running?.abort();
+      this.states.delete(sensor);
+    }
+    // The saved choice may be another tab's, so it is only narrowed.
+    const saved = loadSettings();
+    const kept = saved.sensors?.filter((id) => offered.some((sensor) => sensor.id === id));
+    if (kept?.length !== saved.sensors?.length) saveSettings({ ...saved, sensors: kept });
     this.keepScreenOn();
   }
 
   toggle(sensor: Sensor): void {
+    // Its switch stays on the screen until the next redraw.
+    if (!this.offered.includes(sensor)) return;
     const running = this.states.get(sensor)?.running;
     running?.abort();
     if (running) this.states.delete(sensor);

@@ -1,4 +1,5 @@
 // The sensors that a browser may have. Each is sampled on a timer, and published to sensors/NAME/ID.
+import type { SensorName } from "./sensor-names.ts";
 
 export interface Reading {
   payload: unknown;
@@ -13,7 +14,7 @@ export interface Source {
 }
 
 export interface Sensor {
-  id: "simulated" | "motion" | "orientation" | "location" | "battery" | "sound" | "camera";
+  id: Exclude<SensorName, "csv">;
   label: string;
   hint: string;
   /** It is sampled no faster than this. */

@@ -16,7 +16,7 @@ import {
 } from "./api.ts";
 import { checkPositive, storageError } from "./errors.ts";
 import type { Emitter } from "./events.ts";
-import { type InternalConnectOptions, ON_SEALED, SENDING } from "./internal.ts";
+import { type InternalConnectOptions, ON_PAGE, ON_SEALED, SENDING } from "./internal.ts";
 import type { Traffic } from "./link/conversation.ts";
 import type { Keyring } from "./link/keyring.ts";
 import { Link } from "./link/link.ts";
@@ -74,7 +74,7 @@ export class EdgeClient implements Client {
       ...parts,
       failFast,
       gateway: options.gateway,
-      traffic: { ...this.#traffic(parts.clock), onSealed: options[ON_SEALED] },
+      traffic: this.#traffic(parts.clock, options),
       onOutage: (status) =>
         status.state === "stopped" ? this.#onStop(status.error) : this.#subscriptions.onOutage(),
       // The page may be about to close.
@@ -195,7 +195,7 @@ export class EdgeClient implements Client {
     });
   }
 
-  #traffic(clock: Clock): Traffic {
+  #traffic(clock: Clock, options: InternalConnectOptions): Traffic {
     const subscriptions = this.#subscriptions;
     // A failure here leaves the streams where they are, for the next try.
     const adopt = (): void => void this.#outbox.adopt().catch(ignore);
@@ -208,6 +208,7 @@ export class EdgeClient implements Client {
         adopt();
       },
       onControl: (control) => {
+        if (control.ready || control.page) options[ON_PAGE]?.(control.page);
         for (const receipt of control.receipts) this.#sender?.receive(receipt as wire.Receipt);
         subscriptions.onControl(control);
         // A key that is due for renewal must seal no further window.
@@ -220,6 +221,7 @@ export class EdgeClient implements Client {
         subscriptions.onDown();
       },
       takeAcks: () => subscriptions.takeAcks(),
+      onSealed: options[ON_SEALED],
     };
   }
 

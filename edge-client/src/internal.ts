@@ -11,4 +11,9 @@ export const SENDING = Symbol("sending");
 /** A key of connect options: sees the last encoded `Publish` of each frame, and its ciphertext and tag. */
 export const ON_SEALED = Symbol("on sealed");
 export type OnSealed = (plaintext: Uint8Array, sealed: Uint8Array) => void;
-export type InternalConnectOptions = ConnectOptions & { [ON_SEALED]?: OnSealed };
+
+/** A key of connect options: sees `WorkerControl.page` as each session begins, even if empty, and when it changes. */
+export const ON_PAGE = Symbol("on page");
+export type OnPage = (json: string) => void;
+
+export type InternalConnectOptions = ConnectOptions & { [ON_SEALED]?: OnSealed; [ON_PAGE]?: OnPage };

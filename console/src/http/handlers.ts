@@ -3,6 +3,7 @@ import type { Parts } from "../parts.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
 import { backEndHandlers } from "./back-end-handlers.ts";
 import { clientHandlers } from "./client-handlers.ts";
+import { devicePageHandlers } from "./device-page-handlers.ts";
 import { messageHandlers } from "./message-handlers.ts";
 import type { Handlers } from "./route.ts";
 import { sinkHandlers } from "./sink-handlers.ts";
@@ -28,6 +29,7 @@ export function createHandlers(parts: Parts, gate: Gate): Handlers {
     "DELETE /retained": ({ token, query, signal }) => retained.clear(token.name, query, signal),
 
     ...sinkHandlers(parts),
+    ...devicePageHandlers(parts),
 
     "GET /stats": async () => monitor.stats(),
     "GET /stats/history": async ({ query }) => ({ items: monitor.history.read(query.range) }),

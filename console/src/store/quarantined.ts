@@ -7,6 +7,7 @@ import { quote, Refusal } from "../problem.ts";
 const NAMED_KINDS: Record<string, string> = {
   [keys.clients]: "client",
   [keys.roles]: "role",
+  [keys.pages]: "page setting",
   [consoleKeys.tokens]: "token",
   [consoleKeys.sinks]: "sink",
   [consoleKeys.consumers]: "consumer",

@@ -22,10 +22,12 @@ function explain({ status, durable }: Running["client"]): string {
 
 function Overview({ device, client }: { device: Device; client: Running["client"] }) {
   const { status } = client;
+  // An operator's title is the page's main heading.
+  const Name = device.running?.page.title ? "h2" : "h1";
   return (
     <section class="card overview" aria-label="Link">
       <div class="spread">
-        <h1 id="name">{client.name}</h1>
+        <Name id="name">{client.name}</Name>
         <span id="link" role="status" class={`pill ${status.state}`}>
           {STATES[status.state]}
         </span>
@@ -81,7 +83,9 @@ function Notices({ device }: { device: Device }) {
   );
 }
 
-function Dashboard({ device, running: { client, sampler, replay } }: { device: Device; running: Running }) {
+function Dashboard({ device, running }: { device: Device; running: Running }) {
+  const { client, sampler, replay, page } = running;
+  const hasSensors = sampler.offered.length > 0;
   const stopped = client.status.state === "stopped";
   const forget = (): void => {
     const unsent = client.pending > 0 ? ` Its ${count(client.pending)} unsent messages will be erased.` : "";
@@ -93,18 +97,20 @@ function Dashboard({ device, running: { client, sampler, replay } }: { device: D
       <div class="columns">
         <div class="column">
           <Overview device={device} client={client} />
-          {stopped ? <Enrol device={device} /> : <Sensors sampler={sampler} />}
+          {stopped ? <Enrol device={device} /> : hasSensors && <Sensors sampler={sampler} />}
         </div>
         <div class="column">
           <Commands device={device} />
-          <LastMessage last={device.lastSealed} />
-          {!stopped && <ReplayCard replay={replay} />}
+          {(hasSensors || page.offers("csv")) && <LastMessage last={device.lastSealed} />}
+          {!stopped && page.offers("csv") && <ReplayCard replay={replay} />}
         </div>
       </div>
       <footer>
-        <a href="lab/" target="_blank" rel="noopener">
-          Cipher lab
-        </a>
+        {!page.limited && (
+          <a href="lab/" target="_blank" rel="noopener">
+            Cipher lab
+          </a>
+        )}
         <button id="forget" type="button" class="bare danger" onClick={forget}>
           Forget this device
         </button>
@@ -119,8 +125,16 @@ export function App({ device }: { device: Device }) {
     <main class={running ? "" : "narrow"}>
       <header>
         <img src="icon.svg" alt="" width="28" height="28" />
-        <strong>edgeseal</strong>
-        <span class="muted">device</span>
+        {running?.page.title ? (
+          <h1 id="title" dir="auto">
+            {running.page.title}
+          </h1>
+        ) : (
+          <>
+            <strong>edgeseal</strong>
+            <span class="muted">device</span>
+          </>
+        )}
       </header>
       {running ? (
         <Dashboard device={device} running={running} />

@@ -1,6 +1,6 @@
 import { Activity, BatteryMedium, Camera, Compass, FlaskConical, MapPin, Mic } from "lucide-preact";
 import type { Sampler } from "../sampler.ts";
-import { SENSORS, type Sensor } from "../sensors.ts";
+import type { Sensor } from "../sensors.ts";
 
 const ICONS = {
   simulated: FlaskConical,
@@ -63,7 +63,7 @@ export function Sensors({ sampler }: { sampler: Sampler }) {
         </select>
       </div>
       <div>
-        {SENSORS.map((sensor) => (
+        {sampler.offered.map((sensor) => (
           <SensorRow key={sensor.id} sensor={sensor} sampler={sampler} />
         ))}
       </div>
