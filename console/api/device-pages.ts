@@ -2,7 +2,7 @@ import Type, { type Static } from "typebox";
 import { SENSOR_NAMES } from "../../edge-client/device/sensor-names.ts";
 import { Choice, Count, Exact, Text } from "./common.ts";
 
-const TITLE_CHARACTERS = 80;
+export const TITLE_CHARACTERS = 80;
 
 /** It goes in the query, since a site is free text, and a path cannot carry `..` or, through some proxies, a slash. */
 export const PageAudience = Exact({

@@ -6,10 +6,12 @@ import { SealedHash } from "../../lib/store/sealed-hash.ts";
 import builtInRoles from "../../proto/roles.json" with { type: "json" };
 import { keys } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
+import { TITLE_CHARACTERS } from "../api/device-pages.ts";
 import type { DevicePage, PageAudience, PageSettings } from "../api/index.ts";
+import { attributeValue, checkAttributes, checkText } from "./clients/attributes.ts";
 import type { Directory } from "./clients/directory.ts";
-import { REVOKED } from "./clients/records.ts";
 import type { Roles } from "./clients/roles.ts";
+import { isRevoked } from "./clients/states.ts";
 import { chunksInTurns } from "./in-turns.ts";
 import { invalid, notFound, quote, Refusal } from "./problem.ts";
 import { createSerial } from "./serial.ts";
@@ -18,13 +20,12 @@ import { requireVersion, versionOf } from "./versions.ts";
 
 /** Every worker reads them all again after each change. */
 const MOST_SETTINGS = 1000;
-const SITE_CHARACTERS = 256;
-const UNPRINTABLE = /[\p{Cc}\p{Surrogate}\u2028\u2029]/u;
+const WRITE_ATTEMPTS = 20;
 
 /** `role/NAME` or `site/VALUE`. */
 function fieldOf({ role, site }: PageAudience): string {
   if (role !== undefined && site === undefined) return `role/${role}`;
-  if (site !== undefined && role === undefined) return `site/${site.trim().normalize()}`;
+  if (site !== undefined && role === undefined) return `site/${site.normalize()}`;
   throw invalid("the query must have either role or site");
 }
 
@@ -38,15 +39,14 @@ function auditTarget(field: string): string {
   return field.replace("/", ":").replace(/[%/+#\p{Cc}]/gu, encodeURIComponent);
 }
 
-function checkLine(what: string, text: string): void {
-  if (text === "") throw invalid(`${what} must not be blank`);
-  if (UNPRINTABLE.test(text))
-    throw invalid(`${what} ${quote(text)} has a line break, a control character or broken Unicode`);
+function checkSite(site: string): void {
+  if (site === "") throw invalid("the site must not be blank");
+  checkAttributes({ site });
 }
 
-function checkSite(site: string): void {
-  checkLine("the site", site);
-  if ([...site].length > SITE_CHARACTERS) throw invalid(`a site has at most ${SITE_CHARACTERS} characters`);
+function checkTitle(title: string): void {
+  if (title.trim() === "") throw invalid("the title must not be blank");
+  checkText("a title", title, TITLE_CHARACTERS);
 }
 
 /** One form for each meaning, so that the order of the sensors makes no new version. */
@@ -61,6 +61,7 @@ const settingsOf = ({ title, sensors }: pb.PageSettings): PageSettings => tidy(t
 
 export class DevicePages {
   readonly #stored;
+  /** So that requests made together cannot all pass the check of `MOST_SETTINGS`. */
   readonly #serial = createSerial();
 
   constructor(
@@ -90,7 +91,7 @@ export class DevicePages {
     const field = fieldOf(audience);
     const { role, site } = audienceOf(field);
     if (site !== undefined) checkSite(site);
-    if (given.title !== undefined) checkLine("the title", given.title.trim());
+    if (given.title !== undefined) checkTitle(given.title);
     else if (!given.sensors) throw invalid("give a title, a list of sensors or both; or remove the settings");
     const settings = tidy(given.title, given.sensors);
     const sealed = this.#stored.seal(field, {
@@ -133,16 +134,15 @@ export class DevicePages {
     plan: (write: GuardedWrite, found: { exists: boolean; before?: PageSettings }) => Promise<void>,
   ): Promise<void> {
     return this.#serial(async () => {
-      // It fails only when another console's change got in first.
-      for (let committed = false; !committed; ) {
+      for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
         const { sealed, value } = await this.#stored.inspect(field);
         const before = value && settingsOf(value);
-        requireVersion(ifMatch, sealed && versionOf(before ?? "quarantined"), field);
+        requireVersion(ifMatch, before && versionOf(before), field);
         const write = new GuardedWrite().ifEquals(keys.pages, field, sealed);
         await plan(write, { exists: sealed !== undefined, before });
-        committed = await write.commit(this.store);
+        if (await write.commit(this.store)) return this.roles.announce();
       }
-      await this.roles.announce();
+      throw new Refusal(409, "conflict", `${quote(field)} is being changed by others; try again`);
     });
   }
 
@@ -153,10 +153,11 @@ export class DevicePages {
       if (soFar !== undefined) counts.set(field, soFar + 1);
     };
     for await (const chunk of chunksInTurns(await this.directory.entries())) {
-      for (const { role, state, attributes } of chunk) {
-        if (state === REVOKED) continue;
-        count(`role/${role}`);
-        for (const { name, value } of attributes) if (name === "site") count(`site/${value}`);
+      for (const client of chunk) {
+        if (isRevoked(client)) continue;
+        count(`role/${client.role}`);
+        const site = attributeValue(client.attributes, "site");
+        if (site !== undefined) count(`site/${site}`);
       }
     }
     return pages.map(([field, settings]) => ({

@@ -19,7 +19,7 @@ export function attributeValue(attributes: Attributes, name: string): string | u
 }
 
 /** macOS writes `ü` as two code points and a keyboard types it as one, so text is kept in one form, NFC. */
-function checkText(what: string, given: string, limit: number): string {
+export function checkText(what: string, given: string, limit: number): string {
   // Composing joins at most four code points, so longer text need not be looked at.
   const text = given.length > 4 * limit ? given : given.normalize("NFC");
   if (text.length > limit)

@@ -138,7 +138,7 @@ export class Roles {
       const changes = changesBetween(before, after);
       const write = new GuardedWrite().ifEquals(keys.roles, name, sealed);
       if (after) write.set(keys.roles, name, this.#stored.seal(name, { name, ...after }));
-      else write.delete(keys.roles, name);
+      else write.delete(keys.roles, name).delete(keys.pages, `role/${name}`);
       const entry = { actor: token.name, target: asTarget(name), changes };
       if (!after) write.audit({ ...entry, action: "role.remove" });
       else if (Object.keys(changes).length > 0) write.audit({ ...entry, action: "role.set" });
