@@ -2,6 +2,7 @@
 import type { Static, TObject, TSchema } from "typebox";
 import { clientRoutes } from "./clients.ts";
 import { List, NamedList } from "./common.ts";
+import { devicePageRoutes } from "./device-pages.ts";
 import * as messages from "./messages.ts";
 import * as retained from "./retained.ts";
 import { sinkRoutes } from "./sinks.ts";
@@ -137,6 +138,7 @@ export const routes = {
   "DELETE /consumers/:name": { summary: "Remove a consumer", ...reading },
 
   ...sinkRoutes,
+  ...devicePageRoutes,
 
   "GET /stats": { summary: "Describe the system now", scope: "stats", response: stats.Stats },
   "GET /stats/history": {

@@ -16,6 +16,7 @@ import { Roles } from "./clients/roles.ts";
 import { Sweeper } from "./clients/sweeper.ts";
 import type { Addresses } from "./clients/view.ts";
 import { Consumers } from "./consumers/consumers.ts";
+import { DevicePages } from "./device-pages.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
 import { Batches } from "./publish/batches.ts";
@@ -81,6 +82,7 @@ export function createParts(
     ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck, sites, logins },
     tokens: new Tokens(store, adminToken),
     clients: new Clients(store, records, directory, roles, addresses),
+    devicePages: new DevicePages(store, roles, directory),
     bulk: new Bulk(store, records, directory, roles, addresses),
     sweeper,
     consumers: new Consumers(log, watch, sites),
