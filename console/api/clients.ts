@@ -165,12 +165,14 @@ export const clientRoutes = {
   "GET /clients": {
     summary: "List or search clients",
     scope: "clients:read",
+    confines: true,
     query: ClientQuery,
     response: ClientPage,
   },
   "POST /clients": {
     summary: "Add a client",
     scope: "clients",
+    confines: true,
     body: NewClient,
     response: Grant,
     status: 201,
@@ -178,6 +180,7 @@ export const clientRoutes = {
   "POST /clients/import": {
     summary: "Add all the clients of a CSV file, or none",
     scope: "clients",
+    confines: true,
     query: ClientDefaults,
     consumes: "text/csv",
     response: List(Grant),
@@ -186,18 +189,21 @@ export const clientRoutes = {
   "POST /clients/bulk": {
     summary: "Change, invite again or revoke all the clients that match a search",
     scope: "clients",
+    confines: true,
     body: BulkChange,
     response: BulkResult,
   },
   "GET /clients/:name": {
     summary: "Describe a client",
     scope: "clients:read",
+    confines: true,
     response: Client,
     versioned: true,
   },
   "PATCH /clients/:name": {
     summary: "Change a client's role or attributes",
     scope: "clients",
+    confines: true,
     body: ClientChange,
     response: Client,
     versioned: true,
@@ -205,6 +211,7 @@ export const clientRoutes = {
   "POST /clients/:name/invite": {
     summary: "Invite a client again, ending its older secrets",
     scope: "clients",
+    confines: true,
     body: InviteOptions,
     response: Grant,
     versioned: true,
@@ -212,22 +219,25 @@ export const clientRoutes = {
   "POST /clients/:name/rotate": {
     summary: "Replace a client's secret; a credential is issued anew",
     scope: "clients",
+    confines: true,
     response: Grant,
     versioned: true,
   },
   "POST /clients/:name/revoke": {
     summary: "End a client's access and empty its inboxes",
     scope: "clients",
+    confines: true,
     response: Client,
     versioned: true,
   },
   "DELETE /clients/:name": {
     summary: "Forget a revoked or quarantined client",
     scope: "clients",
+    confines: true,
     versioned: true,
   },
 
-  "GET /roles": { summary: "List roles", scope: "clients:read", response: NamedList(Role) },
+  "GET /roles": { summary: "List roles", scope: "clients:read", confines: true, response: NamedList(Role) },
   "PUT /roles/:name": {
     summary: "Add or change a role",
     scope: "admin",

@@ -6,15 +6,17 @@ import type { Directory } from "./directory.ts";
 import { REMOVE, type Records } from "./records.ts";
 import { hasExpired } from "./states.ts";
 
-const SWEEP_MS = 5000;
+const SHORTEST_PAUSE_MS = 5000;
+const LONGEST_PAUSE_MS = 60_000;
+/** While a large fleet keeps changing, each sweep has the directory read it again. This keeps that to 2% of the time. */
+const PAUSE_PER_SWEEP = 50;
 
 /**
  * Removes the clients whose time is up. The worker shuts them out on time by itself, so a late sweep gives no access.
  * Every console sweeps: each removal is a compare-and-set, so only one of them makes it and records it.
  */
 export class Sweeper {
-  readonly #timer = setInterval(() => this.#tick(), SWEEP_MS);
-  #busy = false;
+  #timer: NodeJS.Timeout | undefined = setTimeout(() => this.#tick(), SHORTEST_PAUSE_MS);
 
   constructor(
     private readonly store: Store,
@@ -33,13 +35,17 @@ export class Sweeper {
   }
 
   close(): void {
-    clearInterval(this.#timer);
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
   }
 
   async #tick(): Promise<void> {
-    if (this.#busy || this.store.problem()) return;
-    this.#busy = true;
-    await this.run().catch((error) => this.store.log.debug(`expired clients not swept: ${describe(error)}`));
-    this.#busy = false;
+    const startMs = performance.now();
+    if (!this.store.problem())
+      await this.run().catch((error) =>
+        this.store.log.warn(`expired clients are yet to be removed: ${describe(error)}`),
+      );
+    const pauseMs = Math.min(PAUSE_PER_SWEEP * (performance.now() - startMs), LONGEST_PAUSE_MS);
+    if (this.#timer) this.#timer = setTimeout(() => this.#tick(), Math.max(pauseMs, SHORTEST_PAUSE_MS));
   }
 }
