@@ -55,6 +55,12 @@ test("what matches is cleared and counted once, whoever sent it, and the rest st
   expect((await system.cli(["retained", "clear", "site/+/old"])).stdout).toBe(
     "Cleared 0 retained messages.\n",
   );
+  const entries = async () =>
+    (await system.api.call("GET /messages", { query: { filter: "$audit/retained/#" } })).items;
+  await until(async () => (await entries()).length > 0, "the audit trail");
+  expect((await entries()).map(({ text }) => JSON.parse(text))).toMatchObject([
+    { actor: "admin", action: "retained.clear", changes: { filter: { to: "site/+/old" }, count: { to: 5 } } },
+  ]);
 });
 
 test("the clearing has a stream of its own, apart from the console's other messages", async () => {

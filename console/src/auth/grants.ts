@@ -1,11 +1,9 @@
 // Checks what a new token is limited to, and fills in the usual limits.
-import { topicProblem } from "../../../proto/ts/topics.ts";
 import type { NewToken, Scope, Token } from "../../api/index.ts";
+import { checkAttributes, toObject } from "../clients/attributes.ts";
 import { checkFilter, checkName, invalid, quote } from "../problem.ts";
 
 export const EVERY_TOPIC = { publish: ["#"], read: ["#", "$events/#"] };
-const MOST_CONDITIONS = 8;
-const LONGEST_VALUE = 256;
 
 export type Grants = Required<Pick<Token, "roles" | "publish" | "read" | "where">>;
 
@@ -18,19 +16,9 @@ function checkWhere({ scopes, where = {} }: NewToken): Grants["where"] {
     throw invalid(
       'a token with "where" cannot have the scope "stats", whose figures are the whole system\'s; "clients:read" gives it counts of its own clients',
     );
-  if (conditions.length > MOST_CONDITIONS)
-    throw invalid(`"where" may name up to ${MOST_CONDITIONS} attributes`);
-  return Object.fromEntries(
-    conditions.map(([name, given]) => {
-      checkName("an attribute's name", name);
-      const value = given.normalize("NFC");
-      if (value === "" || value.length > LONGEST_VALUE || topicProblem(value.replace(/[+#]/g, "_")))
-        throw invalid(
-          `in "where", the value of ${quote(name)} must be 1 to ${LONGEST_VALUE} printable characters`,
-        );
-      return [name, value];
-    }),
-  );
+  const blank = conditions.find(([, value]) => value.trim() === "");
+  if (blank) throw invalid(`"where" gives no value for ${quote(blank[0])}`);
+  return toObject(checkAttributes(where));
 }
 
 export function grantsOf(wanted: NewToken): Grants {

@@ -33,6 +33,8 @@ export function auditEntry(
   before: pb.ClientRecord | undefined,
   after: pb.ClientRecord | undefined,
 ): AuditEntry {
-  const changes = changesBetween(auditedFields(before), auditedFields(after));
+  // The revoked client whose name a new one takes may be another site's, and the new one's site reads this entry.
+  const isNew = verb === "add" || verb === "import";
+  const changes = changesBetween(auditedFields(isNew ? undefined : before), auditedFields(after));
   return { actor, action: `client.${verb}`, target: asTarget(name), changes };
 }

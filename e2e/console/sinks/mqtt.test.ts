@@ -89,6 +89,20 @@ test("the MQTT bridge carries messages both ways, with no echo, through outages 
   ).toBe(1);
 });
 
+test("a broker cannot write to the audit trail through the bridge", async () => {
+  const { url } = await startBroker();
+  const peer = await startPeer(url);
+  await peer.publish("$audit/token/forged", "{}", true);
+  const refusals = async () =>
+    (await system.metrics("console")).sum("edgeseal_console_sink_messages_total", {
+      sink: "forger",
+      result: "refused",
+    });
+  await addSink("forger", { type: "mqtt", url, filter: "none", inbound: ["$audit/#"] });
+  await until(refusals, "the refusal");
+  expect(await logged("$audit/token/forged")).toEqual([]);
+});
+
 test("a wrong password sets nothing aside, and a topic or a size that the broker refuses makes a dead letter", async () => {
   const { url } = await startBroker({
     access: ["topic readwrite picky/allowed"],

@@ -1,0 +1,200 @@
+// Walks every route of the OpenAPI document as the manager of Leeds, on a system that has York too. Everything of
+// York's has "york" in it. There is no Ghost: what she asks about York must be answered as it is about Ghost.
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Api, ApiError, type NewToken, type RouteName } from "../../console/api/index.ts";
+import { Scope } from "../../console/api/tokens.ts";
+import { problemOf } from "../../console/test/fixture.ts";
+import { startPickyWebhook } from "../../console/test/picky-webhook.ts";
+import { type Client, connect } from "../../edge-client/src/node.ts";
+import { type Probe, probesFor } from "../support/confined-probes.ts";
+import { type System, startSystem, until } from "../support/system.ts";
+
+const SCOPES = (Scope as unknown as { enum: Scope[] }).enum.filter(
+  (scope) => scope !== "admin" && scope !== "stats",
+);
+/** Fields that differ between two answers to the same request. */
+const PASSING = /"(cursor|lagMs|createdAt|lastSeenAt)":("[^"]*"|\d+)|^id: .*/gm;
+
+let system: System;
+let hook: Awaited<ReturnType<typeof startPickyWebhook>>;
+let documented: string[];
+const clients: Client[] = [];
+const managers: Record<string, Api> = {};
+const messageIds: Record<string, string> = { ghost: "$console/0000000000000000/1" };
+
+async function apiFor(name: string, where?: NewToken["where"]): Promise<Api> {
+  const body = { name, scopes: SCOPES, where, read: ["#", "$events/#", "$replies/#"] };
+  return new Api(system.consoleUrl, (await system.api.call("POST /tokens", { body })).token);
+}
+
+async function addSite(site: string): Promise<Client> {
+  const { api } = system;
+  const attributes = { site, [`${site}-note`]: `${site} only` };
+  const start = async (name: string, role: string) => {
+    const { text } = await system.addCredential(name, { role, attributes });
+    clients.push(await connect(text, { storage: "memory" }));
+    return clients.at(-1) as Client;
+  };
+  const [device, app] = [await start(`${site}-1`, "device"), await start(`${site}-app`, "app")];
+  await system.addCredential(`${site}-2`, { attributes });
+  await system.addInvite(`${site}-revoked`, { attributes });
+  await api.call("POST /clients/:name/revoke", { name: `${site}-revoked` });
+  await device.subscribe(`commands/${site}-1/echo`, (request) => void request.reply(site).catch(() => {}));
+  await device.publish(`sensors/${site}-1/t`, site, { retain: true });
+  await app.publish("commands/all/news", site);
+  const body = { topic: `commands/${site}-1/echo`, text: site };
+  await api.call("POST /requests", { body });
+  const { id } = await api.call("POST /messages", { body });
+  await until(async () => (await api.call("GET /deliveries", { query: { id } })).delivered, "the delivery");
+  messageIds[site] = id;
+  managers[site] = await apiFor(site, { site });
+  return app;
+}
+
+beforeAll(async () => {
+  [system, hook] = await Promise.all([startSystem(), startPickyWebhook()]);
+  const { api } = system;
+  const yorkApp = await addSite("york");
+  await yorkApp.subscribe("commands/leeds-1/other", (request) => void request.reply("york").catch(() => {}));
+  await managers.york.call("PUT /consumers/:name", { name: "york", body: {} });
+  await api.call("PUT /roles/:name", { name: "york", body: { publish: ["york/#"], subscribe: [] } });
+  await api.call("PUT /device-pages", { query: { site: "york" }, body: { title: "york" } });
+  await api.call("PUT /sinks/:name", {
+    name: "york",
+    body: { type: "webhook", url: hook.url, filter: "york" },
+  });
+
+  // One of Leeds's names was York's before.
+  const { text } = await system.addCredential("reused", { attributes: { site: "york" } });
+  const earlier = await connect(text, { storage: "memory" });
+  await earlier.publish("sensors/reused/t", "york");
+  await earlier.close();
+  await api.call("POST /clients/:name/revoke", { name: "reused" });
+  await system.addInvite("reused", { attributes: { site: "leeds" } });
+
+  await addSite("leeds");
+  await yorkApp.publish("sensors/leeds-1/t", "york");
+  const trail = async () =>
+    (await api.call("GET /messages", { query: { filter: "$audit/token/leeds" } })).items;
+  await until(async () => (await trail()).length > 0, "the audit trail");
+
+  const { paths } = await (await fetch(`${system.consoleUrl}/api/v1/openapi.json`)).json();
+  documented = Object.entries<object>(paths).flatMap(([path, methods]) =>
+    Object.keys(methods).map((method) => `${method.toUpperCase()} ${path.replace("{name}", ":name")}`),
+  );
+});
+
+afterAll(async () => {
+  await Promise.all(clients.map((client) => client.close()));
+  await system?.close();
+  hook?.close();
+});
+
+/** The status and the body. Of a stream, that is up to the end of its first batch. */
+async function ask(api: Api, route: RouteName, probe: Probe): Promise<string> {
+  try {
+    const answer = await api.fetch(route, probe as never);
+    let text = `${answer.status} `;
+    for await (const chunk of answer.body?.pipeThrough(new TextDecoderStream()) ?? []) {
+      text += chunk;
+      if (route === "GET /messages/stream" && text.split("\nid: ").length > 2) break;
+    }
+    return text;
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return `${error.problem.status} ${JSON.stringify(error.problem)}`;
+  }
+}
+
+async function walk(api: Api, site: string): Promise<{ route: string; answer: string }[]> {
+  const answers = [];
+  let cursor = "";
+  const probes = probesFor({ site, messageId: messageIds[site], cursor: () => cursor, url: hook.url });
+  for (const [route, list] of Object.entries(probes)) {
+    for (const probe of list()) {
+      const answer = await ask(api, route as RouteName, probe);
+      cursor = /"cursor":"([^"]+)"/.exec(answer)?.[1] ?? cursor;
+      answers.push({ route, answer });
+    }
+  }
+  return answers;
+}
+
+/** All that is York's or everyone's, by kind. */
+async function stateOfYork(): Promise<Record<string, unknown>> {
+  const { api } = system;
+  const { items } = await api.call("GET /messages", { query: { limit: 10_000 } });
+  return {
+    clients: (await api.call("GET /clients", { query: { search: "york" } })).items.map(
+      ({ version }) => version,
+    ),
+    messages: items.filter(({ topic }) => !/^(commands|sensors)\/leeds-1\//.test(topic)),
+    consumer: (await managers.york.call("GET /consumers/:name/messages", { name: "york", query: {} })).items,
+    tokens: await api.call("GET /tokens"),
+    roles: (await api.call("GET /roles")).items.map(({ version }) => version),
+    pages: (await api.call("GET /device-pages")).items.map(({ version }) => version),
+    sinks: (await api.call("GET /sinks")).items.map(({ version }) => version),
+  };
+}
+
+/** Everything that is wrong with what this token can do. */
+async function findFaults(api: Api, routes: string[]) {
+  const before = await stateOfYork();
+  const [ghost, york, own] = [await walk(api, "ghost"), await walk(api, "york"), await walk(api, "leeds")];
+  const after = await stateOfYork();
+  const blind = (answer: string) => answer.replace(PASSING, "").replace(/ghost|york/g, "SITE");
+  const faults = [
+    ...routes
+      .filter((route) => !own.some((each) => each.route === route))
+      .map((route) => `${route} is not walked`),
+    ...[...ghost, ...own]
+      .filter(({ answer }) => /york/i.test(answer))
+      .map(({ route }) => `${route} shows York`),
+    ...york
+      .filter(({ answer }, index) => blind(answer) !== blind(ghost[index].answer))
+      .map(({ route }) => `${route} tells York from Ghost`),
+    ...Object.keys(before)
+      .filter((kind) => JSON.stringify(before[kind]) !== JSON.stringify(after[kind]))
+      .map((kind) => `York's ${kind} changed`),
+  ];
+  return { faults: [...new Set(faults)], own };
+}
+
+test("no route shows a confined token another site, or lets it change one", async () => {
+  const { leeds } = managers;
+  const { faults, own } = await findFaults(leeds, documented);
+  expect(faults).toEqual([]);
+
+  // The walk would prove little if its requests failed for her own site too.
+  const { paths } = await (await fetch(`${system.consoleUrl}/api/v1/openapi.json`)).json();
+  const promised = documented.filter((route) => {
+    const [method, path] = route.replace(":name", "{name}").split(" ");
+    return paths[path][method.toLowerCase()].description.includes("kept to its own clients");
+  });
+  const worked = own.filter(({ answer }) => answer.startsWith("2")).map(({ route }) => route);
+  expect([...new Set(worked)].sort()).toEqual([...promised, "DELETE /session"].sort());
+  expect(own.find(({ route }) => route === "GET /deliveries")?.answer).toContain('"delivered":1');
+
+  // Counts carry no marker.
+  const { items, total } = await leeds.call("GET /clients", { query: {} });
+  expect([total, (await leeds.call("GET /roles")).items[0].clients]).toEqual([items.length, items.length]);
+
+  const body = { topic: "commands/leeds-1/other", text: "" };
+  expect((await problemOf(leeds.call("POST /requests", { body }))).detail).toMatch(/^(?!.*york).*withheld/);
+});
+
+test("the walk finds fault with a token that is not confined, and with a route that it does not know", async () => {
+  const { faults } = await findFaults(await apiFor("anywhere"), [...documented, "GET /new"]);
+  expect(faults).toEqual(
+    expect.arrayContaining([
+      "GET /new is not walked",
+      ...["clients", "messages", "messages/stream", "messages/export", "consumers/:name/messages"].map(
+        (path) => `GET /${path} shows York`,
+      ),
+      "GET /deliveries tells York from Ghost",
+      "GET /clients/:name tells York from Ghost",
+      "York's clients changed",
+      "York's messages changed",
+    ]),
+  );
+});
