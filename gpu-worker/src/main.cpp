@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/core.hpp"
+#include "crypto/key_file.hpp"
 #include "ops/log.hpp"
 #include "ops/server.hpp"
 #include "redis/store.hpp"
@@ -17,6 +18,8 @@ namespace {
 constexpr std::uint32_t kDefaultPartitions = 16;
 // After that, the leases are left to lapse.
 constexpr std::uint64_t kLeaveWithinMs = 3000;
+// A rotation leaves its new key in the file for longer than this before anything is sealed under it.
+constexpr std::uint64_t kKeyFileEveryMs = 250;
 
 std::atomic<bool> stopping = false;
 
@@ -41,12 +44,24 @@ redis::Endpoint redis_endpoint(const Settings& settings) {
   return endpoint;
 }
 
+// While the file cannot be read, the keys that it last held stay.
+void reread_key_file(const Settings& settings, crypto::Vault& vault) {
+  static std::string last_failure;
+  try {
+    vault.ring.offer(crypto::read_key_file(settings.master_key_file));
+    last_failure.clear();
+  } catch (const std::runtime_error& error) {
+    if (std::exchange(last_failure, error.what()) != error.what()) log::warn(last_failure);
+  }
+}
+
 // The number of partitions, which is recorded now if Redis is empty. Nothing if the worker is stopped first.
 std::optional<std::uint32_t> await_format(const Settings& settings, crypto::Vault& vault, redis::Store& store,
                                           OpsServer& ops) {
   std::string last_failure;
   while (!stopping) {
     store::Answer answer = store.ask(read_format());
+    reread_key_file(settings, vault);
     if (const auto* stored = std::get_if<store::Get::Answer>(&answer)) {
       if (const auto partitions = check_format(settings, vault, *stored)) return partitions;
       answer = store.ask(create_format(vault, settings.partitions.value_or(kDefaultPartitions)));
@@ -69,11 +84,17 @@ void write_log(const std::vector<LogLine>& lines) {
   }
 }
 
-void run(Core& core, redis::Store& store, OpsServer& ops) {
+void run(const Settings& settings, crypto::Vault& vault, Core& core, redis::Store& store, OpsServer& ops) {
+  std::uint64_t key_file_due_ms = 0;
   std::optional<std::uint64_t> leave_by_ms;
   Arrivals arrivals;
   for (;;) {
     const Now now = redis::read_clock();
+    // Before the step, so that a worker that stood still knows the key of what has arrived meanwhile.
+    if (now.steady_ms >= key_file_due_ms) {
+      key_file_due_ms = now.steady_ms + kKeyFileEveryMs;
+      reread_key_file(settings, vault);
+    }
     if (stopping && !leave_by_ms) {
       leave_by_ms = now.steady_ms + kLeaveWithinMs;
       core.leave();
@@ -89,7 +110,7 @@ void run(Core& core, redis::Store& store, OpsServer& ops) {
 }
 
 void serve(Settings& settings) {
-  crypto::Vault vault(crypto::read_master_key(settings.master_key_file));
+  crypto::Vault vault(crypto::read_key_file(settings.master_key_file));
   redis::Store store(redis_endpoint(settings), settings.durability == "relaxed");
   Metrics metrics;
   OpsServer ops(settings.ops_host, settings.ops_port, [&] { return metrics.page(); });
@@ -107,7 +128,7 @@ void serve(Settings& settings) {
   if (settings.durability == "relaxed")
     log::warn("--durability relaxed: a power cut may lose the last second of receipted messages");
   Core core(settings, vault, metrics, *engine, to_hex(crypto::random_bytes(8)), *partitions);
-  run(core, store, ops);
+  run(settings, vault, core, store, ops);
 }
 
 }  // namespace

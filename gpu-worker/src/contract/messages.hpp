@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "edgeseal/v1/relay.pb.h"
+#include "edgeseal/v1/status.pb.h"
 #include "edgeseal/v1/store.pb.h"
 #include "edgeseal/v1/wire.pb.h"
 

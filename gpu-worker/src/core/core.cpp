@@ -153,6 +153,7 @@ void Core::tick() {
   commons_.roles.tick();
   commons_.gateways.probe(owned());
   recheck_.tick();
+  key_watch_.tick();
 
   const Census counted = census();
   const double load = busyness(counted.active_sessions, std::exchange(opened_since_tick_, 0));

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "core/gauges.hpp"
+#include "core/key_watch.hpp"
 #include "core/leases.hpp"
 
 namespace edgeseal {
@@ -58,6 +59,7 @@ class Core {
   Commons commons_{context_, worker_};
   Partitions partitions_{context_.partitions};
   Leases leases_{context_, commons_.monitor, worker_};
+  KeyWatch key_watch_{context_, worker_};
   Retention retention_{context_, commons_.monitor};
   Recheck recheck_{context_, commons_, partitions_};
   Gauges gauges_{context_, partitions_};

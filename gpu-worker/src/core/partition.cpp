@@ -28,9 +28,10 @@ void Partition::load_state() {
   caller_.ask(store::LastIds{{keys.log}}, [this, &keys](store::LastIds::Answer& last) {
     const store::Get read{keys.state,
                           {std::string(kHeadField), std::string(kSkewField), std::string(kMarkedField),
-                           std::string(kRoutedField)}};
+                           std::string(kRoutedField), std::string(kAuditedField)}};
     caller_.ask(read, [this, last_id = last.ids[0]](store::Get::Answer& state) {
       transaction_.restore_log(state.values[0], state.values[1], last_id);
+      shared_audit_.restore(state.values[4]);
       ingest_.streams.load(caller_, sessions_.directory(), state.values[2],
                            [this, routed = state.values[3]] { load_subscriptions(routed); });
     });
@@ -58,6 +59,7 @@ void Partition::begin_serving() {
     if (head && *head < trail.routed()[log]) trail.set_routed(log, *head);
   }
   subscriptions_.review_all();
+  own_audit_.look();
   commons_.router.set_follower(number(), &subscriptions_.collector);
   commons_.gateways.announce(number(), caller_);
 }
@@ -139,6 +141,8 @@ void Partition::prepare() {
   flushing_ = stage_ == Stage::serving && transaction_.durable() && (admitting_ || lease_due);
   if (transaction_.durable()) subscriptions_.collector.prepare(admitting_);
   if (!flushing_ || !context_.budget.has_memory(number(), Budget::Use::message)) return;
+  own_audit_.flush();
+  shared_audit_.flush();
   events_.flush_changes();
   if (flush_due_ || leaving_) events_.flush_counts();
 }
@@ -156,6 +160,8 @@ void Partition::commit() {
   const auto answered = [this, lease_ms](const std::vector<LogEntry>& entries) {
     for (const LogEntry& entry : entries) commons_.router.route(number(), entry);
     committed_ = true;
+    own_audit_.committed();
+    shared_audit_.committed();
     if (lease_ms == 0) stage_ = Stage::left;
   };
   if (!flushing_) {
@@ -198,8 +204,10 @@ void Partition::tick(bool holding_back) {
   ingest_.holds.tick();
   ingest_.streams.tick();
   subscriptions_.tick();
+  if (number() == 0) shared_audit_.look();
   if (++ticks_ % kTicksPerIngressCheck == 0) check_ingress();
   if (ticks_ % kTicksPerSweep != 0) return;
+  own_audit_.look();
   ingest_.streams.forget_old();
   permits_.forget_expired();
   subscriptions_.segments.reports.forget_old();
@@ -227,7 +235,9 @@ Work Partition::work() const {
   if (!transaction_.durable() || left()) return Work::none;
   if (leaving_ || renewal_due_) return Work::now;
   if (stage_ != Stage::serving || !rights_known_) return Work::none;
-  const bool now = !transaction_.empty() || subscriptions_.dispatcher.busy() || retained_.busy() ||
+  const bool audits = (own_audit_.ready() || shared_audit_.ready()) &&
+                      context_.budget.has_memory(number(), Budget::Use::message);
+  const bool now = !transaction_.empty() || audits || subscriptions_.dispatcher.busy() || retained_.busy() ||
                    ingest_.holds.can_resume();
   return now ? Work::now : sessions_.work();
 }

@@ -8,6 +8,7 @@
 #include "delivery/subscriptions.hpp"
 #include "ingest/ingest.hpp"
 #include "sessions/sessions.hpp"
+#include "store/audit.hpp"
 
 namespace edgeseal {
 
@@ -61,6 +62,7 @@ class Partition final : Sessions::Listener {
   void ended(Session& session) override;
   void client_changed(Client& client) override;
   void roles_changed() override { subscriptions_.review_all(); }
+  void audited() override { own_audit_.look(); }
 
   void load();
   void load_state();
@@ -75,6 +77,9 @@ class Partition final : Sessions::Listener {
   store::Caller caller_{context_.calls};
   Transaction transaction_;
   Events events_{context_, transaction_};
+  AuditOutbox own_audit_{context_, transaction_, events_, transaction_.keys().audit};
+  // Only partition 0 looks at it.
+  AuditOutbox shared_audit_{context_, transaction_, events_, contract::keys::kSharedAudit};
   Permits permits_{context_, transaction_};
   RetainedWriter retained_{context_, transaction_, commons_.retained, commons_.cleaner};
   Sessions sessions_{context_,       caller_,           transaction_, events_,

@@ -40,6 +40,8 @@ void Recheck::tick() {
 void Recheck::changed(std::string_view key, const std::string& field, const std::string& sealed) {
   const std::optional<std::uint32_t> number = partition_of_key(key);
   if (!number) {
+    // The audit outbox is read again each second, and finds the value if it is still damaged.
+    if (key == contract::keys::kSharedAudit) return context_.quarantine.remove({key, field});
     commons_.roles.refresh();
     return;
   }

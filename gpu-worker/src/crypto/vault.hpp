@@ -6,37 +6,28 @@
 #include <string_view>
 
 #include "contract/bytes.hpp"
-#include "crypto/primitives.hpp"
+#include "crypto/key_ring.hpp"
 
 namespace edgeseal::crypto {
 
-// Where a value belongs: a key, and a hash field or stream entry id. It opens nowhere else.
-struct Place {
-  std::string_view key;
-  std::string_view field;
-};
-
-// Also turns core dumps off. Throws, naming the path and the cause.
-Key read_master_key(const std::string& path);
-
 class Vault {
  public:
-  explicit Vault(const Key& master_key);
-
-  // A key for another purpose, the same at every start.
-  [[nodiscard]] Key derive(std::string_view label, std::string_view salt = {}) const;
+  explicit Vault(const std::vector<Key>& file_keys);
+  explicit Vault(const Key& master_key) : Vault(std::vector{master_key}) {}
 
   std::string seal(Place place, std::string_view plaintext);
   std::optional<std::string> open(Place place, std::string_view sealed);
+  // The key that a value's header names, if it may open a value in that place.
+  [[nodiscard]] const MasterKey* key_of(Place place, std::string_view sealed) const;
+
+  KeyRing ring;
 
  private:
-  Aead& cipher_for(std::string_view salt);
+  Aead& cipher_for(const MasterKey& key, std::string_view header);
 
-  Key master_key_;
-  std::string version_and_key_id_;
   std::string salt_;
   std::uint64_t counter_ = 0;
-  TextMap<Aead> ciphers_;
+  TextMap<Aead> ciphers_;  // by the key's id and the salt
 };
 
 }  // namespace edgeseal::crypto

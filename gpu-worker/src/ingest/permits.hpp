@@ -9,8 +9,7 @@ namespace edgeseal {
 
 class Permits {
  public:
-  Permits(Context& context, Transaction& transaction)
-      : context_(context), transaction_(transaction), key_(context.vault.derive(contract::kPermitKeyLabel)) {}
+  Permits(Context& context, Transaction& transaction) : context_(context), transaction_(transaction) {}
 
   void load(store::Caller& caller, std::function<void()> then);
   [[nodiscard]] std::string issue(std::string_view client_id, std::string_view request_id,
@@ -22,7 +21,6 @@ class Permits {
  private:
   Context& context_;
   Transaction& transaction_;
-  crypto::Key key_;
   TextMap<std::uint64_t> spent_until_ms_;
 };
 

@@ -132,12 +132,16 @@ void Metrics::describe(const engine::Description& description) {
 
 std::string Metrics::page() const { return prometheus::TextSerializer().Serialize(registry_.Collect()); }
 
-std::string Metrics::status(const std::string& id, std::uint64_t time_ms) const {
+std::string host_name() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
+  return host.data();
+}
+
+std::string Metrics::status(const std::string& id, std::uint64_t time_ms) const {
   pb::ServiceStatus status;
   status.set_id(id);
-  status.set_host(host.data());
+  status.set_host(host_name());
   status.set_time_ms(time_ms);
   for (const auto& family : registry_.Collect()) {
     for (const auto& metric : family.metric) {

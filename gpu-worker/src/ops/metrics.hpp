@@ -15,6 +15,8 @@
 
 namespace edgeseal {
 
+std::string host_name();
+
 // Counted apart during a step, since a counter's increment is atomic.
 struct Volume {
   std::uint64_t messages = 0;

@@ -51,8 +51,8 @@ Encoded encode_one(const store::Commit& commit) {
 
 Encoded encode_one(const store::SwapClient& swap) {
   const PartitionKeys& keys = keys_of(swap.partition);
-  return with(script_on(scripts::kSwapClients, {keys.clients, keys.changes})
-                  .add(swap.change, swap.name, swap.before, swap.after),
+  return with(script_on(scripts::kSwapClients, {keys.clients, keys.changes, keys.audit})
+                  .add(swap.change, swap.audit_field, swap.audit, swap.name, swap.before, swap.after),
               [](const Reply& reply) { return store::SwapClient::Answer{reply.integer() == 0}; });
 }
 
@@ -84,6 +84,12 @@ Encoded encode_one(const store::Exists& exists) {
     for (std::size_t i = 0; i < count; ++i) answer.found.push_back(reply[i].integer() == 1);
     return answer;
   });
+}
+
+Encoded encode_one(const store::Erase& erase) {
+  Command command("HDEL", erase.key);
+  for (const std::string& field : erase.fields) command.add(field);
+  return with(command, [](const Reply&) { return store::Erase::Answer{}; });
 }
 
 Encoded encode_one(const store::Scan& scan) {

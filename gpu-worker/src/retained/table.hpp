@@ -52,7 +52,8 @@ class RetainedTable {
   };
 
   explicit RetainedTable(Context& context)
-      : topic_key_(context.vault.derive(contract::kTopicKeyLabel)), bytes_by_partition_(context.partitions) {}
+      : topic_key_(context.vault.ring.first().derive(contract::kTopicKeyLabel)),
+        bytes_by_partition_(context.partitions) {}
 
   void offer(Latest latest);
   void forget(Topics::iterator topic);

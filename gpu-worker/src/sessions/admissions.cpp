@@ -138,6 +138,7 @@ void Admissions::admit(const SessionPtr& session) {
   limits.set_in_flight_messages(settings.in_flight_messages);
   limits.set_in_flight_bytes(session->window_bytes());
   limits.set_heartbeat_ms(settings.heartbeat_ms);
+  update_page(client);
 }
 
 // Makes a confirmed session its socket's own, ending the one before.
@@ -157,6 +158,16 @@ void Admissions::review(Client& client) const {
   for (Session* session : client.sessions) {
     if (const pb::Reason objection = objection_to(*session)) session->end(objection);
   }
+  update_page(client);
+}
+
+void Admissions::update_page(const Client& client) const {
+  if (client.sessions.empty()) return;
+  const std::string page = roles.pages().json_for(client.record);
+  for (Session* session : client.sessions) {
+    if (session->live() && std::exchange(session->page, page) != page)
+      session->say().set_page(page.empty() ? "{}" : page);
+  }
 }
 
 void Admissions::tick(bool holding_back) {
@@ -168,6 +179,8 @@ void Admissions::tick(bool holding_back) {
     Session& session = *link.confirmed;
     if (route.gateway->gone) {
       session.end();
+    } else if (session.client->expired(context.now.wall_ms)) {
+      session.end(pb::REASON_REVOKED);
     } else if (now_ms - session.heartbeat_at_ms >= context.settings.heartbeat_ms) {
       session.heartbeat_at_ms = now_ms;
       if (session.unanswered_heartbeats++ == kSilentHeartbeats) {

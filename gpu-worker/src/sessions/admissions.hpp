@@ -28,7 +28,9 @@ struct Admissions {
 
   // Ends the client's sessions that its record no longer allows.
   void review(Client& client) const;
-  // Sends heartbeats, and ends the sessions that have gone quiet.
+  // Tells the client's sessions the device page's settings, if they have changed.
+  void update_page(const Client& client) const;
+  // Sends heartbeats, and ends the sessions that have gone quiet or whose client's time is up.
   void tick(bool holding_back);
   // For a session that has ended.
   void clear_away(Session& session);

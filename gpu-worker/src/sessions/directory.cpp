@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "store/audit.hpp"
 #include "store/values.hpp"
 
 namespace edgeseal {
@@ -16,11 +17,11 @@ bool is_name(std::string_view text) {
 }  // namespace
 
 pb::Reason Client::judge(std::string_view secret, std::uint64_t now_ms) const {
-  if (revoked()) return pb::REASON_REVOKED;
+  if (revoked() || expired(now_ms)) return pb::REASON_REVOKED;
   if (crypto::equal_in_constant_time(secret, record.secret())) {
-    const bool expired =
+    const bool too_late =
         record.state() == pb::CLIENT_STATE_INVITED && now_ms >= record.invite_expires_at_ms();
-    return expired ? pb::REASON_INVITE_EXPIRED : pb::REASON_UNSPECIFIED;
+    return too_late ? pb::REASON_INVITE_EXPIRED : pb::REASON_UNSPECIFIED;
   }
   for (const pb::DeadSecret& dead : record.dead_secrets()) {
     if (crypto::equal_in_constant_time(secret, dead.secret()) && dead.reason() != pb::REASON_UNSPECIFIED) {
@@ -127,18 +128,20 @@ void Directory::rotate(const ClientPtr& client, const crypto::Key& next_secret,
   record.clear_invite_expires_at_ms();
   record.clear_rotation_requested();
 
+  const bool enrols = client->record.state() == pb::CLIENT_STATE_INVITED;
   pb::Change change;
   change.add_clients(record.name());
+  change.set_audit(enrols);
   const std::string sealed = context_.vault.seal({keys_.clients, record.name()}, record.SerializeAsString());
-  caller_.ask(
-      store::SwapClient{keys_.partition, record.name(), client->sealed, sealed, change.SerializeAsString()},
-      [this, client, before = client->sealed, sealed,
-       then = std::move(then)](store::SwapClient::Answer& answer) {
-        // A later change, such as a revocation, may have been read already.
-        if (answer.swapped && client->sealed == before && !client->revoked())
-          update(client->record.name(), sealed);
-        then(answer.swapped);
-      });
+  store::SwapClient swap{keys_.partition, record.name(), client->sealed, sealed, change.SerializeAsString()};
+  if (enrols) std::tie(swap.audit_field, swap.audit) = seal_enrolment(context_, keys_.audit, record.name());
+  caller_.ask(std::move(swap), [this, client, before = client->sealed, sealed,
+                                then = std::move(then)](store::SwapClient::Answer& answer) {
+    // A later change, such as a revocation, may have been read already.
+    if (answer.swapped && client->sealed == before && !client->revoked())
+      update(client->record.name(), sealed);
+    then(answer.swapped);
+  });
 }
 
 }  // namespace edgeseal

@@ -32,6 +32,10 @@ struct Client {
   std::int64_t owed_bytes = 0;
 
   [[nodiscard]] bool revoked() const { return record.state() == pb::CLIENT_STATE_REVOKED; }
+  // Its time is up. A console will revoke and remove it.
+  [[nodiscard]] bool expired(std::uint64_t now_ms) const {
+    return record.expires_at_ms() != 0 && now_ms >= record.expires_at_ms();
+  }
   // Its rights are not known. It cannot connect, and all that it has stored is kept.
   [[nodiscard]] bool suspended(const Roles& roles) const {
     return quarantined || (!revoked() && !roles.knows(record.role()));

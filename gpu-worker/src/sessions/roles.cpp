@@ -18,15 +18,19 @@ std::string_view value_of(std::string_view placeholder, const pb::ClientRecord& 
   return "";
 }
 
-// Nothing if the client lacks an attribute that the filter names.
+// Attributes are free text. These would make a filter reach further than its role means it to.
+bool widens(std::string_view value) {
+  return value.find_first_of("/+#") != std::string_view::npos || value.starts_with('$') || value == "all";
+}
+
+// Nothing if the client lacks an attribute that the filter names, or has one that would widen it.
 std::optional<std::string> fill(std::string_view filter, const pb::ClientRecord& client) {
   std::string filled;
   for (Levels levels(filter); !levels.done();) {
     std::string_view level = levels.next();
     if (level.starts_with('{') && level.ends_with('}')) {
       level = value_of(level.substr(1, level.size() - 2), client);
-      // The console allows no such value. If one got in, it would widen the grant.
-      if (level.empty() || level.find_first_of("/+#") != std::string_view::npos) return std::nullopt;
+      if (level.empty() || widens(level)) return std::nullopt;
     }
     filled.append(level).append(levels.done() ? "" : "/");
   }
@@ -63,7 +67,10 @@ bool Grants::may_publish(std::string_view topic) const {
   return !topic.starts_with('$') && any_covers(publish, topic);
 }
 
-bool Grants::may_subscribe(std::string_view filter) const { return any_covers(subscribe, filter); }
+// Only an API token's scope opens the audit trail, whatever a role says.
+bool Grants::may_subscribe(std::string_view filter) const {
+  return Levels(filter).next() != contract::kAuditTopic && any_covers(subscribe, filter);
+}
 
 Grants grants_of(const pb::Role& role, const pb::ClientRecord& client) {
   Grants grants{fill_all(role.publish(), client), fill_all(role.subscribe(), client)};
@@ -89,7 +96,19 @@ void Roles::read() {
   caller_.scan(
       contract::keys::kRoles,
       [this](const std::string& name, const std::string& sealed) { reading_[name] = sealed; },
-      [this] { finish(true); }, [this](const store::Failure&) { finish(false); });
+      [this] { read_pages(); }, [this](const store::Failure&) { finish(false); });
+}
+
+void Roles::read_pages() {
+  const auto stored = std::make_shared<TextMap<std::string>>();
+  caller_.scan(
+      contract::keys::kPages,
+      [stored](const std::string& field, const std::string& sealed) { (*stored)[field] = sealed; },
+      [this, stored] {
+        if (pages_.update(context_, std::move(*stored))) ++version_;
+        finish(true);
+      },
+      [this](const store::Failure&) { finish(false); });
 }
 
 void Roles::finish(bool complete) {

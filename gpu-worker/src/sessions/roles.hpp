@@ -6,6 +6,7 @@
 
 #include "context.hpp"
 #include "contract/messages.hpp"
+#include "sessions/pages.hpp"
 
 namespace edgeseal {
 
@@ -34,16 +35,19 @@ class Roles {
   [[nodiscard]] bool refreshed(std::uint64_t ticket) const { return finished_ >= ticket; }
   void tick();
 
-  // Changes whenever an answer of the three methods below may have.
+  // Changes whenever an answer of the four methods below may have.
   [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] bool has(std::string_view name) const { return roles_.contains(name); }
   // False if there may be such a role, which cannot be read.
   [[nodiscard]] bool knows(std::string_view name) const;
   // A role that does not exist grants nothing.
   [[nodiscard]] Grants grants_for(const pb::ClientRecord& client) const;
+  // These are read with the roles.
+  [[nodiscard]] const Pages& pages() const { return pages_; }
 
  private:
   void read();
+  void read_pages();
   void finish(bool complete);
 
   Context& context_;
@@ -51,6 +55,7 @@ class Roles {
   TextMap<pb::Role> roles_;
   TextMap<std::string> stored_;  // sealed, as they were last read
   TextMap<std::string> reading_;
+  Pages pages_;
   bool complete_ = false;
   bool outdated_ = false;
   std::uint64_t changed_ = 0;  // the ticket of the last change that has yet to be read

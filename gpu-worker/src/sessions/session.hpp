@@ -67,6 +67,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   State state = State::unconfirmed;
   pb::Admission admission = pb::ADMISSION_UNSPECIFIED;  // to go out with the next reply
+  std::string page;                                     // the device page's settings, as they were last sent
   std::uint32_t previous_number = 0;
   std::uint64_t last_active_tick = 0;
   bool on_open_agenda = false;

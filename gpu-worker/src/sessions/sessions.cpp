@@ -66,6 +66,7 @@ void Sessions::take(const store::StreamNews& news) {
     if (pb::Change change; parse(change, entry.value)) all.MergeFrom(change);
   }
   directory_.reload(all);
+  if (all.audit()) listener_.audited();
   turn_ = Turn::to_admit;
 }
 
@@ -75,6 +76,7 @@ bool Sessions::apply_changes() {
     for (const auto& [name, client] : directory_.all()) {
       client->forget_grants();
       if (client->suspended(roles_)) admissions_.review(*client);
+      admissions_.update_page(*client);
     }
     listener_.roles_changed();
   }

@@ -34,6 +34,8 @@ class Sessions {
     virtual void ended(Session& session) = 0;
     virtual void client_changed(Client& client) = 0;
     virtual void roles_changed() = 0;
+    // The partition's audit outbox has something new.
+    virtual void audited() = 0;
 
    protected:
     ~Listener() = default;

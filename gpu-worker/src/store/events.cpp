@@ -48,16 +48,21 @@ void Events::flush_counts() {
 }
 
 void Events::publish(const std::string& client, std::string_view event, std::string json) {
+  pb::Content content;
+  content.set_topic(std::string(contract::kEventsTopic).append("/").append(client).append("/").append(event));
+  content.set_payload(std::move(json));
+  content.set_content_type("application/json");
+  content.set_captured_at_ms(static_cast<std::int64_t>(context_.now.wall_ms));
+  append(std::move(content));
+}
+
+void Events::append(pb::Content content) {
   pb::Record record;
   record.set_sender(std::string(contract::kWorkerClient));
   record.set_stream(stream_);
   record.set_number(++number_);
   record.set_received_at_ms(context_.now.wall_ms);
-  pb::Content& content = *record.mutable_content();
-  content.set_topic(std::string(contract::kEventsTopic).append("/").append(client).append("/").append(event));
-  content.set_payload(std::move(json));
-  content.set_content_type("application/json");
-  content.set_captured_at_ms(static_cast<std::int64_t>(context_.now.wall_ms));
+  *record.mutable_content() = std::move(content);
   transaction_.append(*copy_of(record));
 }
 

@@ -19,6 +19,8 @@ class Events {
   // Is logged at once, since the commit that moves the stream past the gap leaves no other trace of it.
   void skipped(const std::string& client, std::string_view stream, std::uint64_t first, std::uint64_t last);
   void quarantined(const std::string& client);
+  // Logs any message as the worker's own.
+  void append(pb::Content content);
 
   // While the log is full neither is called, and what waits here stays bounded.
   void flush_changes();

@@ -25,6 +25,7 @@ struct PartitionKeys {
   std::string ingress_data = named(contract::keys::kIngressData);
   std::string clients = named(contract::keys::kClients);
   std::string changes = named(contract::keys::kChanges);
+  std::string audit = named(contract::keys::kAudit);
   std::string presence = named(contract::keys::kPresence);
   std::string streams = named(contract::keys::kMarks);
   std::string permits = named(contract::keys::kPermits);
@@ -69,6 +70,7 @@ inline constexpr std::string_view kHeadField = "head";
 inline constexpr std::string_view kRoutedField = "routed";
 inline constexpr std::string_view kMarkedField = "marked";
 inline constexpr std::string_view kSkewField = "skew";
+inline constexpr std::string_view kAuditedField = "audited";
 inline constexpr std::string_view kLogBytesField = "log_bytes";
 
 }  // namespace edgeseal

@@ -7,11 +7,6 @@
 #include "store/values.hpp"
 
 namespace edgeseal {
-namespace {
-
-constexpr std::uint64_t kReplyWithinMs = Settings::kDayMs;
-
-}  // namespace
 
 Logged::Logged(const RecordView& record, std::string_view encoded, std::string_view topic)
     : encoded(encoded),

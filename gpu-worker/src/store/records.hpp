@@ -9,6 +9,8 @@
 
 namespace edgeseal {
 
+inline constexpr std::uint64_t kReplyWithinMs = Settings::kDayMs;
+
 // A record, encoded once for the log and every delivery, beside the little that routing needs of it.
 struct Logged {
   Logged(const RecordView& record, std::string_view encoded, std::string_view topic);

@@ -8,6 +8,7 @@ namespace {
 struct KeyFinder {
   std::string_view operator()(const Get& get) const { return get.key; }
   std::string_view operator()(const Exists& exists) const { return exists.key; }
+  std::string_view operator()(const Erase& erase) const { return erase.key; }
   std::string_view operator()(const Scan& scan) const { return scan.key; }
   std::string_view operator()(const LastIds& last) const { return last.keys.front(); }
   std::string_view operator()(const RollCall& /*call*/) const { return contract::keys::kWorkers; }

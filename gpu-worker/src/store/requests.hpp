@@ -71,6 +71,9 @@ struct SwapClient {
   std::string before;
   std::string after;
   std::string change;
+  // If the field is not empty, this goes into the partition's audit outbox.
+  std::string audit_field{};
+  std::string audit{};
   struct Answer {
     bool swapped;
   };
@@ -103,6 +106,13 @@ struct Exists {
   struct Answer {
     std::vector<bool> found;
   };
+};
+
+// Removes fields of a hash that belongs to no partition.
+struct Erase {
+  std::string_view key;
+  std::vector<std::string> fields;
+  struct Answer {};
 };
 
 // A page of a hash. A field that is there from the first page to the last comes at least once.
@@ -195,8 +205,8 @@ struct KindsOf {
   using Request = std::variant<Kinds...>;
   using Answer = std::variant<Failure, typename Kinds::Answer...>;
 };
-using Kinds = KindsOf<Acquire, Commit, SwapClient, TrimLog, Get, Exists, Scan, ReadLog, LastIds, Survey,
-                      Measure, RollCall, CreateFormat, Publish>;
+using Kinds = KindsOf<Acquire, Commit, SwapClient, TrimLog, Get, Exists, Erase, Scan, ReadLog, LastIds,
+                      Survey, Measure, RollCall, CreateFormat, Publish>;
 using Request = Kinds::Request;
 using Answer = Kinds::Answer;
 

@@ -11,7 +11,8 @@ add_executable(edgeseal-sim main.cpp)
 target_link_libraries(edgeseal-sim PRIVATE edgeseal_sim)
 add_test(NAME simulator COMMAND edgeseal-sim --seeds 30)
 
-add_executable(edgeseal-sim-test failures_test.cpp limits_test.cpp memory_test.cpp retained_test.cpp writes_test.cpp)
+add_executable(edgeseal-sim-test
+  audit_test.cpp failures_test.cpp limits_test.cpp memory_test.cpp retained_test.cpp writes_test.cpp)
 target_link_libraries(edgeseal-sim-test PRIVATE edgeseal_sim GTest::gtest_main)
 target_compile_options(edgeseal-sim-test PRIVATE -O0)
 set_target_properties(edgeseal-sim-test PROPERTIES UNITY_BUILD ON)

@@ -52,6 +52,19 @@ void Console::swap(const pb::ClientRecord& record, const std::string& before) {
       store::SwapClient{partition, record.name(), before, after, change.SerializeAsString()});
 }
 
+void Console::audit(std::string_view outbox, const std::string& topic) {
+  pb::AuditBatch batch;
+  pb::Content& entry = *batch.add_entries();
+  entry.set_topic(topic);
+  entry.set_payload("{}");
+  cluster_.node_of(outbox).model.put(outbox, topic, vault_.seal({outbox, topic}, batch.SerializeAsString()));
+  const std::optional<std::uint32_t> partition = partition_of_key(outbox);
+  if (!partition) return;
+  pb::Change change;
+  change.set_audit(true);
+  cluster_.node_of(outbox).append(keys_of(*partition).changes, change.SerializeAsString());
+}
+
 void Console::revoke(const std::string& name) {
   ++revoking_;
   try_to_revoke(name);

@@ -17,6 +17,9 @@ class Console {
   void revoke(const std::string& name);
   [[nodiscard]] bool revoking() const { return revoking_ > 0; }
 
+  // Puts an entry into an audit outbox, whose node must be up.
+  void audit(std::string_view outbox, const std::string& topic);
+
   // Whether a stored value is sound.
   bool opens(const Node& node, std::string_view key, std::string_view field) {
     return vault_.open({key, field}, node.model.get(key, field)).has_value();

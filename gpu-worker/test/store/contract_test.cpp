@@ -200,6 +200,15 @@ TYPED_TEST(StoreContract, ARecordIsSwappedOnlyIfItIsAsItWasRead) {
   EXPECT_EQ(values_after(this->store, this->keys.changes), Texts{"second hint"});
 }
 
+TYPED_TEST(StoreContract, AnAuditEntryIsStoredOnlyWithItsSwap) {
+  const std::string& outbox = this->keys.audit;
+  EXPECT_FALSE(ask(this->store, SwapClient{0, "door", "old", "new", "hint", "refused", "1"}).swapped);
+  EXPECT_TRUE(ask(this->store, SwapClient{0, "door", "", "new", "hint", "made", "2"}).swapped);
+  EXPECT_EQ(ask(this->store, Get{outbox, {"refused", "made"}}).values, (Texts{"", "2"}));
+  ask(this->store, Erase{outbox, {"refused", "made"}});
+  EXPECT_EQ(ask(this->store, Get{outbox, {"made"}}).values, Texts{""});
+}
+
 TYPED_TEST(StoreContract, ASurveyShowsTheStateAndTheHolds) {
   this->acquire("a");
   this->commit("a", {}, {{this->keys.state, {{"head", "h"}, {"routed", "r"}, {"marked", "m"}}, {}}});

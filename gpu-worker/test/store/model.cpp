@@ -74,6 +74,7 @@ Answer Model::answer(const SwapClient& request) {
   } else {
     put(keys.clients, request.name, request.after);
   }
+  if (!request.audit_field.empty()) put(keys.audit, request.audit_field, request.audit);
   append(keys.changes, request.change);
   return SwapClient::Answer{true};
 }
@@ -113,6 +114,11 @@ Answer Model::answer(const Exists& request) const {
 }
 
 // The cursor is the first field of the next page, behind a character that keeps it from being empty.
+Answer Model::answer(const Erase& request) {
+  for (const std::string& field : request.fields) erase(request.key, field);
+  return Erase::Answer{};
+}
+
 Answer Model::answer(const Scan& request) const {
   const Hash& fields = hash(request.key);
   auto next = request.cursor.empty() ? fields.begin() : fields.lower_bound(request.cursor.substr(1));

@@ -66,6 +66,7 @@ class Model {
   Answer answer(const TrimLog& request);
   Answer answer(const Get& request) const;
   Answer answer(const Exists& request) const;
+  Answer answer(const Erase& request);
   Answer answer(const Scan& request) const;
   Answer answer(const ReadLog& request) const;
   Answer answer(const LastIds& request) const;
