@@ -127,6 +127,26 @@ services:
     depends_on:
       gateway: { condition: service_healthy }
 
+  # docker compose run --rm key rotate. No other service may replace the key.
+  key:
+    <<: *confined
+    profiles: [key]
+    build: { context: ., dockerfile: deploy/Dockerfile, target: console }
+    entrypoint: [edgeseal, key]
+    command: [--help]
+    environment:
+      EDGESEAL_REDIS: redis://redis:6379
+      EDGESEAL_REDIS_PASSWORD_FILE: /secrets/trusted/redis.password
+      EDGESEAL_MASTER_KEY_FILE: /secrets/trusted/master.key
+    restart: "no"
+    healthcheck: { disable: true }
+    mem_limit: 512m
+    networks: [inner]
+    volumes:
+      - trusted-secrets:/secrets/trusted
+    depends_on:
+      redis: { condition: service_healthy }
+
   demo:
     <<: *confined
     profiles: [demo]

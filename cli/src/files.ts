@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import {
+  chmodSync,
+  chownSync,
   closeSync,
   fsyncSync,
   linkSync,
@@ -8,6 +10,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  type Stats,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
@@ -19,6 +22,7 @@ const CAUSES: Record<string, string> = {
   ENOTDIR: "part of that path is a file",
   EEXIST: "a file is in the way",
   ENOSPC: "the disk is full",
+  EBUSY: "it is mounted by itself, and so cannot be replaced; mount its folder instead",
   EROFS: "the file system is read-only",
   EACCES: `permission denied to uid ${process.getuid?.()}`,
 };
@@ -52,11 +56,15 @@ export function sync(path: string): void {
 }
 
 /** The file appears whole or not at all, even after a power cut. */
-function place(path: string, text: string, move: (from: string, to: string) => void): void {
+function place(path: string, text: string, move: (from: string, to: string) => void, like?: Stats): void {
   const draft = `${path}.${randomUUID()}.tmp`;
   try {
     try {
       writeFileSync(draft, text, { mode: 0o600, flag: "wx" });
+      if (like) {
+        chownSync(draft, like.uid, like.gid);
+        chmodSync(draft, like.mode);
+      }
       sync(draft);
       move(draft, path);
       sync(dirname(path));
@@ -68,8 +76,9 @@ function place(path: string, text: string, move: (from: string, to: string) => v
   }
 }
 
-export function writePrivateFile(path: string, text: string): void {
-  place(path, text, renameSync);
+/** With `like`, it gets that file's owner and mode. */
+export function writePrivateFile(path: string, text: string, like?: Stats): void {
+  place(path, text, renameSync, like);
 }
 
 /** Leaves an existing file as it is, and then returns false. */

@@ -8,6 +8,7 @@ import { addCrypt } from "./commands/crypt.ts";
 import { addDashboard } from "./commands/dashboard.ts";
 import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
+import { addKey } from "./commands/key.ts";
 import { addPack } from "./commands/pack.ts";
 import { addPub } from "./commands/pub.ts";
 import { addRead } from "./commands/read.ts";
@@ -40,6 +41,7 @@ for (const add of [
   addToken,
   addSink,
   addBackup,
+  addKey,
   addDemo,
   addDoctor,
   addCrypt,

@@ -6,7 +6,7 @@ import { createLogger } from "../../lib/service/log.ts";
 import { buildOps } from "../../lib/service/ops.ts";
 import { runService } from "../../lib/service/run.ts";
 import { readSecretFile } from "../../lib/service/settings.ts";
-import { parseMasterKey, Vault } from "../../proto/ts/vault.ts";
+import { vaultOf } from "../../lib/store/key-file.ts";
 import { FollowerThread } from "./followers/thread.ts";
 import { buildApp } from "./http/app.ts";
 import { createParts } from "./parts.ts";
@@ -17,7 +17,7 @@ const settings = readSettings();
 const log = createLogger(settings.logLevel);
 
 await runService(log, async () => {
-  const vault = new Vault(parseMasterKey(readSecretFile(settings.masterKeyFile, "the master key")));
+  const vault = vaultOf(settings.masterKeyFile);
   const adminToken = readSecretFile(settings.adminTokenFile, "the admin token");
   const addresses = {
     gateway: settings.gatewayUrl,

@@ -3,6 +3,7 @@ import { Log } from "../../lib/log/log.ts";
 import { Watch } from "../../lib/log/watch.ts";
 import type { Logger } from "../../lib/service/log.ts";
 import { RedisLink } from "../../lib/service/redis.ts";
+import { watchKeys } from "../../lib/store/key-watch.ts";
 import type { Vault } from "../../proto/ts/vault.ts";
 import { Tokens } from "./auth/tokens.ts";
 import { Clients } from "./clients/clients.ts";
@@ -52,6 +53,7 @@ export function createParts(
     ownSessions: Number(!publisher.problem()) + sinkStatus.crew.members.filter(({ linked }) => linked).length,
   }));
   const recheck = new Recheck({ store, directory, roles, publisher, monitor });
+  const closing = new AbortController();
   let started = false;
 
   /** Finishes what a crash may have cut short. Redis may also have come back as an older copy, or empty. */
@@ -84,6 +86,7 @@ export function createParts(
     failure: new Promise<never>((_, reject) => {
       const serial = createSerial();
       redis.on("ready", () => serial(resume).catch(reject));
+      watchKeys(store, "console", closing.signal).catch(reject);
     }),
 
     problem(): string | undefined {
@@ -91,6 +94,7 @@ export function createParts(
     },
 
     async close(): Promise<void> {
+      closing.abort();
       recheck.close();
       monitor.close();
       sinkStatus.close();

@@ -1,14 +1,13 @@
 // A test's view of what a local system keeps in Redis.
-import { readFileSync } from "node:fs";
 import type { Redis } from "ioredis";
 import { PartitionLog } from "../../lib/log/partition-log.ts";
+import { vaultOf as vaultOfFile } from "../../lib/store/key-file.ts";
 import { keyOf, partitionOf } from "../../proto/ts/redis.ts";
-import { parseMasterKey, Vault } from "../../proto/ts/vault.ts";
+import type { Vault } from "../../proto/ts/vault.ts";
 import type { System } from "../support/system.ts";
 import { readLog } from "./workload.ts";
 
-export const vaultOf = ({ folder }: System): Vault =>
-  new Vault(parseMasterKey(readFileSync(folder.masterKey, "utf8")));
+export const vaultOf = ({ folder }: System): Vault => vaultOfFile(folder.masterKey);
 
 /** One of the keys of that client's partition. */
 export const keyFor = (template: string, client: string): string => keyOf(template, partitionOf(client, 16));

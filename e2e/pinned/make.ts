@@ -8,10 +8,11 @@ import { connect } from "../../edge-client/src/node.ts";
 import { keyId } from "../../edge-client/src/protocol/handshake.ts";
 import constants from "../../proto/constants.json" with { type: "json" };
 import { helloPrefix, newFrame, splitFrames } from "../../proto/ts/frames.ts";
+import { parseKeyFile } from "../../proto/ts/key-ring.ts";
 import { keyOf, keys } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { suites } from "../../proto/ts/suites.ts";
-import { parseMasterKey, Vault } from "../../proto/ts/vault.ts";
+import { Vault } from "../../proto/ts/vault.ts";
 import { wire } from "../../proto/ts/wire.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
 import { BadLink } from "../support/bad-link.ts";
@@ -92,7 +93,7 @@ async function dumpRedis(system: System): Promise<string[]> {
 
 /** A worker forgets a mark after 30 days, so these are dated a century ahead. Of two like fields, the last counts. */
 async function postdateMarks(system: System, masterKey: string): Promise<void> {
-  const [redis, vault] = [system.redis(), new Vault(parseMasterKey(masterKey))];
+  const [redis, vault] = [system.redis(), new Vault(() => parseKeyFile(masterKey))];
   const later = pb.Mark.encode({ usedAtMs: Date.now() + 36_500 * 86_400_000 }).finish();
   for (const key of await redis.keys(keyOf(keys.marks, "*"))) {
     for (const field of await redis.hkeysBuffer(key)) {

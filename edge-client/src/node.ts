@@ -1,49 +1,8 @@
 // The SDK in Node.
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
-import WebSocket from "ws";
-import { loadAddonCiphers } from "../../native/ts/addon.ts";
-import type { Ciphers } from "../../native/ts/ciphers.ts";
-import constants from "../../proto/constants.json" with { type: "json" };
 import type { Connect } from "./api.ts";
-import { wasmCiphers } from "./ciphers.ts";
 import { connectOn } from "./connect.ts";
-import type { Platform, Socket } from "./platform.ts";
-import { openFiles } from "./storage/files.ts";
+import { nodePlatform } from "./node-platform.ts";
 
 export * from "./api.ts";
 
-/** The addon that EDGESEAL_ADDON names, else the one built beside this file, else `null`. */
-function findAddon(): Ciphers | null {
-  if (process.env.EDGESEAL_ADDON) return loadAddonCiphers(process.env.EDGESEAL_ADDON);
-  try {
-    const build = import.meta.url.endsWith(".ts") ? "../../build" : "..";
-    return loadAddonCiphers(fileURLToPath(new URL(`${build}/bin/edgeseal.node`, import.meta.url)));
-  } catch {
-    return null;
-  }
-}
-
-function defaultFolder(): string {
-  return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "edgeseal");
-}
-
-let addon: Ciphers | null | undefined;
-
-const node: Platform = {
-  async ciphers(suite) {
-    if (addon === undefined) addon = findAddon();
-    return addon ?? wasmCiphers(suite);
-  },
-  socket: (url, subprotocol) =>
-    new WebSocket(url, subprotocol, {
-      maxPayload: constants.frameBytes,
-      // Ciphertext does not compress.
-      perMessageDeflate: false,
-    }) as unknown as Socket,
-  storage: async (namespace, { folder = defaultFolder() }) => openFiles(resolve(folder), namespace),
-  fallsBackToMemory: false,
-};
-
-export const connect: Connect = (access, options) => connectOn(node, access, options);
+export const connect: Connect = (access, options) => connectOn(nodePlatform, access, options);

@@ -1,12 +1,16 @@
-import constants from "../../proto/constants.json" with { type: "json" };
-import { keys, partitionOf } from "../../proto/ts/redis.ts";
-import { pb } from "../../proto/ts/server.ts";
-import { type Place, type Vault, VaultError } from "../../proto/ts/vault.ts";
+import { partitionOf } from "../../proto/ts/redis.ts";
+import type { pb } from "../../proto/ts/server.ts";
+import { FORMAT_PLACE, type Place, type Vault, VaultError } from "../../proto/ts/vault.ts";
 import type { RedisCommands, RedisLink } from "../service/redis.ts";
 import { RedisWriter, type Write } from "../service/redis-writer.ts";
 import { Quarantine } from "./quarantine.ts";
 
 const FIELDS_PER_READ = 1000;
+/** A rotation does not wait for a process that has been silent for longer, so that one looks before it writes. */
+export const FORMAT_FRESH_MS = 3000;
+
+/** The value was sealed before this process learnt of a rotation, and was not written. */
+export class OutdatedKey extends Error {}
 
 /** Redis, and the key that opens what is in it. */
 export class SealedStore {
@@ -14,6 +18,8 @@ export class SealedStore {
   partitions: number[] = [];
   readonly quarantine = new Quarantine();
   readonly #writer: RedisWriter;
+  readonly #writing = new Set<Promise<unknown>>();
+  #formatReadAtMs = performance.now();
 
   constructor(
     readonly link: RedisLink,
@@ -29,30 +35,48 @@ export class SealedStore {
   }
 
   /** Resolves once the replicas of the node that holds `key` have the write too. */
-  write<Result>(key: string, write: Write<Result>): Promise<Result> {
-    return this.#writer.write(key, write);
+  async write<Result>(key: string, write: Write<Result>): Promise<Result> {
+    if (performance.now() - this.#formatReadAtMs > FORMAT_FRESH_MS) {
+      const { id } = this.vault.ring.current;
+      await this.followFormat();
+      if (id !== this.vault.ring.current.id) throw new OutdatedKey("the master key has just been rotated");
+    }
+    const writing = this.#writer.write(key, write);
+    this.#writing.add(writing);
+    return writing.finally(() => this.#writing.delete(writing));
+  }
+
+  /** Of those that have begun by now. */
+  async writesSettled(): Promise<void> {
+    await Promise.allSettled(this.#writing);
   }
 
   /** Gives false while no worker has written the format. Throws if this store is not ours to use. */
   async readFormat(): Promise<boolean> {
-    const sealed = await this.redis.hgetBuffer(keys.format, "sealed").catch(() => null);
+    const askedAtMs = performance.now();
+    const sealed = await this.redis.hgetBuffer(...FORMAT_PLACE).catch(() => null);
     if (!sealed) return false;
     let format: pb.Format;
     try {
-      format = pb.Format.decode(this.vault.open([keys.format, "sealed"], sealed));
+      format = this.vault.adopt(sealed);
     } catch (error) {
       if (!(error instanceof VaultError) || error.code !== "wrong_master_key") throw error;
       throw new Error(
         "the data in Redis was sealed under another master key; give --master-key-file that one",
       );
     }
-    if (format.version > constants.formatVersion) {
-      throw new Error(
-        `the data in Redis has format ${format.version}, which is newer than this program; upgrade it`,
-      );
-    }
-    this.partitions = Array.from({ length: format.partitions }, (_, partition) => partition);
+    this.#formatReadAtMs = askedAtMs;
+    if (this.partitions.length !== format.partitions)
+      this.partitions = Array.from({ length: format.partitions }, (_, partition) => partition);
     return true;
+  }
+
+  /** Likewise for a service that is running, which a damaged format need not stop. */
+  followFormat(): Promise<boolean> {
+    return this.readFormat().catch((error) => {
+      if (error instanceof VaultError && error.code === "forged") return false;
+      throw error;
+    });
   }
 
   partitionOf(name: string): number {

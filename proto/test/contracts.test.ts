@@ -1,7 +1,8 @@
 // The worker's side of these cases is in gpu-worker/test/pipeline.
 import { expect, test } from "vitest";
+import { parseKeyFile } from "../ts/key-ring.ts";
 import { covers, filterProblem, topicProblem } from "../ts/topics.ts";
-import { parseMasterKey, Vault } from "../ts/vault.ts";
+import { Vault } from "../ts/vault.ts";
 import topics from "../vectors/topics.json" with { type: "json" };
 import stored from "../vectors/vault.json" with { type: "json" };
 
@@ -17,7 +18,7 @@ test("a filter covers just the topics and filters that it should", () => {
   expect([...yes, ...no].filter(([filter, other]) => covers(filter, other))).toEqual(yes);
 });
 
-const vault = new Vault(parseMasterKey(stored.masterKey));
+const vault = new Vault(() => parseKeyFile(stored.masterKey));
 const sealed = Buffer.from(stored.sealed, "hex");
 
 test("a sealed value opens in its own place, and in no other", () => {

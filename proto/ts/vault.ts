@@ -1,33 +1,38 @@
 // Seals what is kept in Redis under the master key. proto/README.md gives the format.
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import constants from "../constants.json" with { type: "json" };
+import { KEY_ID_BYTES, KeyRing, MasterKey, type Place } from "./key-ring.ts";
+import { keys } from "./redis.ts";
+import { pb } from "./server.ts";
 
-const SALT_OFFSET = 9;
+export type { Place };
+
+const KEY_ID_OFFSET = 1;
+const SALT_OFFSET = KEY_ID_OFFSET + KEY_ID_BYTES;
 const COUNTER_OFFSET = 25;
-const HEADER_BYTES = 33;
+/** No two values have the same header. */
+export const HEADER_BYTES = 33;
 const TAG_BYTES = 16;
 const CACHED_SUBKEYS = 1024;
 
-/** Where a value belongs: a key, and a hash field or stream entry id. It opens nowhere else. */
-export type Place = readonly [key: string, field: string | Uint8Array];
+export const FORMAT_PLACE = [keys.format, "sealed"] as const;
 
 export class VaultError extends Error {
   constructor(
-    readonly code: "wrong_master_key" | "newer_format" | "forged",
+    readonly code: "wrong_master_key" | "old_key_missing" | "newer_format" | "forged",
     message: string,
   ) {
     super(message);
   }
 }
 
-export function newMasterKeyText(): string {
-  return `${randomBytes(32).toString("hex")}\n`;
+function failure(code: VaultError["code"], [key]: Place, cause: string): VaultError {
+  return new VaultError(code, `a value in ${key} ${cause}`);
 }
 
-export function parseMasterKey(text: string): Buffer {
-  const hex = text.trim();
-  if (!/^[0-9a-f]{64}$/i.test(hex)) throw new Error("a master key is 64 hexadecimal digits");
-  return Buffer.from(hex, "hex");
+/** Which key a value says that it was sealed under. */
+export function keyIdOf(sealed: Buffer): string {
+  return sealed.toString("hex", KEY_ID_OFFSET, SALT_OFFSET);
 }
 
 function associatedData(header: Uint8Array, place: Place): Buffer {
@@ -45,59 +50,76 @@ function nonceOf(header: Uint8Array): Buffer {
 }
 
 export class Vault {
-  readonly #masterKey: Uint8Array;
-  readonly #keyId: Buffer;
+  readonly ring: KeyRing;
   readonly #salt = randomBytes(COUNTER_OFFSET - SALT_OFFSET);
+  /** By the key's id and the salt. */
   readonly #subkeys = new Map<string, Buffer>();
   #counter = 0n;
 
-  constructor(masterKey: Uint8Array) {
-    this.#masterKey = masterKey;
-    this.#keyId = this.derive(constants.masterKeyIdLabel, SALT_OFFSET - 1);
-  }
-
-  /** A key for another purpose, the same at every start. */
-  derive(label: string, bytes = 32, salt: Uint8Array = new Uint8Array()): Buffer {
-    return Buffer.from(hkdfSync("sha256", this.#masterKey, salt, label, bytes));
+  /** Takes one key, or a function that reads the key file. */
+  constructor(source: Uint8Array | (() => MasterKey[])) {
+    this.ring = new KeyRing(typeof source === "function" ? source : () => [new MasterKey(source)]);
   }
 
   seal(place: Place, plaintext: Uint8Array): Buffer {
-    const header = Buffer.concat([Buffer.of(constants.vaultVersion), this.#keyId, this.#salt], HEADER_BYTES);
+    const { current } = this.ring;
+    const header = Buffer.alloc(HEADER_BYTES, constants.vaultVersion);
+    header.write(current.id, KEY_ID_OFFSET, "hex");
+    header.set(this.#salt, SALT_OFFSET);
     header.writeBigUInt64LE(this.#counter++, COUNTER_OFFSET);
-    const cipher = createCipheriv("aes-256-gcm", this.#subkey(this.#salt), nonceOf(header));
+    const cipher = createCipheriv("aes-256-gcm", this.#subkey(current, header), nonceOf(header));
     cipher.setAAD(associatedData(header, place));
     return Buffer.concat([header, cipher.update(plaintext), cipher.final(), cipher.getAuthTag()]);
   }
 
   open(place: Place, sealed: Buffer): Buffer {
-    const fail = (code: VaultError["code"], cause: string): never => {
-      throw new VaultError(code, `a value in ${place[0]} ${cause}`);
-    };
-    if (sealed.length < HEADER_BYTES + TAG_BYTES) fail("forged", "is cut short");
+    const key = this.#keyOf(place, sealed);
     const header = sealed.subarray(0, HEADER_BYTES);
-    if (header[0] !== constants.vaultVersion)
-      fail("newer_format", "is in a format that this version cannot read");
-    if (!this.#keyId.equals(header.subarray(1, SALT_OFFSET))) {
-      fail("wrong_master_key", "was sealed under another master key");
-    }
-    const subkey = this.#subkey(header.subarray(SALT_OFFSET, COUNTER_OFFSET));
-    const decipher = createDecipheriv("aes-256-gcm", subkey, nonceOf(header));
+    const decipher = createDecipheriv("aes-256-gcm", this.#subkey(key, header), nonceOf(header));
     decipher.setAAD(associatedData(header, place)).setAuthTag(sealed.subarray(-TAG_BYTES));
     const plaintext = decipher.update(sealed.subarray(HEADER_BYTES, -TAG_BYTES));
     try {
       decipher.final();
     } catch {
-      fail("forged", "was altered, or moved from another place");
+      throw failure("forged", place, "was altered, or moved from another place");
     }
     return plaintext;
   }
 
-  #subkey(salt: Buffer): Buffer {
-    const name = salt.toString("latin1");
+  /** The same value under the current key. */
+  reseal(place: Place, sealed: Buffer): Buffer {
+    return keyIdOf(sealed) === this.ring.current.id ? sealed : this.seal(place, this.open(place, sealed));
+  }
+
+  /** Opens the stored format, and from then on goes by its key ring. */
+  adopt(sealedFormat: Buffer): pb.Format {
+    const format = pb.Format.decode(this.open(FORMAT_PLACE, sealedFormat));
+    if (format.version > constants.keyRingFormatVersion) {
+      const message = `the data in Redis has format ${format.version}, which is newer than this program; upgrade it`;
+      throw new VaultError("newer_format", message);
+    }
+    if (this.ring.adopt(this.#keyOf(FORMAT_PLACE, sealedFormat), format)) return format;
+    throw new VaultError(
+      "old_key_missing",
+      "a rotation of the master key is unfinished, and the key file lacks the old key; copy the file that edgeseal key rotate wrote",
+    );
+  }
+
+  #keyOf(place: Place, sealed: Buffer): MasterKey {
+    if (sealed.length < HEADER_BYTES + TAG_BYTES) throw failure("forged", place, "is cut short");
+    if (sealed[0] !== constants.vaultVersion)
+      throw failure("newer_format", place, "is in a format that this version cannot read");
+    const key = this.ring.find(keyIdOf(sealed), place);
+    if (!key) throw failure("wrong_master_key", place, "was sealed under another master key");
+    return key;
+  }
+
+  #subkey(key: MasterKey, header: Buffer): Buffer {
+    const name = header.toString("latin1", KEY_ID_OFFSET, COUNTER_OFFSET);
     let subkey = this.#subkeys.get(name);
     if (!subkey) {
       if (this.#subkeys.size >= CACHED_SUBKEYS) this.#subkeys.clear();
-      subkey = this.derive(constants.vaultKeyLabel, 32, salt);
+      subkey = key.derive(constants.vaultKeyLabel, 32, header.subarray(SALT_OFFSET, COUNTER_OFFSET));
       this.#subkeys.set(name, subkey);
     }
     return subkey;

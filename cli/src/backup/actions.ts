@@ -4,14 +4,15 @@ import { type FileHandle, link, open, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { pb } from "../../../proto/ts/server.ts";
 import { fileError, sync } from "../files.ts";
 import { dataFolder } from "../local/data-folder.ts";
 import { currentRun } from "../local/run-record.ts";
 import { counted, note, withProgress } from "../output.ts";
+import { readKeyFile, type StoreSettings, withStore } from "../store/access.ts";
 import { copyStore, countPartitions } from "./copy.ts";
 import { decodeBackup, encodeBackup } from "./file.ts";
-import { checkTarget, replaceStore } from "./replace.ts";
-import { readMasterKey, type StoreSettings, withStore } from "./store.ts";
+import { adoptFormatIn, checkTarget, replaceStore } from "./replace.ts";
 
 const STANDARD_STREAM = "-";
 
@@ -36,7 +37,7 @@ export async function backUp(path: string, settings: StoreSettings): Promise<voi
     throw new Error("a backup is not text; name a file, or redirect the output");
   if (!piped && existsSync(path))
     throw new Error(`${path} exists, and a backup replaces nothing; give another name`);
-  const key = readMasterKey(settings);
+  const key = readKeyFile(settings);
   await withStore(settings, async (redis) => {
     const chunks = encodeBackup(copyStore(redis, await countPartitions(redis, key), key), key);
     await withProgress(
@@ -67,7 +68,7 @@ export async function restore(path: string, settings: StoreSettings & { replace?
   const folder = dataFolder(settings.data);
   if (!settings.redis && currentRun(folder))
     throw new Error(`edgeseal is running on ${folder.root}; stop it first`);
-  const key = readMasterKey(settings);
+  const key = readKeyFile(settings);
   const file = await openInput(path);
   try {
     const records = () => decodeBackup(file, path === STANDARD_STREAM ? "the input" : path, key);
@@ -75,12 +76,13 @@ export async function restore(path: string, settings: StoreSettings & { replace?
     for await (const { start, fields, entries } of records()) {
       takenAtMs = start?.takenAtMs ?? takenAtMs;
       for (const value of (fields ?? entries)?.values ?? []) bytes += value.length;
+      adoptFormatIn(new pb.BackupRecord.Part(fields ?? {}), key.vault);
     }
     const invites = await withStore(settings, async (redis) => {
       await checkTarget(redis, bytes, settings.replace ?? false);
       return withProgress(
         () => "Restoring",
-        () => replaceStore(redis, records(), key.vault),
+        () => replaceStore(redis, records(), key.vault, takenAtMs),
       );
     });
     note(

@@ -7,13 +7,12 @@ import { afterEntry, entryId, isBefore, type Point, START } from "../../../lib/l
 import { type LogStore, PartitionLog, STATE } from "../../../lib/log/partition-log.ts";
 import { readPieces } from "../../../lib/log/pieces.ts";
 import type { RedisCommands } from "../../../lib/service/redis.ts";
-import constants from "../../../proto/constants.json" with { type: "json" };
 import { isPerPartition, type KeySpec, keyOf, keys, keyTable } from "../../../proto/ts/redis.ts";
-import { pb } from "../../../proto/ts/server.ts";
-import { VaultError } from "../../../proto/ts/vault.ts";
+import type { pb } from "../../../proto/ts/server.ts";
+import { FORMAT_PLACE, keyIdOf } from "../../../proto/ts/vault.ts";
+import { adoptFormat, type KeyFile } from "../store/access.ts";
 import type { Item } from "./file.ts";
 import { neededAfter } from "./needed.ts";
-import type { MasterKey } from "./store.ts";
 
 type Pair = [name: Buffer, value: Buffer];
 
@@ -41,22 +40,12 @@ const bytesOf = (pairs: Pair[]): number => pairs.reduce((sum, [, value]) => sum 
 const countAfter = (pairs: Pair[]): number =>
   bytesOf(pairs) < pairs.length * 16_384 ? MOST_PER_READ : FEWEST_PER_READ;
 
-export async function countPartitions(redis: RedisCommands, { vault, path }: MasterKey): Promise<number> {
-  const sealed = await redis.hgetBuffer(keys.format, "sealed");
-  if (!sealed) throw new Error("this Redis holds no edgeseal system; check --data or --redis");
-  const newer = new Error("the data in Redis is in a newer format than this version reads; upgrade edgeseal");
-  let format: pb.Format;
-  try {
-    format = pb.Format.decode(vault.open([keys.format, "sealed"], sealed));
-  } catch (error) {
-    if (!(error instanceof VaultError) || error.code === "forged") throw error;
-    if (error.code === "newer_format") throw newer;
-    throw new Error(
-      `the data in Redis was sealed under another master key than ${path}; give that one with --master-key-file`,
-    );
-  }
-  if (format.version > constants.formatVersion) throw newer;
-  return format.partitions;
+export async function countPartitions(redis: RedisCommands, key: KeyFile): Promise<number> {
+  const { partitions } = await adoptFormat(redis, key);
+  // Such a backup would need both keys.
+  if (key.vault.ring.rotating)
+    throw new Error("the master key is being rotated; let that end, or run edgeseal key rotate again");
+  return partitions;
 }
 
 /** A cluster's transaction cannot span slots, so there each group has an instant of its own. */
@@ -144,7 +133,7 @@ function hashesIn(table: KeySpec[]): { shared: string[]; perPartition: string[] 
 export async function* copyStore(
   redis: RedisCommands,
   partitions: number,
-  key: MasterKey,
+  key: KeyFile,
   table = keyTable,
 ): AsyncGenerator<Item> {
   const { shared, perPartition } = hashesIn(table);
@@ -173,6 +162,9 @@ export async function* copyStore(
     yield* inboxes(redis, partition, stored(keys.labels, partition));
     for (const name of named(unchanged, partition)) yield* hash(name, hashes.get(name));
   }
+  const format = await redis.hgetBuffer(...FORMAT_PLACE);
+  if (format && keyIdOf(format) !== key.vault.ring.current.id)
+    throw new Error("the master key was rotated during the backup; run it again");
   for (const name of [...shared.filter((name) => name !== keys.format), keys.format])
     yield* hash(name, hashes.get(name));
 }

@@ -4,7 +4,7 @@ import type { FileHandle } from "node:fs/promises";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { pb } from "../../../proto/ts/server.ts";
 import { type Place, VaultError } from "../../../proto/ts/vault.ts";
-import type { MasterKey } from "./store.ts";
+import type { KeyFile } from "../store/access.ts";
 
 export type Item = pb.BackupRecord.$Properties;
 
@@ -19,10 +19,7 @@ const placeOf = (id: Buffer, index: number): Place => [
   Buffer.concat([id, Buffer.from(`${index}`)]),
 ];
 
-export async function* encodeBackup(
-  items: AsyncIterable<Item>,
-  { vault }: MasterKey,
-): AsyncGenerator<Buffer> {
+export async function* encodeBackup(items: AsyncIterable<Item>, { vault }: KeyFile): AsyncGenerator<Buffer> {
   const id = randomBytes(ID_BYTES);
   let index = 0;
   const sealed = (item: Item): Buffer => {
@@ -41,7 +38,7 @@ export async function* encodeBackup(
 export async function* decodeBackup(
   file: FileHandle,
   name: string,
-  key: MasterKey,
+  key: KeyFile,
 ): AsyncGenerator<pb.BackupRecord> {
   const damaged = (how: string): Error =>
     new Error(`${name} ${how}; use another copy of it, or another backup`);
@@ -74,7 +71,7 @@ export async function* decodeBackup(
       if (index > 0 || error.code === "forged") throw damaged("is damaged");
       if (error.code === "newer_format") throw newer;
       throw new Error(
-        `${name} was made under another master key than ${key.path}; give that one with --master-key-file`,
+        `${name} was made under another master key than ${key.path}; give that one with --master-key-file. A rotation leaves the old key in ${key.path}.retired-DATE`,
       );
     }
     if ((record.start?.formatVersion ?? 0) > constants.formatVersion) throw newer;

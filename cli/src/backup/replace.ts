@@ -1,15 +1,23 @@
 // Makes a Redis hold what a backup holds.
 
 import type { RedisCommands } from "../../../lib/service/redis.ts";
+import { ACTORS, sealAudit } from "../../../lib/store/audit.ts";
 import { keys, specOf } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
-import { type Vault, VaultError } from "../../../proto/ts/vault.ts";
-import { primariesOf } from "./store.ts";
+import { FORMAT_PLACE, type Vault, VaultError } from "../../../proto/ts/vault.ts";
+import { primariesOf } from "../store/access.ts";
 
 const ALL_KEYS = "es:*";
 const MiB = 1024 * 1024;
 
 const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/** What a restore seals must be under the key of the backup's own format. */
+export function adoptFormatIn({ key, names, values }: pb.BackupRecord.Part, vault: Vault): void {
+  if (key !== keys.format) return;
+  const sealed = values[names.findIndex((name) => asBuffer(name).toString() === FORMAT_PLACE[1])];
+  if (sealed) vault.adopt(asBuffer(sealed));
+}
 
 /** Throws, with nothing changed, unless the backup can take the place of what is there. */
 export async function checkTarget(redis: RedisCommands, bytes: number, replace: boolean): Promise<void> {
@@ -68,6 +76,7 @@ export async function replaceStore(
   redis: RedisCommands,
   records: AsyncIterable<pb.BackupRecord>,
   vault: Vault,
+  takenAtMs: number,
 ): Promise<number> {
   await erase(redis);
   let invites = 0;
@@ -84,6 +93,15 @@ export async function replaceStore(
     if (fields) await redis.hset(key, new Map(pairs));
     else await Promise.all(pairs.map(([id, value]) => redis.xadd(key, id, keys.entryField, value)));
   }
-  await redis.hdel(keys.format, "restoring");
+  const target = new Date(takenAtMs).toISOString();
+  const audit = sealAudit(vault, keys.sharedAudit, [
+    { actor: ACTORS.operator, action: "backup.restore", target },
+  ]);
+  const replies = await redis
+    .multi()
+    .hset(keys.sharedAudit, ...audit)
+    .hdel(keys.format, "restoring")
+    .exec();
+  for (const [error] of replies ?? []) if (error) throw error;
   return invites;
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { newMasterKeyText } from "../../../proto/ts/vault.ts";
+import { formatKeyFile, MasterKey } from "../../../proto/ts/key-ring.ts";
 import { createPrivateFile, makePrivateFolder, readFile } from "../files.ts";
 
 const LAYOUT_VERSION = "1";
@@ -41,7 +41,7 @@ export function createMasterKey(path: string, redisFolder: string): void {
         "Put the key back; without it the data cannot be read, and you must remove it to start afresh",
     );
   }
-  createPrivateFile(path, newMasterKeyText());
+  createPrivateFile(path, formatKeyFile(new MasterKey()));
 }
 
 export function prepareDataFolder(folder: DataFolder): void {

@@ -1,8 +1,9 @@
-// Finds the Redis and the master key that `backup` and `restore` work on.
+// Finds the Redis and the master key that `backup`, `restore` and `key rotate` work on.
 import { Cluster, Redis } from "ioredis";
 import { type RedisCommands, type RedisSettings, redisOptions } from "../../../lib/service/redis.ts";
-import { readSecretFile } from "../../../lib/service/settings.ts";
-import { parseMasterKey, Vault } from "../../../proto/ts/vault.ts";
+import { vaultOf } from "../../../lib/store/key-file.ts";
+import type { pb } from "../../../proto/ts/server.ts";
+import { FORMAT_PLACE, type Vault, VaultError } from "../../../proto/ts/vault.ts";
 import { type DataFolder, dataFolder, prepareDataFolder } from "../local/data-folder.ts";
 import { endProcess, Part } from "../local/part.ts";
 import { chooseFirstPort } from "../local/ports.ts";
@@ -16,20 +17,37 @@ export interface StoreSettings extends Partial<RedisSettings> {
   redisMib: number;
 }
 
-export interface MasterKey {
+export interface KeyFile {
   path: string;
   vault: Vault;
 }
 
 const COMMAND_TIMEOUT_MS = 60_000;
 
-export function readMasterKey({ data, masterKeyFile }: StoreSettings): MasterKey {
+export function readKeyFile({ data, masterKeyFile }: StoreSettings): KeyFile {
   const path = masterKeyFile ?? dataFolder(data).masterKey;
   try {
-    return { path, vault: new Vault(parseMasterKey(readSecretFile(path, "the master key"))) };
+    return { path, vault: vaultOf(path) };
   } catch (error) {
     throw new Error(
       `${messageOf(error)}; name the system's key with --master-key-file, or its folder with --data`,
+    );
+  }
+}
+
+/** Has the vault go by the stored key ring. */
+export async function adoptFormat(redis: RedisCommands, { vault, path }: KeyFile): Promise<pb.Format> {
+  const sealed = await redis.hgetBuffer(...FORMAT_PLACE);
+  if (!sealed) throw new Error("this Redis holds no edgeseal system; check --data or --redis");
+  try {
+    return vault.adopt(sealed);
+  } catch (error) {
+    const code = error instanceof VaultError && error.code;
+    if (code === "newer_format")
+      throw new Error("the data in Redis is in a newer format than this version reads; upgrade edgeseal");
+    if (code !== "wrong_master_key") throw error;
+    throw new Error(
+      `the data in Redis was sealed under another master key than ${path}; give that one with --master-key-file`,
     );
   }
 }
@@ -41,7 +59,7 @@ export function primariesOf(redis: RedisCommands): Redis[] {
 /** A connection that is lost stays lost: what was read or written before may be of another history. */
 async function connected<Result>(
   settings: RedisSettings,
-  work: (redis: RedisCommands) => Promise<Result>,
+  work: (redis: RedisCommands, login: RedisSettings) => Promise<Result>,
 ): Promise<Result> {
   const { host, port, ...login } = redisOptions(settings);
   const options = { ...login, commandTimeout: COMMAND_TIMEOUT_MS };
@@ -72,7 +90,7 @@ async function connected<Result>(
     redis.disconnect();
     throw new Error(`cannot use Redis at ${host}:${port}: ${messageOf(cause ?? error)}`);
   }
-  return work(redis).finally(() => redis.disconnect());
+  return work(redis, settings).finally(() => redis.disconnect());
 }
 
 function loginOf(
@@ -87,7 +105,7 @@ function loginOf(
 /** A stopped local system's Redis is started for the time being. Meanwhile `up` cannot take the folder. */
 export async function withStore<Result>(
   settings: StoreSettings,
-  work: (redis: RedisCommands) => Promise<Result>,
+  work: (redis: RedisCommands, login: RedisSettings) => Promise<Result>,
 ): Promise<Result> {
   if (settings.redis) return connected({ ...settings, redis: settings.redis }, work);
   const folder = dataFolder(settings.data);

@@ -11,7 +11,6 @@ const FAILURES = { max: 10, timeWindow: 60_000 };
 
 /** Finds out who is calling, by bearer token or by the login cookie. */
 export class Gate {
-  readonly #cookieName: string;
   readonly #failures;
   // Tokens that have worked go on working when a neighbour behind the same proxy has used up the attempts.
   readonly #proven = new Set<string>();
@@ -22,9 +21,12 @@ export class Gate {
     private readonly vault: Vault,
     private readonly https: boolean,
   ) {
-    // Cookies ignore ports, so two systems on one host need different names.
-    this.#cookieName = `edgeseal_${vault.derive("edgeseal v1 cookie name", 4).toString("hex")}`;
     this.#failures = app.createRateLimit(FAILURES);
+  }
+
+  // Cookies ignore ports, so two systems on one host need different names.
+  get #cookieName(): string {
+    return `edgeseal_${this.vault.ring.current.derive("edgeseal v1 cookie name", 4).toString("hex")}`;
   }
 
   async identify(request: FastifyRequest, reply: FastifyReply): Promise<Holder> {

@@ -3,15 +3,14 @@ import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { createLogger, type Logger } from "../../../lib/service/log.ts";
 import { buildOps } from "../../../lib/service/ops.ts";
 import { runService } from "../../../lib/service/run.ts";
-import { readSecretFile } from "../../../lib/service/settings.ts";
-import { parseMasterKey, Vault } from "../../../proto/ts/vault.ts";
+import { vaultOf } from "../../../lib/store/key-file.ts";
 import { describe } from "../problem.ts";
 import { type FollowerSettings, readFollowerSettings } from "../settings.ts";
 import { startFollowers } from "./parts.ts";
 import type { ThreadRequest } from "./thread.ts";
 
 function start(settings: FollowerSettings, log: Logger): ReturnType<typeof startFollowers> {
-  const vault = new Vault(parseMasterKey(readSecretFile(settings.masterKeyFile, "the master key")));
+  const vault = vaultOf(settings.masterKeyFile);
   const followers = startFollowers(settings, settings.innerGatewayUrl, vault, log);
   followers.failure.catch((error) => {
     log.error(describe(error));

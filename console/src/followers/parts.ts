@@ -3,6 +3,7 @@ import { Log } from "../../../lib/log/log.ts";
 import { Watch } from "../../../lib/log/watch.ts";
 import type { Logger } from "../../../lib/service/log.ts";
 import { RedisLink, type RedisSettings } from "../../../lib/service/redis.ts";
+import { watchKeys } from "../../../lib/store/key-watch.ts";
 import type { Vault } from "../../../proto/ts/vault.ts";
 import { createMetrics } from "../metrics.ts";
 import { Inbound } from "../sinks/inbound.ts";
@@ -26,6 +27,8 @@ export function startFollowers(settings: RedisSettings, gateway: string, vault: 
     () => inbound.linked,
   );
 
+  const closing = new AbortController();
+
   async function readFormat(): Promise<void> {
     while (redis.ready && !(await store.readFormat())) await sleep(RETRY_MS);
   }
@@ -35,9 +38,13 @@ export function startFollowers(settings: RedisSettings, gateway: string, vault: 
     problem: () => followers.problem(),
 
     /** Rejects if the store turns out not to be ours to use. */
-    failure: new Promise<never>((_, reject) => redis.on("ready", () => readFormat().catch(reject))),
+    failure: new Promise<never>((_, reject) => {
+      redis.on("ready", () => readFormat().catch(reject));
+      watchKeys(store, "followers", closing.signal).catch(reject);
+    }),
 
     async close(): Promise<void> {
+      closing.abort();
       await followers.close();
       await inbound.close();
       watch.close();

@@ -34,13 +34,17 @@ export interface KeyRecord {
 }
 
 export class IdempotencyKeys {
-  readonly #secret: Buffer;
+  #derived: Buffer | undefined;
 
   constructor(
     private readonly store: SealedStore,
     private readonly bounds = BOUNDS,
-  ) {
-    this.#secret = store.vault.derive(HASH_LABEL);
+  ) {}
+
+  /** Not before it is needed, since the ring's first key is known only once the format has been read. */
+  get #secret(): Buffer {
+    this.#derived ??= this.store.vault.ring.first.derive(HASH_LABEL);
+    return this.#derived;
   }
 
   /** A token that is made again under an old name inherits no keys. */

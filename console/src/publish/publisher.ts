@@ -1,7 +1,6 @@
-import { type Client, connect, EdgesealError, type ErrorCode } from "../../../edge-client/src/node.ts";
+import { type Client, EdgesealError, type ErrorCode } from "../../../edge-client/src/node.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
-import { formatCredential } from "../../../proto/ts/access.ts";
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { DEFAULT_SUITE, suiteByName } from "../../../proto/ts/suites.ts";
@@ -10,9 +9,9 @@ import { ACTIVE, newClientId, type Records } from "../clients/records.ts";
 import { invalid, type ProblemCode, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
 import { outgoingOf } from "./outgoing.ts";
+import { connectOwnClient } from "./own-client.ts";
 
 export const RECEIPT_TIMEOUT_MS = 15_000;
-const SECRET_LABEL = "edgeseal v1 console secret";
 const REFUSALS: Partial<Record<ErrorCode, [status: number, code: ProblemCode]>> = {
   bad_topic: [400, "bad_topic"],
   bad_argument: [400, "invalid"],
@@ -52,7 +51,7 @@ export class Publisher {
         state: ACTIVE,
         role: "app",
         suite: suiteByName(DEFAULT_SUITE)?.id,
-        secret: this.#secret(),
+        secret: this.store.vault.ring.current.derive(constants.consoleSecretLabel),
         fixedSecret: true,
       };
       const partition = this.store.partitionOf(name);
@@ -67,14 +66,8 @@ export class Publisher {
     this.#client.on("loss", () => this.store.log.debug("replies to requests may have been missed"));
   }
 
-  #secret(): Buffer {
-    return this.store.vault.derive(SECRET_LABEL, constants.secretBytes);
-  }
-
   #connect(): Promise<Client> {
-    const [name, secret] = [constants.consoleClient, this.#secret()];
-    const credential = formatCredential({ gateway: this.gateway, name, suite: DEFAULT_SUITE, secret });
-    return connect(credential, { storage: "memory", wait: false });
+    return connectOwnClient(this.store.vault.ring, this.gateway);
   }
 
   /** Refusing before anything is sent tells the caller for certain that nothing was. */

@@ -2,9 +2,9 @@
 // Usage: npx tsx e2e/bench/console/fleet.ts [CLIENTS]
 import { readFileSync } from "node:fs";
 import type { ClientQuery } from "../../../console/api/index.ts";
+import { vaultOf } from "../../../lib/store/key-file.ts";
 import { keyOf, keys, partitionOf } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
-import { parseMasterKey, Vault } from "../../../proto/ts/vault.ts";
 import { startSystem, until } from "../../support/system.ts";
 import { print, timer } from "./timing.ts";
 
@@ -19,7 +19,7 @@ const list = (query: ClientQuery = {}) => api.call("GET /clients", { query: { li
 
 /** Writes what the worker would have, had every client once connected. */
 async function seedPresence(): Promise<void> {
-  const vault = new Vault(parseMasterKey(readFileSync(system.folder.masterKey, "utf8")));
+  const vault = vaultOf(system.folder.masterKey);
   const presence = pb.Presence.encode({ clientId: Buffer.alloc(16), sinceMs: Date.now() }).finish();
   const writes = redis.pipeline();
   for (let index = 0; index < clients; index++) {

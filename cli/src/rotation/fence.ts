@@ -1,0 +1,49 @@
+// Makes sure that nothing sealed under the old key is still on its way to Redis.
+import { setTimeout as sleep } from "node:timers/promises";
+import { logKeys } from "../../../lib/log/partition-log.ts";
+import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
+import type { SealedStore } from "../../../lib/store/sealed-store.ts";
+import { consoleKeys } from "../../../proto/ts/redis.ts";
+
+const POLL_MS = 100;
+/** The commit that is on its way, and the one that is being filled. An owner commits at least once a second. */
+const COMMITS_UNDER_WAY = 2;
+const COMMIT_WITHIN_MS = 10_000;
+
+/** `isSwitched` says whether the holder of a lease's token is known to seal under the new key. */
+export async function fencePartition(
+  store: SealedStore,
+  partition: number,
+  isSwitched: (token: string) => boolean,
+): Promise<void> {
+  const { stateKey } = logKeys(partition);
+  let first: number | undefined;
+  for (const deadline = performance.now() + COMMIT_WITHIN_MS; ; await sleep(POLL_MS)) {
+    const [owner, commit] = await store.redis.hmget(stateKey, "owner", "commit");
+    if (!owner || !commit) return;
+    first ??= Number(commit);
+    if (isSwitched(owner) && performance.now() < deadline) {
+      if (Number(commit) >= first + COMMITS_UNDER_WAY) return;
+      continue;
+    }
+    // Its next commit is then refused, and it reads the key ring before it takes the partition again.
+    const write = new GuardedWrite().ifEquals(stateKey, "commit", commit);
+    if (await write.set(stateKey, "commit", `${Number(commit) + 1}`).commit(store)) return;
+  }
+}
+
+/** An import's journal holds sealed records, to put back if it fails. Those would not open after the rotation. */
+export async function awaitImports(store: SealedStore, withinMs: number): Promise<void> {
+  const { redis } = store;
+  const key = consoleKeys.imports;
+  const deadline = performance.now() + withinMs;
+  for (const id of await redis.hkeys(key)) {
+    if (!store.open([key, id], await redis.hgetBuffer(key, id))) continue;
+    for (; await redis.hexists(key, id); await sleep(POLL_MS)) {
+      if (performance.now() > deadline)
+        throw new Error(
+          "an import of clients is unfinished; let it end, or start a console to have it undone",
+        );
+    }
+  }
+}
