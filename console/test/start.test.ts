@@ -33,7 +33,7 @@ async function start(masterKey: Buffer): Promise<string> {
 
 test.each([
   ["a wrong master key", 1, randomBytes(32), "another master key"],
-  ["a newer format", 2, undefined, "newer than this program"],
+  ["a newer format", 3, undefined, "newer than this program"],
 ])(
   "it waits for the first worker, then refuses %s and changes nothing",
   async (_, version, otherKey, cause) => {

@@ -37,7 +37,13 @@ describe.each([
         for (const { type, source } of service.volumes ?? [])
           expect(type === "volume" || existsSync(source), source).toBe(true);
       }
-      expect(mounting(config, "trusted-secrets")).toEqual(["console", "init", "worker"]);
+      expect(mounting(config, "trusted-secrets")).toEqual(["console", "init", "key", "worker"]);
+      for (const name of ["console", "worker"])
+        expect(config.services[name].volumes[0]).toMatchObject({
+          source: "trusted-secrets",
+          read_only: true,
+        });
+      expect(config.services.key.profiles).toEqual(["key"]);
       expect(config.services.gateway.volumes).toMatchObject([{ source: "gateway-secrets", read_only: true }]);
       // Either would keep --scale from working.
       for (const name of ["gateway", "worker"])

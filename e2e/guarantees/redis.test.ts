@@ -89,10 +89,10 @@ test("a wrong master key is refused at start, with nothing changed", () =>
 test("a newer format is refused at start, with nothing changed", () =>
   changingNothing(
     () => {
-      const format = pb.Format.encode({ version: 2, partitions: 16 }).finish();
+      const format = pb.Format.encode({ version: 3, partitions: 16 }).finish();
       return system
         .redis()
-        .hset(keys.format, { version: 2, sealed: vaultOf(system).seal([keys.format, "sealed"], format) });
+        .hset(keys.format, { version: 3, sealed: vaultOf(system).seal([keys.format, "sealed"], format) });
     },
     async () => {
       for (const name of ["worker", "console"] as const)

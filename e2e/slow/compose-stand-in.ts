@@ -143,10 +143,10 @@ export class ComposeStandIn {
   }
 
   async #start(container: Container, start: (container: Container) => Promise<void>): Promise<void> {
-    const { depends_on = {}, command, healthcheck, restart } = container.service;
+    const { depends_on = {}, entrypoint, command, healthcheck, restart } = container.service;
     for (const name of Object.keys(depends_on)) await Promise.all(this.named(name).map(start));
     container.main = container.spawn([
-      ...(container.image.Entrypoint ?? []),
+      ...(entrypoint ?? container.image.Entrypoint ?? []),
       ...(command ?? container.image.Cmd ?? []),
     ]);
     if (restart === "no") await container.reach("service_completed_successfully");

@@ -79,6 +79,15 @@ test("running on localhost, with two gateways, two OpenCL workers and the demo",
   const browser = await useDevicePage("phone", "http://localhost:7071");
   await cli("pub --as /tmp/app.json lines", lines.join("\n"));
   expect(await storedLines()).toEqual(lines);
+  const readKey = async () =>
+    (await compose.named("console")[0].exec("cat /secrets/trusted/master.key")).stdout;
+  const oldKey = await readKey();
+  const rotation = await compose.named("key")[0].exec("edgeseal key rotate");
+  expect(rotation.stdout).toContain("credential phone-app");
+  expect(rotation.stderr).not.toContain("Copy the key file");
+  expect(await readKey()).not.toContain(oldKey);
+  await cli("pub --as /tmp/app.json rotated -m yes");
+  expect(await storedLines()).toEqual(lines);
   const dashboard = await openPage(browser, (await cli("dashboard")).stdout.trim());
   await waitForText(dashboard.page, "main", "sensors/demo-");
 
