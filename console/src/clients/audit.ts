@@ -2,6 +2,7 @@
 import { type AuditEntry, changesBetween } from "../../../lib/store/audit.ts";
 import { clientNameProblem } from "../../../proto/ts/names.ts";
 import type { pb } from "../../../proto/ts/server.ts";
+import { stateOf } from "./states.ts";
 import { toClient } from "./view.ts";
 
 /** Who does what to a client. */
@@ -18,8 +19,9 @@ export function asTarget(name: string): string {
 /** These come from what the REST API shows of a client, so no secret can be among them. */
 function auditedFields(record: pb.ClientRecord | undefined): object {
   if (!record) return {};
-  const { role, suite, state, access, inviteExpiresAt, expiresAt, rotatedAt, rotationPending } =
-    toClient(record);
+  const { role, suite, access, inviteExpiresAt, expiresAt, rotatedAt, rotationPending } = toClient(record);
+  // The state as stored, so that the entry of an expiry says what the client was until then.
+  const state = stateOf({ state: record.state, expiresAtMs: 0 });
   return {
     ...{ role, suite, state, access, inviteExpiresAt, expiresAt, rotatedAt },
     rotationPending: rotationPending || undefined,
