@@ -3,6 +3,7 @@ import { Log } from "../../lib/log/log.ts";
 import { Watch } from "../../lib/log/watch.ts";
 import type { Logger } from "../../lib/service/log.ts";
 import { RedisLink } from "../../lib/service/redis.ts";
+import { watchKeys } from "../../lib/store/key-watch.ts";
 import type { Vault } from "../../proto/ts/vault.ts";
 import { Logins } from "./auth/logins.ts";
 import { Sites } from "./auth/sites.ts";
@@ -59,6 +60,7 @@ export function createParts(
   }));
   const recheck = new Recheck({ store, directory, roles, publisher, monitor });
   const [sites, logins] = [new Sites(directory), new Logins(store)];
+  const closing = new AbortController();
   let started = false;
 
   /** Finishes what a crash may have cut short. Redis may also have come back as an older copy, or empty. */
@@ -94,6 +96,7 @@ export function createParts(
     failure: new Promise<never>((_, reject) => {
       const serial = createSerial();
       redis.on("ready", () => serial(resume).catch(reject));
+      watchKeys(store, "console", closing.signal).catch(reject);
     }),
 
     problem(): string | undefined {
@@ -101,6 +104,7 @@ export function createParts(
     },
 
     async close(): Promise<void> {
+      closing.abort();
       recheck.close();
       sweeper.close();
       monitor.close();
