@@ -8,6 +8,7 @@ import { addCrypt } from "./commands/crypt.ts";
 import { addDashboard } from "./commands/dashboard.ts";
 import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
+import { addKey } from "./commands/key.ts";
 import { addPack } from "./commands/pack.ts";
 import { addPage } from "./commands/page.ts";
 import { addPub } from "./commands/pub.ts";
@@ -42,6 +43,7 @@ for (const add of [
   addToken,
   addSink,
   addBackup,
+  addKey,
   addDemo,
   addDoctor,
   addCrypt,
