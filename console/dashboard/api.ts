@@ -1,25 +1,32 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { Api, ApiError, type Scope, type Token } from "../api/index.ts";
+import { Api, ApiError, type Scope } from "../api/index.ts";
+import type { Rights } from "./rights.ts";
 
 /** Relative to the page, so that the console works under any path. */
 export const consoleUrl = new URL(".", location.href).href;
 export const api = new Api(consoleUrl);
 
 export const LOGGED_OUT = "edgeseal:logged-out";
-export const Session = createContext<Token | undefined>(undefined);
+export const Session = createContext<Rights | undefined>(undefined);
 
-export function hasScope(token: Token | undefined, scope: Scope): boolean {
-  return token?.scopes.some((held) => held === "admin" || held === scope) ?? false;
+export function useRights(): Rights {
+  const rights = useContext(Session);
+  if (!rights) throw new Error("a page was shown before the login");
+  return rights;
 }
 
 export function useScope(scope: Scope): boolean {
-  return hasScope(useContext(Session), scope);
+  return useRights().has(scope);
 }
 
 /** The widest filter that this token may read, as a first choice. */
 export function useReadFilter(): string {
-  return useContext(Session)?.read[0] ?? "#";
+  return useRights().messageFilters[0] ?? "#";
+}
+
+export function isRefusal(error: unknown, code: string): boolean {
+  return error instanceof ApiError && error.problem.code === code;
 }
 
 /** A sentence for the page. An ended session also brings the login form back. */

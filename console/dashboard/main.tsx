@@ -5,11 +5,13 @@ import "./styles/controls.css";
 import "./styles/content.css";
 import "./styles/overview.css";
 import "./styles/clients.css";
+import "./styles/audit.css";
 import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { ApiError, type Token } from "../api/index.ts";
 import { api, explain, LOGGED_OUT, Session } from "./api.ts";
 import { Login } from "./pages/login.tsx";
+import { Rights } from "./rights.ts";
 import { Shell } from "./shell.tsx";
 import { startTheme } from "./theme.ts";
 
@@ -45,8 +47,8 @@ function App() {
   if (!state) return null;
   if (!state.token) return <Login error={state.error} onLogin={(token) => setState({ token })} />;
   return (
-    <Session.Provider value={state.token}>
-      <Shell key={state.token.name} token={state.token} />
+    <Session.Provider value={new Rights(state.token)}>
+      <Shell key={state.token.name} tokenName={state.token.name} />
     </Session.Provider>
   );
 }

@@ -3,17 +3,20 @@ import {
   Braces,
   Cable,
   KeyRound,
+  Lock,
   LogOut,
+  MapPin,
   MessagesSquare,
   PanelTop,
+  ScrollText,
   ShieldCheck,
   SunMoon,
   TabletSmartphone,
 } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Token } from "../api/index.ts";
-import { api, hasScope, LOGGED_OUT } from "./api.ts";
+import { api, LOGGED_OUT, useRights, useScope } from "./api.ts";
 import { useAction } from "./hooks.ts";
+import { AuditPage } from "./pages/audit/audit.tsx";
 import { ClientPage } from "./pages/clients/client.tsx";
 import { ImportPage } from "./pages/clients/import.tsx";
 import { ClientsPage } from "./pages/clients/list.tsx";
@@ -25,16 +28,17 @@ import { SinksPage } from "./pages/sinks.tsx";
 import { TokensPage } from "./pages/tokens.tsx";
 import { href, type Route, useRoute } from "./router.ts";
 import { switchTheme } from "./theme.ts";
-import { Notice } from "./ui/parts.tsx";
+import { Empty, Notice } from "./ui/parts.tsx";
 
 function Clients({ path: [, name], query }: Route) {
+  const mayManage = useScope("clients");
   if (name) return <ClientPage key={name} name={name} />;
-  return query.has("import") ? <ImportPage /> : <ClientsPage query={query} />;
+  return query.has("import") && mayManage ? <ImportPage /> : <ClientsPage query={query} />;
 }
 
 const SECTIONS = [
   { path: "overview", title: "Overview", Icon: Activity, scopes: ["stats"], Page: OverviewPage },
-  { path: "clients", title: "Clients", Icon: TabletSmartphone, scopes: ["clients"], Page: Clients },
+  { path: "clients", title: "Clients", Icon: TabletSmartphone, scopes: ["clients:read"], Page: Clients },
   {
     path: "messages",
     title: "Messages",
@@ -46,12 +50,42 @@ const SECTIONS = [
   { path: "device-page", title: "Device page", Icon: PanelTop, scopes: ["admin"], Page: DevicePageSettings },
   { path: "tokens", title: "Tokens", Icon: KeyRound, scopes: ["admin"], Page: TokensPage },
   { path: "sinks", title: "Sinks", Icon: Cable, scopes: ["admin"], Page: SinksPage },
+  { path: "audit", title: "Audit", Icon: ScrollText, scopes: ["audit"], Page: AuditPage },
 ] as const;
 
-export function Shell({ token }: { token: Token }) {
-  const route = useRoute();
-  const sections = SECTIONS.filter(({ scopes }) => scopes.some((scope) => hasScope(token, scope)));
-  const section = sections.find(({ path }) => path === route.path[0]) ?? sections[0] ?? SECTIONS[0];
+const NO_SECTION = {
+  path: "",
+  title: "No pages",
+  Page: () => (
+    <Empty Icon={Lock} title="This token can use no page">
+      It has no topic to read or to publish to. Log out, and ask an admin for another.
+    </Empty>
+  ),
+};
+
+function Confinement({ where }: { where: [name: string, value: string][] }) {
+  return (
+    <p class="confinement">
+      <MapPin />
+      <span>
+        <small>Only the clients with</small>{" "}
+        {where.map(([name, value]) => (
+          <span key={name}>
+            {name} <b>{value}</b>{" "}
+          </span>
+        ))}
+      </span>
+    </p>
+  );
+}
+
+export function Shell({ tokenName }: { tokenName: string }) {
+  const asked = useRoute();
+  const rights = useRights();
+  const sections = SECTIONS.filter(({ scopes }) => scopes.some((scope) => rights.has(scope)));
+  const section = sections.find(({ path }) => path === asked.path[0]) ?? sections[0] ?? NO_SECTION;
+  // A link to a page that this token cannot use leads to its first, which must not take the link's name for its own.
+  const route = { ...asked, path: section.path === asked.path[0] ? asked.path : [section.path] };
   const main = useRef<HTMLElement>(null);
   const logOut = useAction();
   useLayoutEffect(() => {
@@ -59,6 +93,8 @@ export function Shell({ token }: { token: Token }) {
     // The keyboard goes on in the new page, not in the menu. After the paint, this could interrupt typing.
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
+    // On a phone the menu scrolls sideways.
+    document.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   }, [section, route.path[1]]);
   const leave = async () => {
     await api.call("DELETE /session");
@@ -71,6 +107,7 @@ export function Shell({ token }: { token: Token }) {
           <img src="icon.svg" alt="" />
           edgeseal
         </a>
+        {rights.isConfined && <Confinement where={rights.where} />}
         <nav aria-label="Sections">
           {sections.map(({ path, title, Icon }) => (
             <a key={path} href={href(path)} aria-current={path === section.path ? "page" : undefined}>
@@ -84,7 +121,7 @@ export function Shell({ token }: { token: Token }) {
           </a>
         </nav>
         <div class="account">
-          <span title="The token that you are logged in with">{token.name}</span>
+          <span title="The token that you are logged in with">{tokenName}</span>
           <button
             type="button"
             class="quiet"

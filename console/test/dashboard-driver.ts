@@ -5,11 +5,19 @@ import { until } from "../../e2e/support/system.ts";
 
 export class Dashboard {
   readonly page: Page;
+  /** Each request that got an error for an answer, as `403 GET /api/v1/roles`. */
+  readonly refused: string[] = [];
   readonly #errors: string[];
 
   constructor(page: Page) {
     this.page = page;
     this.#errors = collectErrors(page);
+    page.on("response", (response) => {
+      if (response.status() >= 400)
+        this.refused.push(
+          `${response.status()} ${response.request().method()} ${new URL(response.url()).pathname}`,
+        );
+    });
   }
 
   static async open(browser: Browser, url: string): Promise<Dashboard> {
@@ -47,7 +55,7 @@ export class Dashboard {
 
   /** Types into a field, or picks the option with these words. */
   async fill(label: string, text: string): Promise<void> {
-    const field = await this.#find("label", label);
+    const field = await this.#find("label, input[aria-label]", label);
     if (await field.evaluate(({ tagName }) => tagName === "SELECT")) {
       const valueFor = (select: HTMLSelectElement, text: string) =>
         [...select.options].filter((option) => option.text === text).map(({ value }) => value)[0];
@@ -73,6 +81,22 @@ export class Dashboard {
 
   texts(selector: string): Promise<string[]> {
     return this.page.$$eval(selector, (elements) => elements.map(({ textContent }) => textContent ?? ""));
+  }
+
+  /** What the controls that `selector` matches hold now. */
+  values(selector: string): Promise<string[]> {
+    return this.page.$$eval(selector, (controls) =>
+      controls.map((control: HTMLInputElement) => control.value),
+    );
+  }
+
+  /** Goes to a place in the dashboard, such as `clients?role=app`, as a pasted link does. */
+  async visit(place: string): Promise<void> {
+    await this.page.evaluate((place) => location.assign(`#/${place}`), place);
+  }
+
+  async dialogCloses(): Promise<void> {
+    await until(async () => (await this.texts("dialog")).length === 0, "the dialog to close");
   }
 
   /** Follows a link with the page's own login, and gives the file. */

@@ -177,7 +177,7 @@ test("a lost code is replaced, and the new one enrols a real browser", async () 
   await dashboard.fill("State", "Invited");
   await dashboard.shows("1–1 of 1", "#clients");
   await dashboard.click("New QR sheet");
-  await dashboard.click("Invite again");
+  await dashboard.click("Invite 1 client");
   await dashboard.shows("1 invite", "h1");
   await expect(connect(invites[299], { storage: "memory" })).rejects.toMatchObject({
     code: "secret_replaced",

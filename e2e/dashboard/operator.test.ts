@@ -192,7 +192,8 @@ describe.each(BROWSERS)("in %s", (name) => {
       ["roles", "built in"],
       ["tokens", "from a file"],
       ["sinks", "Webhook"],
-      ["clients", "sensor-1"],
+      ["audit", "Added token"],
+      ["clients", "1–"],
     ]) {
       await page.evaluate((path) => location.assign(`#/${path}`), path);
       await dashboard.shows(text, "main");

@@ -67,7 +67,7 @@ async function addPickySink(name: string) {
 
 async function save(): Promise<void> {
   await dashboard.click("Save");
-  await until(async () => (await dashboard.texts("dialog")).length === 0, "the dialog to close");
+  await dashboard.dialogCloses();
 }
 
 /** Typing a certificate key by key is slow. */

@@ -5,63 +5,84 @@ import { count, lines } from "../format.ts";
 import { useLoad } from "../hooks.ts";
 import { href } from "../router.ts";
 import { FormDialog, useDialogs } from "../ui/dialog.tsx";
+import { EditDialog, requireFreeName } from "../ui/edit-dialog.tsx";
 import { Field, type Values } from "../ui/form.tsx";
 import { Card, Chips, Notice, PageHead, Table } from "../ui/parts.tsx";
 import { Quarantined } from "../ui/quarantined.tsx";
 import { RowActions } from "../ui/row-actions.tsx";
 
+/** A quarantined role is set anew from a draft, which has no version. */
+type Draft = Pick<Role, "name" | "publish" | "subscribe"> & { version?: string };
+
+function RoleFields({ role }: { role?: Draft }) {
+  return (
+    <>
+      <Field
+        label="Name"
+        name="name"
+        initial={role?.name}
+        readOnly={Boolean(role)}
+        required
+        placeholder="picker"
+      />
+      <Field
+        label="May publish to"
+        name="publish"
+        rows={3}
+        initial={role?.publish.join("\n")}
+        placeholder="sensors/{client}/#"
+        mono
+      />
+      <Field
+        label="May subscribe to"
+        name="subscribe"
+        rows={3}
+        initial={role?.subscribe.join("\n")}
+        placeholder={"commands/{client}/#\nsites/{site}/#"}
+        hint="One filter on each line. {client} is the client's name, and {site} or the like is one of its attributes."
+        mono
+      />
+    </>
+  );
+}
+
+function RoleDialog({ role, onClose }: { role?: Draft; onClose(): void }) {
+  const save = async ({ word, text }: Values, base?: Draft) => {
+    const body = { publish: lines(text("publish")), subscribe: lines(text("subscribe")) };
+    await api.call("PUT /roles/:name", { name: word("name"), body, ifMatch: base?.version });
+    onClose();
+  };
+  if (role) {
+    return (
+      <EditDialog<Draft>
+        title={`Edit ${role.name}`}
+        opened={role}
+        read={async () => (await api.call("GET /roles")).items.find(({ name }) => name === role.name)}
+        compared={["publish", "subscribe"]}
+        save={save}
+        fields={(base) => <RoleFields role={base} />}
+        onClose={onClose}
+      />
+    );
+  }
+  const add = async (values: Values) => {
+    requireFreeName("role", values.word("name"), await api.call("GET /roles"));
+    await save(values);
+  };
+  return (
+    <FormDialog title="Add a role" submit="Save" onSubmit={add} onClose={onClose}>
+      <RoleFields />
+    </FormDialog>
+  );
+}
+
 export function RolesPage() {
   const { data, error, reload } = useLoad((signal) => api.call("GET /roles", { signal }), []);
   const { shown, show, close, confirm } = useDialogs(reload);
-  const edit = (role?: Pick<Role, "name" | "publish" | "subscribe">) => {
-    const save = async ({ word, text }: Values) => {
-      const name = word("name");
-      if (!role && (data?.items.some((other) => other.name === name) || data?.quarantined?.includes(name)))
-        throw new Error(`a role named "${name}" exists`);
-      await api.call("PUT /roles/:name", {
-        name,
-        body: { publish: lines(text("publish")), subscribe: lines(text("subscribe")) },
-      });
-      close();
-    };
-    show(
-      <FormDialog
-        title={role ? `Edit ${role.name}` : "Add a role"}
-        submit="Save"
-        onSubmit={save}
-        onClose={close}
-      >
-        <Field
-          label="Name"
-          name="name"
-          initial={role?.name}
-          readOnly={Boolean(role)}
-          required
-          placeholder="picker"
-        />
-        <Field
-          label="May publish to"
-          name="publish"
-          rows={3}
-          initial={role?.publish.join("\n")}
-          placeholder="sensors/{client}/#"
-          mono
-        />
-        <Field
-          label="May subscribe to"
-          name="subscribe"
-          rows={3}
-          initial={role?.subscribe.join("\n")}
-          placeholder={"commands/{client}/#\nsites/{site}/#"}
-          hint="One filter on each line. {client} is the client's name, and {site} or the like is one of its attributes."
-          mono
-        />
-      </FormDialog>,
-    );
-  };
-  const remove = ({ name }: Role) =>
+  const edit = (role?: Draft) => show(<RoleDialog role={role} onClose={close} />);
+  const remove = ({ name, version }: Role) =>
     confirm(`Remove the role ${name}?`, "This works only when no client has it.", "Remove", () =>
-      api.call("DELETE /roles/:name", { name }),
+      api.call("DELETE /roles/:name", { name, ifMatch: version }),
     );
   return (
     <>

@@ -10,12 +10,19 @@ import { Card, Chips, Notice, PageHead, Table, When } from "../ui/parts.tsx";
 import { Quarantined } from "../ui/quarantined.tsx";
 import { RowActions } from "../ui/row-actions.tsx";
 import { SecretDialog } from "../ui/secret.tsx";
+import { AttributesField, attributesOf } from "./clients/attributes.tsx";
+import { attributeTexts } from "./clients/fields.tsx";
 
-const SCOPES: {
+interface ScopeChoice {
   scope: Scope;
   label: string;
-  limit?: { name: "roles" | "publish" | "read"; label: string; initial: string };
-}[] = [
+  /** A scope that includes this one, besides `admin`. */
+  within?: Scope;
+  /** With no `initial` it may stay empty, and then sets no limit. */
+  limit?: { name: "roles" | "publish" | "read"; label: string; initial?: string; placeholder?: string };
+}
+
+const SCOPES: ScopeChoice[] = [
   {
     scope: "read",
     label: "Read messages",
@@ -27,10 +34,17 @@ const SCOPES: {
     limit: { name: "publish", label: "Topics that it may publish to", initial: "#" },
   },
   {
+    scope: "clients:read",
+    label: "See clients",
+    within: "clients",
+    limit: { name: "roles", label: "Roles whose clients it sees", placeholder: "every role" },
+  },
+  {
     scope: "clients",
     label: "Manage clients",
     limit: { name: "roles", label: "Roles whose clients it manages", initial: "device" },
   },
+  { scope: "audit", label: "Read the audit trail" },
   { scope: "stats", label: "See the overview" },
   { scope: "admin", label: "Everything, as an admin" },
 ];
@@ -43,8 +57,11 @@ const LIFETIMES: Options = [
 
 function NewTokenDialog({ dialogs: { show, close } }: { dialogs: Dialogs }) {
   const [chosen, setChosen] = useState<Partial<Record<Scope, boolean>>>({});
-  const create = async ({ word, text, number }: Values) => {
-    const granted = SCOPES.filter(({ scope }) => (chosen.admin ? scope === "admin" : chosen[scope]));
+  const granted = SCOPES.filter(({ scope, within }) =>
+    chosen.admin ? scope === "admin" : chosen[scope] && !(within && chosen[within]),
+  );
+  const create = async (values: Values) => {
+    const { word, text, number } = values;
     if (granted.length === 0) throw new Error("choose what the token may do");
     const limits = Object.fromEntries(
       granted.flatMap(({ limit }) => (limit ? [[limit.name, lines(text(limit.name))]] : [])),
@@ -52,6 +69,7 @@ function NewTokenDialog({ dialogs: { show, close } }: { dialogs: Dialogs }) {
     const body = {
       name: word("name"),
       scopes: granted.map(({ scope }) => scope),
+      where: attributesOf(values),
       ttlMs: number("ttlMs"),
       ...limits,
     };
@@ -80,9 +98,17 @@ function NewTokenDialog({ dialogs: { show, close } }: { dialogs: Dialogs }) {
             value={scope}
             onChange={(checked) => setChosen({ ...chosen, [scope]: checked })}
           />
-          {limit && chosen[scope] && !chosen.admin && <Field {...limit} rows={2} required mono />}
+          {limit && granted.some((choice) => choice.scope === scope) && (
+            <Field {...limit} rows={2} required={Boolean(limit.initial)} mono />
+          )}
         </div>
       ))}
+      {!chosen.admin && (
+        <AttributesField
+          label="Only the clients with these attributes"
+          hint="Optional. It then sees and manages no other client, nor their messages. It cannot see the overview, whose figures are the whole system's."
+        />
+      )}
       <Field label="Expires" name="ttlMs" options={LIFETIMES} />
     </FormDialog>
   );
@@ -91,7 +117,7 @@ function NewTokenDialog({ dialogs: { show, close } }: { dialogs: Dialogs }) {
 function rightsOf(token: Token): string[] {
   if (token.scopes.includes("admin")) return ["admin"];
   return SCOPES.filter(({ scope }) => token.scopes.includes(scope)).map(({ scope, limit }) =>
-    limit ? `${scope}: ${token[limit.name].join(", ")}` : scope,
+    limit && token[limit.name].length > 0 ? `${scope}: ${token[limit.name].join(", ")}` : scope,
   );
 }
 
@@ -180,6 +206,10 @@ export function TokensPage() {
             columns={[
               { title: "Name", cell: ({ name }) => <b>{name}</b> },
               { title: "May", cell: (token) => <Chips items={rightsOf(token)} /> },
+              {
+                title: "Confined to",
+                cell: ({ where = {} }) => <Chips items={attributeTexts({ attributes: where })} />,
+              },
               { title: "Added", kind: "extra", cell: ({ createdAt }) => <When time={createdAt} none="–" /> },
               { title: "Expires", cell: ({ expiresAt }) => <When time={expiresAt} /> },
               {

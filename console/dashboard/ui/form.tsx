@@ -7,6 +7,8 @@ export interface Values {
   text(name: string): string;
   /** Without the spaces around it. */
   word(name: string): string;
+  /** Of every control with this name, in order. */
+  all(name: string): string[];
   checked(name: string): boolean;
   number(name: string): number | undefined;
 }
@@ -17,6 +19,7 @@ function valuesOf(form: HTMLFormElement): Values {
   return {
     text,
     word: (name) => text(name).trim(),
+    all: (name) => data.getAll(name).map(String),
     checked: (name) => data.has(name),
     number: (name) => Number(text(name)) || undefined,
   };
@@ -58,6 +61,9 @@ export function Form({ submit, danger, onSubmit, onCancel, children }: FormProps
 }
 
 export type Options = readonly (readonly [value: string | number, label: string])[];
+
+/** For a control whose text the browser must not correct or complete. */
+export const LITERAL_TEXT = { spellcheck: false, autocapitalize: "off", autocomplete: "off" } as const;
 
 interface FieldProps {
   label: string;
@@ -101,13 +107,7 @@ export function Field({
     "aria-describedby": hint ? `${id}-hint` : undefined,
     onChange: ({ currentTarget }: { currentTarget: { value: string } }) => onChange?.(currentTarget.value),
   };
-  const typed = {
-    ...common,
-    defaultValue: String(initial),
-    spellcheck: false,
-    autocapitalize: "off",
-    autocomplete: "off",
-  } as const;
+  const typed = { ...common, ...LITERAL_TEXT, defaultValue: String(initial) };
   return (
     <div class="field">
       <label for={id}>{label}</label>

@@ -1,18 +1,20 @@
 import { Ban, ChartLine, Pencil, QrCode, RefreshCw, Trash2 } from "lucide-preact";
 import { useMemo } from "preact/hooks";
 import type { Client } from "../../../api/index.ts";
-import { api, useReadFilter, useScope } from "../../api.ts";
-import { pairs, reading } from "../../format.ts";
+import { api, useReadFilter, useRights, useScope } from "../../api.ts";
+import { dateTime, fromNow, reading } from "../../format.ts";
 import { useLoad } from "../../hooks.ts";
 import { href } from "../../router.ts";
 import { Chart } from "../../ui/chart.tsx";
-import { type Dialogs, FormDialog, useDialogs } from "../../ui/dialog.tsx";
-import type { Values } from "../../ui/form.tsx";
+import { type Dialogs, useDialogs } from "../../ui/dialog.tsx";
 import { Card, Chips, Empty, Facts, Notice, PageHead, When } from "../../ui/parts.tsx";
+import { ClientEntries } from "../audit/client-entries.tsx";
+import { auditFilter } from "../audit/filter.ts";
 import { PublishForm } from "../messages/publish.tsx";
 import { MessageTable } from "../messages/table.tsx";
 import { useTail } from "../messages/tail.ts";
-import { AttributesField, attributeTexts, RoleField, StateBadge } from "./fields.tsx";
+import { EditClientDialog } from "./edit.tsx";
+import { attributeTexts, StateBadge } from "./fields.tsx";
 import { GrantDialog } from "./grant.tsx";
 import { readingsOf } from "./readings.ts";
 
@@ -56,6 +58,8 @@ function Activity({ name }: { name: string }) {
 
 function Actions({ client, dialogs: { confirm, close } }: { client: Client; dialogs: Dialogs }) {
   const { name, state, access } = client;
+  // An invite from a dialog that was left open must not undo a colleague's revocation. Revoking is safe at any time.
+  const seen = { name, ifMatch: client.version };
   const invite = () =>
     confirm(
       `Invite ${name} again?`,
@@ -63,7 +67,7 @@ function Actions({ client, dialogs: { confirm, close } }: { client: Client; dial
       "Invite again",
       async () => (
         <GrantDialog
-          grant={await api.call("POST /clients/:name/invite", { name, body: {} })}
+          grant={await api.call("POST /clients/:name/invite", { ...seen, body: {} })}
           onClose={close}
         />
       ),
@@ -76,7 +80,7 @@ function Actions({ client, dialogs: { confirm, close } }: { client: Client; dial
         : "It takes a new secret by itself, now or when it next connects.",
       "Rotate",
       async () => {
-        const grant = await api.call("POST /clients/:name/rotate", { name });
+        const grant = await api.call("POST /clients/:name/rotate", seen);
         return grant.credential && <GrantDialog grant={grant} onClose={close} />;
       },
     );
@@ -95,7 +99,7 @@ function Actions({ client, dialogs: { confirm, close } }: { client: Client; dial
       "It leaves the list, and its device is no longer told that it was revoked.",
       "Remove",
       async () => {
-        await api.call("DELETE /clients/:name", { name });
+        await api.call("DELETE /clients/:name", seen);
         location.assign(href("clients"));
       },
     );
@@ -117,22 +121,9 @@ function Actions({ client, dialogs: { confirm, close } }: { client: Client; dial
 }
 
 function Details({ client, dialogs: { show, close } }: { client: Client; dialogs: Dialogs }) {
-  const { name, role, online, rotationPending, inviteExpiresAt } = client;
-  const save = async ({ word, text }: Values) => {
-    await api.call("PATCH /clients/:name", {
-      name,
-      body: { role: word("role"), attributes: pairs(text("attributes")) },
-    });
-    close();
-  };
-  const edit = () =>
-    show(
-      <FormDialog title={`Edit ${name}`} submit="Save" onSubmit={save} onClose={close}>
-        <RoleField initial={role} />
-        <AttributesField initial={attributeTexts(client).join("\n")} />
-      </FormDialog>,
-    );
-  const button = (
+  const { role, online, rotationPending, inviteExpiresAt, expiresAt } = client;
+  const edit = () => show(<EditClientDialog client={client} onClose={close} />);
+  const button = useScope("clients") && (
     <button type="button" class="quiet" aria-label="Edit the role and attributes" title="Edit" onClick={edit}>
       <Pencil />
     </button>
@@ -149,6 +140,7 @@ function Details({ client, dialogs: { show, close } }: { client: Client; dialogs
           ["Invite expires", inviteExpiresAt && <When time={inviteExpiresAt} />],
           ["Rotated", rotationPending ? "at its next handshake" : <When time={client.rotatedAt} />],
           ["Added", <When key="added" time={client.createdAt} />],
+          ["Expires", expiresAt && `${fromNow(expiresAt)}, on ${dateTime(expiresAt)}`],
         ]}
       />
     </Card>
@@ -162,7 +154,10 @@ export function ClientPage({ name }: { name: string }) {
     reload,
   } = useLoad((signal) => api.call("GET /clients/:name", { name, signal }), [], 2000);
   const dialogs = useDialogs(reload);
-  const [mayRead, mayPublish] = [useScope("read"), useScope("publish")];
+  const rights = useRights();
+  const showsEntries = rights.reads(auditFilter("client", name));
+  const commandTopic = `commands/${name}/notice`;
+  const details = client && <Details client={client} dialogs={dialogs} />;
   const title = (
     <>
       <a class="crumb" href={href("clients")}>
@@ -173,22 +168,22 @@ export function ClientPage({ name }: { name: string }) {
   );
   return (
     <>
-      <PageHead title={title}>{client && <Actions client={client} dialogs={dialogs} />}</PageHead>
+      <PageHead title={title}>
+        {client && rights.has("clients") && <Actions client={client} dialogs={dialogs} />}
+      </PageHead>
       <Notice text={error} />
       {client && (
         <div class="columns">
           <div class="stack">
-            {mayRead ? (
-              <Activity name={name} />
-            ) : (
-              <Notice tone="info" text="This token may not read messages." />
-            )}
+            {rights.has("read") && <Activity name={name} />}
+            {showsEntries && <ClientEntries name={name} />}
+            {!rights.has("read") && !showsEntries && details}
           </div>
           <div class="stack">
-            <Details client={client} dialogs={dialogs} />
-            {mayPublish && client.state !== "revoked" && (
+            {(rights.has("read") || showsEntries) && details}
+            {rights.publishes(commandTopic) && client.state !== "revoked" && (
               <Card title="Send a command" id="command">
-                <PublishForm topic={`commands/${name}/notice`} submit="Send" />
+                <PublishForm topic={commandTopic} submit="Send" />
               </Card>
             )}
           </div>

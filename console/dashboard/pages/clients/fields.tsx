@@ -1,7 +1,7 @@
-import { useContext, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { DEFAULT_SUITE, suiteByName, suites } from "../../../../proto/ts/suites.ts";
 import type { Client } from "../../../api/index.ts";
-import { api, Session } from "../../api.ts";
+import { api } from "../../api.ts";
 import { useLoad } from "../../hooks.ts";
 import { Check, DAY_MS, Field, HOUR_MS, type Options } from "../../ui/form.tsx";
 import { Badge } from "../../ui/parts.tsx";
@@ -14,9 +14,19 @@ const INVITE_LIVES: Options = [
   [180 * DAY_MS, "180 days"],
 ];
 
+const LIFETIMES: Options = [
+  ["", "Until it is revoked"],
+  [HOUR_MS, "1 hour"],
+  [12 * HOUR_MS, "12 hours"],
+  [DAY_MS, "1 day"],
+  [7 * DAY_MS, "7 days"],
+  [30 * DAY_MS, "30 days"],
+  [90 * DAY_MS, "90 days"],
+  [365 * DAY_MS, "1 year"],
+];
+
 export function useRoleOptions(): Options | undefined {
-  const token = useContext(Session);
-  const { data } = useLoad((signal) => api.call("GET /roles", { signal }), [token]);
+  const { data } = useLoad((signal) => api.call("GET /roles", { signal }), []);
   return data?.items.map(({ name }) => [name, name]);
 }
 
@@ -67,23 +77,13 @@ export function InviteLifeField() {
   return <Field label="Invite is good for" name="inviteTtlMs" options={INVITE_LIVES} initial={7 * DAY_MS} />;
 }
 
-export function attributeTexts({ attributes }: Pick<Client, "attributes">): string[] {
-  return Object.entries(attributes).map((pair) => pair.join("="));
+export function LifetimeField() {
+  const hint = "When its time is up, a client is revoked and removed.";
+  return <Field label="Lifetime" name="ttlMs" options={LIFETIMES} hint={hint} />;
 }
 
-export function AttributesField({ initial }: { initial?: string }) {
-  const hint = "Optional. name=value, one on each line. A role can use them in its filters, as {site}.";
-  return (
-    <Field
-      label="Attributes"
-      name="attributes"
-      rows={2}
-      initial={initial}
-      placeholder="site=north"
-      hint={hint}
-      mono
-    />
-  );
+export function attributeTexts({ attributes }: Pick<Client, "attributes">): string[] {
+  return Object.entries(attributes).map((pair) => pair.join("="));
 }
 
 export function StateBadge({ client: { state, online, inviteExpiresAt = "" } }: { client: Client }) {

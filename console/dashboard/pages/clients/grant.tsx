@@ -1,13 +1,15 @@
 import { Download, ExternalLink } from "lucide-preact";
 import type { Grant, NewClient } from "../../../api/index.ts";
-import { api } from "../../api.ts";
-import { fromNow, pairs } from "../../format.ts";
+import { api, useRights } from "../../api.ts";
+import { fromNow } from "../../format.ts";
 import { useLoad } from "../../hooks.ts";
 import { Dialog, type Dialogs, FormDialog } from "../../ui/dialog.tsx";
 import { Field, type Options, type Values } from "../../ui/form.tsx";
 import { Badge } from "../../ui/parts.tsx";
 import { Copyable, download, QrCode, SecretDialog } from "../../ui/secret.tsx";
-import { AttributesField, InviteLifeField, RoleField, SuiteField } from "./fields.tsx";
+import { AttributesField, attributesOf } from "./attributes.tsx";
+import { InviteLifeField, LifetimeField, RoleField, SuiteField } from "./fields.tsx";
+import { ClientNameField } from "./name-field.tsx";
 
 const ACCESS: Options = [
   ["invite", "An invite link and its QR code"],
@@ -64,34 +66,32 @@ export function GrantDialog({ grant, onClose }: { grant: Grant; onClose(): void 
 }
 
 export function AddClientDialog({ dialogs: { show, close } }: { dialogs: Dialogs }) {
-  const add = async ({ word, text, number, checked }: Values) => {
+  const { isConfined } = useRights();
+  const add = async (values: Values) => {
+    const { word, number, checked } = values;
     const body = {
       name: word("name"),
       role: word("role"),
       suite: word("suite"),
       allowResearchSuite: checked("allowResearchSuite"),
       access: word("access") as NewClient["access"],
-      attributes: pairs(text("attributes")),
+      attributes: attributesOf(values),
+      ttlMs: number("ttlMs"),
       inviteTtlMs: number("inviteTtlMs"),
     };
     show(<GrantDialog grant={await api.call("POST /clients", { body })} onClose={close} />);
   };
   return (
     <FormDialog title="Add a client" submit="Add" onSubmit={add} onClose={close}>
-      <Field
-        label="Name"
-        name="name"
-        required
-        placeholder="tablet-001"
-        hint="Letters, digits, dots, hyphens and underscores."
-      />
+      <ClientNameField />
       <RoleField hint="Decides the topics that it may use." />
       <Field label="It gets" name="access" options={ACCESS} />
-      <details>
+      <details open={isConfined}>
         <summary>Attributes, cipher and expiry</summary>
         <div class="stack">
           <AttributesField />
           <SuiteField />
+          <LifetimeField />
           <InviteLifeField />
         </div>
       </details>

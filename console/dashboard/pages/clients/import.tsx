@@ -1,15 +1,16 @@
 import { useState } from "preact/hooks";
 import { ApiError, type Grant, type Problem } from "../../../api/index.ts";
-import { api } from "../../api.ts";
+import { api, useRights } from "../../api.ts";
 import { href } from "../../router.ts";
-import { Form, type FormProps } from "../../ui/form.tsx";
+import { Field, Form, type FormProps } from "../../ui/form.tsx";
 import { Card, PageHead, Table } from "../../ui/parts.tsx";
-import { AllowResearchCheck, InviteLifeField, RoleField } from "./fields.tsx";
+import { AllowResearchCheck, InviteLifeField, LifetimeField, RoleField } from "./fields.tsx";
 import { Sheet } from "./sheet.tsx";
 
-const EXAMPLE = "name,role,site\ntablet-001,device,north\ntablet-002,device,south";
+const EXAMPLE = 'name,role,place\ntablet-001,device,Cold room\ntablet-002,device,"Dock 4, north"';
 
 export function ImportPage() {
+  const { where } = useRights();
   const [grants, setGrants] = useState<Grant[]>();
   const [errors, setErrors] = useState<Problem["errors"]>();
   const leave = () => location.assign(href("clients"));
@@ -19,6 +20,7 @@ export function ImportPage() {
     const body = new Uint8Array(await (new FormData(form).get("file") as File).arrayBuffer());
     const query = {
       role: word("role"),
+      ttlMs: number("ttlMs"),
       inviteTtlMs: number("inviteTtlMs"),
       allowResearchSuite: checked("allowResearchSuite"),
     };
@@ -43,6 +45,17 @@ export function ImportPage() {
               <input id="file" name="file" type="file" accept=".csv,.tsv,.txt,text/csv" required />
             </div>
             <RoleField hint="For rows that name none." />
+            {where.map(([name, value]) => (
+              <Field
+                key={name}
+                label={name}
+                name="fixed"
+                initial={value}
+                hint="Your token gives this to every row. The file needs no such column."
+                readOnly
+              />
+            ))}
+            <LifetimeField />
             <InviteLifeField />
             <AllowResearchCheck />
           </Form>
@@ -52,7 +65,7 @@ export function ImportPage() {
             <pre>{EXAMPLE}</pre>
             <p>
               Only <code>name</code> is needed. <code>role</code> and <code>suite</code> are optional, and any
-              other column becomes an attribute.
+              other column becomes an attribute, which can hold any text.
             </p>
             <p class="muted">
               Save it from any spreadsheet: commas, semicolons or tabs, and a title above the header, are all

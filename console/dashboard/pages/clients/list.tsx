@@ -1,20 +1,31 @@
-import { ChevronLeft, ChevronRight, FileUp, Plus, Printer, SearchX, TabletSmartphone } from "lucide-preact";
+import {
+  ChevronLeft,
+  ChevronRight,
+  FileUp,
+  ListChecks,
+  Plus,
+  Printer,
+  SearchX,
+  TabletSmartphone,
+} from "lucide-preact";
 import { useState } from "preact/hooks";
-import type { Client, ClientQuery, Grant } from "../../../api/index.ts";
-import { api } from "../../api.ts";
-import { count, plural } from "../../format.ts";
+import type { BulkResult, Client, ClientMatch, Grant } from "../../../api/index.ts";
+import { api, useScope } from "../../api.ts";
+import { count, fromNow, plural } from "../../format.ts";
 import { useLoad, useSettled } from "../../hooks.ts";
 import { href, setQuery } from "../../router.ts";
-import { useDialogs } from "../../ui/dialog.tsx";
+import { Dialog, useDialogs } from "../../ui/dialog.tsx";
 import { Field, type Options } from "../../ui/form.tsx";
 import { Card, Chips, type Column, Empty, Notice, PageHead, Table, When } from "../../ui/parts.tsx";
 import { Quarantined } from "../../ui/quarantined.tsx";
+import { boundTo } from "../../ui/query-fields.tsx";
+import { type BulkChoice, BulkDialog } from "./bulk.tsx";
 import { attributeTexts, StateBadge, useRoleOptions } from "./fields.tsx";
 import { AddClientDialog } from "./grant.tsx";
 import { Sheet } from "./sheet.tsx";
 
 const PAGE = 50;
-const STATES: Record<string, [label: string, query: ClientQuery]> = {
+const STATES: Record<string, [label: string, match: ClientMatch]> = {
   "": ["Any", {}],
   online: ["Online", { online: true }],
   offline: ["Offline", { state: "active", online: false }],
@@ -32,32 +43,30 @@ const COLUMNS: Column<Client>[] = [
       </a>
     ),
   },
-  { title: "State", cell: (client) => <StateBadge client={client} /> },
+  {
+    title: "State",
+    cell: (client) => (
+      <>
+        <StateBadge client={client} />{" "}
+        {client.expiresAt && client.state !== "revoked" && <small>expires {fromNow(client.expiresAt)}</small>}
+      </>
+    ),
+  },
   { title: "Role", cell: ({ role }) => role },
   { title: "Attributes", kind: "extra", cell: (client) => <Chips items={attributeTexts(client)} /> },
   { title: "Last seen", cell: ({ online, lastSeenAt }) => (online ? "now" : <When time={lastSeenAt} />) },
 ];
 
-async function inviteAgain(wanted: ClientQuery): Promise<Grant[]> {
-  const grants: Grant[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await api.call("GET /clients", { query: { ...wanted, cursor, limit: 20 } });
-    grants.push(
-      ...(await Promise.all(
-        page.items.map(({ name }) => api.call("POST /clients/:name/invite", { name, body: {} })),
-      )),
-    );
-    cursor = page.cursor;
-  } while (cursor);
-  return grants;
-}
-
 export function ClientsPage({ query }: { query: URLSearchParams }) {
-  const [typed = "", role = "", state = ""] = ["search", "role", "state"].map(
+  const [typed = "", role = "", state = "", where = ""] = ["search", "role", "state", "where"].map(
     (name) => query.get(name) ?? "",
   );
-  const wanted = { search: useSettled(typed) || undefined, role: role || undefined, ...STATES[state]?.[1] };
+  const wanted = {
+    search: useSettled(typed) || undefined,
+    role: role || undefined,
+    where: where || undefined,
+    ...STATES[state]?.[1],
+  };
   const identity = JSON.stringify(wanted);
   const [paging, setPaging] = useState({ identity, cursors: [] as string[] });
   const cursors = paging.identity === identity ? paging.cursors : [];
@@ -66,18 +75,28 @@ export function ClientsPage({ query }: { query: URLSearchParams }) {
     api.call("GET /clients", { query: { ...wanted, cursor, limit: PAGE }, signal });
   const { data, error, reload } = useLoad(load, [identity, cursor], 3000);
   const dialogs = useDialogs(reload);
+  const mayManage = useScope("clients");
   const roles = useRoleOptions() ?? [];
   const [sheet, setSheet] = useState<Grant[]>();
   if (sheet) return <Sheet grants={sheet} onDone={() => setSheet(undefined)} />;
 
-  const reprint = () =>
-    dialogs.confirm(
-      `Invite ${plural(data?.total ?? 0, "client")} again?`,
-      "Each gets a new QR code, on a sheet to print. Their earlier invites stop working.",
-      "Invite again",
-      async () => setSheet(await inviteAgain(wanted)),
+  const finish = ({ matched, changed, items }: BulkResult) => {
+    if (items.length > 0) {
+      dialogs.close();
+      setSheet(items);
+      return;
+    }
+    const rest = changed < matched ? ` The other ${count(matched - changed)} needed no change.` : "";
+    dialogs.show(
+      <Dialog title="Done" onClose={dialogs.close}>
+        <Notice tone="info" text={`Changed ${plural(changed, "client")}.${rest}`} />
+      </Dialog>,
     );
-  const actions = (
+  };
+  const actOnAll = (initial: BulkChoice) =>
+    dialogs.show(<BulkDialog match={wanted} initial={initial} onDone={finish} onClose={dialogs.close} />);
+  const mayActOnAll = mayManage && !error && Boolean(data?.total);
+  const actions = mayManage && (
     <>
       <a class="button" href={href("clients", { import: "1" })}>
         <FileUp /> Import CSV
@@ -126,8 +145,14 @@ export function ClientsPage({ query }: { query: URLSearchParams }) {
           initial={role}
           onChange={(role) => setQuery({ role })}
         />
-        {state === "invited" && Boolean(data?.total) && (
-          <button type="button" onClick={reprint}>
+        <Field label="Exact attribute" {...boundTo(query, "where")} placeholder="name=value" />
+        {mayActOnAll && (
+          <button type="button" onClick={() => actOnAll("role")}>
+            <ListChecks /> Act on all
+          </button>
+        )}
+        {mayActOnAll && state === "invited" && (
+          <button type="button" onClick={() => actOnAll("invite")}>
             <Printer /> New QR sheet
           </button>
         )}
@@ -163,7 +188,9 @@ export function ClientsPage({ query }: { query: URLSearchParams }) {
             </>
           ) : identity === "{}" && !data.quarantined ? (
             <Empty Icon={TabletSmartphone} title="No clients yet" action={actions}>
-              Add one and scan its QR code with a phone, or import a whole fleet from a spreadsheet.
+              {mayManage
+                ? "Add one and scan its QR code with a phone, or import a whole fleet from a spreadsheet."
+                : "They are listed here once someone adds them."}
             </Empty>
           ) : (
             <Empty Icon={SearchX} title="No client matches">

@@ -1,49 +1,28 @@
-import { Download, Eraser, Megaphone, MessagesSquare, Pause, Play, SearchX, Send } from "lucide-preact";
-import { useEffect, useState } from "preact/hooks";
-import type { MessagePage } from "../../../api/index.ts";
-import { api, useReadFilter, useScope } from "../../api.ts";
-import { count, moment } from "../../format.ts";
-import { useAction, useLoad } from "../../hooks.ts";
+import { Eraser, Megaphone, MessagesSquare, Pause, Play, SearchX, Send } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { filterProblem } from "../../../../proto/ts/topics.ts";
+import { api, useReadFilter, useRights } from "../../api.ts";
+import { moment } from "../../format.ts";
+import { useLoad } from "../../hooks.ts";
+import { BROADCAST_TOPIC } from "../../rights.ts";
 import { type Route, setQuery } from "../../router.ts";
 import { Dialog, useDialogs } from "../../ui/dialog.tsx";
 import { Field } from "../../ui/form.tsx";
 import { Badge, Card, Empty, Notice, PageHead, Tabs } from "../../ui/parts.tsx";
+import { boundTo, PeriodFields, periodOf } from "../../ui/query-fields.tsx";
 import { ClearRetainedDialog } from "./clear-retained.tsx";
+import { History, type Wanted } from "./history.tsx";
 import { DeliveryCounts, PublishForm } from "./publish.tsx";
 import { MessageTable } from "./table.tsx";
 import { useTail } from "./tail.ts";
 
 const VIEWS = { live: "Live", history: "History", sent: "Sent from here" };
-const PAGE = 100;
+const LIVE_SHOWN = 100;
 const SENT_SHOWN = 10;
-
-interface Wanted {
-  filter: string;
-  from?: string;
-  since?: string;
-  until?: string;
-}
-
-function Exports({ wanted }: { wanted: Wanted }) {
-  return (
-    <>
-      {(["csv", "jsonl"] as const).map((format) => (
-        <a
-          key={format}
-          class="button"
-          download
-          href={api.url("GET /messages/export", { query: { ...wanted, format } })}
-        >
-          <Download /> {format === "csv" ? "CSV" : "JSON Lines"}
-        </a>
-      ))}
-    </>
-  );
-}
 
 function Live({ wanted: { filter, from } }: { wanted: Wanted }) {
   const [paused, setPaused] = useState(false);
-  const { messages, sampling, error } = useTail({ filter, from }, PAGE, paused);
+  const { messages, sampling, error } = useTail({ filter, from }, LIVE_SHOWN, paused);
   const controls = (
     <>
       {paused ? (
@@ -72,40 +51,17 @@ function Live({ wanted: { filter, from } }: { wanted: Wanted }) {
   );
 }
 
-function History({ wanted }: { wanted: Wanted }) {
-  const [found, setFound] = useState<MessagePage>();
-  const { busy, error, run } = useAction();
-  const loadMore = () =>
-    run(async () => {
-      const page = await api.call("GET /messages", {
-        query: { ...wanted, order: "newest", limit: PAGE, cursor: found?.cursor },
-      });
-      setFound({ ...page, items: [...(found?.items ?? []), ...page.items] });
-    });
-  // A rare topic may lie several pages back.
-  useEffect(() => {
-    if (!found || (found.more && found.items.length < PAGE)) loadMore();
-  }, [found]);
+function Stored({ wanted }: { wanted: Wanted }) {
   return (
-    <Card
-      title={found ? `${count(found.items.length)} shown, newest first` : "Searching…"}
-      aside={!error && <Exports wanted={wanted} />}
-    >
-      <Notice text={error} />
-      {found?.items.length === 0 && !found.more && (
+    <History
+      wanted={wanted}
+      table={(messages) => <MessageTable messages={messages} />}
+      empty={
         <Empty Icon={SearchX} title="No stored message matches">
           Try a wider filter or a longer time.
         </Empty>
-      )}
-      {found && found.items.length > 0 && <MessageTable messages={found.items} />}
-      {found?.more && (
-        <footer>
-          <button type="button" aria-busy={busy} onClick={() => busy || loadMore()}>
-            Show older
-          </button>
-        </footer>
-      )}
-    </Card>
+      }
+    />
   );
 }
 
@@ -139,41 +95,43 @@ function Sent({ wanted: { filter } }: { wanted: Wanted }) {
 }
 
 function Reader({ query }: { query: URLSearchParams }) {
-  const views = useScope("publish") ? VIEWS : ({ live: VIEWS.live, history: VIEWS.history } as typeof VIEWS);
+  const rights = useRights();
+  const views = rights.has("publish")
+    ? VIEWS
+    : ({ live: VIEWS.live, history: VIEWS.history } as typeof VIEWS);
   const view =
     (Object.keys(views) as (keyof typeof VIEWS)[]).find((view) => view === query.get("view")) ?? "live";
   const widest = useReadFilter();
-  const given = (name: string) => query.get(name) || undefined;
-  const time = (name: string) => new Date(given(name) ?? "").toJSON() ?? undefined;
   const wanted = {
-    filter: given("filter") ?? widest,
-    from: given("from"),
-    since: time("since"),
-    until: time("until"),
+    filter: query.get("filter") || widest,
+    from: query.get("from") || undefined,
+    ...periodOf(query),
   };
-  const bound = (name: string) => ({
-    name,
-    initial: given(name),
-    onChange: (value: string) => setQuery({ [name]: value.trim() }),
-  });
-  const View = { live: Live, history: History, sent: Sent }[view];
+  const View = { live: Live, history: Stored, sent: Sent }[view];
+  // The console says what is wrong with a malformed filter.
+  const isForbidden = !filterProblem(wanted.filter) && !rights.reads(wanted.filter);
   return (
     <>
       <div class="toolbar">
         <Tabs label="View" options={views} value={view} onChange={(view) => setQuery({ view })} />
-        <Field label="Topic filter" {...bound("filter")} placeholder={widest} mono />
-        {view !== "sent" && <Field label="Sender" {...bound("from")} placeholder="any client" />}
-        {view === "history" && <Field label="Since" {...bound("since")} type="datetime-local" />}
-        {view === "history" && <Field label="Until" {...bound("until")} type="datetime-local" />}
+        <Field label="Topic filter" {...boundTo(query, "filter")} placeholder={widest} mono />
+        {view !== "sent" && <Field label="Sender" {...boundTo(query, "from")} placeholder="any client" />}
+        {view === "history" && <PeriodFields query={query} />}
       </div>
-      <View key={JSON.stringify(wanted)} wanted={wanted} />
+      {isForbidden ? (
+        <Notice
+          text={`This token may not read ${wanted.filter}, only: ${rights.messageFilters.join(", ")}.`}
+        />
+      ) : (
+        <View key={JSON.stringify(wanted)} wanted={wanted} />
+      )}
     </>
   );
 }
 
 export function MessagesPage({ query }: Route) {
   const { shown, show, close } = useDialogs();
-  const [mayRead, mayPublish, isAdmin] = [useScope("read"), useScope("publish"), useScope("admin")];
+  const rights = useRights();
   const compose = (title: string, topic: string, hint: string) => () =>
     show(
       <Dialog title={title} onClose={close}>
@@ -183,7 +141,7 @@ export function MessagesPage({ query }: Route) {
   return (
     <>
       <PageHead title="Messages" about="Everything that clients publish, as the log holds it.">
-        {isAdmin && (
+        {rights.has("admin") && (
           <button
             type="button"
             onClick={() => show(<ClearRetainedDialog filter={query.get("filter") ?? ""} onClose={close} />)}
@@ -191,29 +149,25 @@ export function MessagesPage({ query }: Route) {
             <Eraser /> Clear retained
           </button>
         )}
-        {mayPublish && (
-          <>
-            <button
-              type="button"
-              onClick={compose(
-                "Broadcast",
-                "commands/all/notice",
-                "Every device may subscribe to commands/all/#.",
-              )}
-            >
-              <Megaphone /> Broadcast
-            </button>
-            <button
-              type="button"
-              class="primary"
-              onClick={compose("Publish", "", "A device may subscribe to commands/ITS-NAME/#.")}
-            >
-              <Send /> Publish
-            </button>
-          </>
+        {rights.publishes(BROADCAST_TOPIC) && (
+          <button
+            type="button"
+            onClick={compose("Broadcast", BROADCAST_TOPIC, "Every device may subscribe to commands/all/#.")}
+          >
+            <Megaphone /> Broadcast
+          </button>
+        )}
+        {rights.has("publish") && (
+          <button
+            type="button"
+            class="primary"
+            onClick={compose("Publish", "", "A device may subscribe to commands/ITS-NAME/#.")}
+          >
+            <Send /> Publish
+          </button>
         )}
       </PageHead>
-      {mayRead ? (
+      {rights.has("read") ? (
         <Reader query={query} />
       ) : (
         <Notice tone="info" text="This token may publish, but not read." />

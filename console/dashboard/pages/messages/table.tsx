@@ -1,5 +1,5 @@
 import type { Message } from "../../../api/index.ts";
-import { useScope } from "../../api.ts";
+import { useRights, useScope } from "../../api.ts";
 import { bytes, dateTime, moment } from "../../format.ts";
 import { href } from "../../router.ts";
 import { Dialog, useDialogs } from "../../ui/dialog.tsx";
@@ -47,12 +47,15 @@ function Details({ message, onClose }: { message: Message; onClose(): void }) {
 
 export function MessageTable({ messages, oneSender }: { messages: Message[]; oneSender?: boolean }) {
   const { shown, show, close } = useDialogs();
-  const linked = useScope("clients");
+  const rights = useRights();
+  // The list copes with a client that is not this token's, where the client's own page would be refused.
+  const pageOf = (name: string) =>
+    rights.seesEveryClient ? href(`clients/${name}`) : href("clients", { search: name });
   const sender: Column<Message> = {
     title: "From",
     kind: "extra",
     cell: ({ from }) =>
-      linked && !from.startsWith("$") ? <a href={href(`clients/${from}`)}>{from}</a> : from,
+      rights.has("clients:read") && !from.startsWith("$") ? <a href={pageOf(from)}>{from}</a> : from,
   };
   return (
     <div class="messages">
