@@ -5,6 +5,8 @@ import type { Logger } from "../../lib/service/log.ts";
 import { RedisLink } from "../../lib/service/redis.ts";
 import { watchKeys } from "../../lib/store/key-watch.ts";
 import type { Vault } from "../../proto/ts/vault.ts";
+import { Logins } from "./auth/logins.ts";
+import { Sites } from "./auth/sites.ts";
 import { Tokens } from "./auth/tokens.ts";
 import { Bulk } from "./clients/bulk.ts";
 import { Clients } from "./clients/clients.ts";
@@ -58,6 +60,7 @@ export function createParts(
   }));
   const recheck = new Recheck({ store, directory, roles, publisher, monitor });
   const closing = new AbortController();
+  const [sites, logins] = [new Sites(directory), new Logins(store)];
   let started = false;
 
   /** Finishes what a crash may have cut short. Redis may also have come back as an older copy, or empty. */
@@ -78,13 +81,13 @@ export function createParts(
   }
 
   return {
-    ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck },
+    ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck, sites, logins },
     tokens: new Tokens(store, adminToken),
     clients: new Clients(store, records, directory, roles, addresses),
     devicePages: new DevicePages(store, roles, directory),
     bulk: new Bulk(store, records, directory, roles, addresses),
     sweeper,
-    consumers: new Consumers(log, watch),
+    consumers: new Consumers(log, watch, sites),
     batches: new Batches(log, records, publisher),
     requests: new Requests(publisher),
     retained: new RetainedClearer(store, publisher),
@@ -106,6 +109,7 @@ export function createParts(
       sweeper.close();
       monitor.close();
       sinkStatus.close();
+      await logins.close();
       await publisher.close();
       watch.close();
       redis.close();
