@@ -1,11 +1,12 @@
 import { PanelTop, Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { SENSOR_NAMES, type SensorName } from "../../../edge-client/device/sensor-names.ts";
-import type { DevicePage, PageAudience } from "../../api/index.ts";
+import type { DevicePage, PageAudience, PageSettings } from "../../api/index.ts";
 import { api } from "../api.ts";
 import { count } from "../format.ts";
 import { useLoad } from "../hooks.ts";
 import { FormDialog, useDialogs } from "../ui/dialog.tsx";
+import { EditDialog } from "../ui/edit-dialog.tsx";
 import { Field, type Options, type Values } from "../ui/form.tsx";
 import { Card, Chips, Empty, Notice, PageHead, Table } from "../ui/parts.tsx";
 import { Quarantined } from "../ui/quarantined.tsx";
@@ -83,40 +84,39 @@ function SensorFields({ initial }: { initial: DevicePage["sensors"] }) {
   );
 }
 
-interface EditorProps {
-  /** Absent for new settings. */
-  page?: Partial<DevicePage>;
-  others: DevicePage[];
-  onClose(): void;
+function SettingsFields({ title, sensors }: PageSettings) {
+  const hint = "Optional. It is shown in the page's heading and in its tab.";
+  return (
+    <>
+      <Field label="Title" name="title" initial={title} placeholder="Goods in" hint={hint} />
+      <SensorFields initial={sensors} />
+    </>
+  );
 }
 
-function Editor({ page, others, onClose }: EditorProps) {
-  const save = async ({ word, checked }: Values) => {
-    const typed = word("kind") === "role" ? { role: word("role") } : { site: word("site").normalize() };
-    const query = page ? { role: page.role, site: page.site } : typed;
-    if (!page && others.some((other) => nameOf(other) === nameOf(query)))
-      throw new Error(`the ${nameOf(query)} has settings already; edit those`);
-    const sensors = word("offer") ? SENSOR_NAMES.filter((name) => checked(`sensor-${name}`)) : undefined;
-    const body = { title: word("title") || undefined, sensors };
-    await api.call("PUT /device-pages", { query, body, ifMatch: page?.version });
+async function save({ role, site, version }: Partial<DevicePage>, { word, checked }: Values): Promise<void> {
+  const sensors = word("offer") ? SENSOR_NAMES.filter((name) => checked(`sensor-${name}`)) : undefined;
+  const body = { title: word("title") || undefined, sensors };
+  await api.call("PUT /device-pages", { query: { role, site }, body, ifMatch: version });
+}
+
+async function read(audience: PageAudience): Promise<DevicePage | undefined> {
+  const { items } = await api.call("GET /device-pages");
+  return items.find((page) => nameOf(page) === nameOf(audience));
+}
+
+function AddDialog({ onClose }: { onClose(): void }) {
+  const add = async (values: Values) => {
+    const { word } = values;
+    const audience = word("kind") === "role" ? { role: word("role") } : { site: word("site").normalize() };
+    if (await read(audience)) throw new Error(`the ${nameOf(audience)} has settings already; edit those`);
+    await save(audience, values);
     onClose();
   };
   return (
-    <FormDialog
-      title={page ? `Edit the page for ${nameOf(page)}` : "Add settings"}
-      submit="Save"
-      onSubmit={save}
-      onClose={onClose}
-    >
-      {!page && <AudienceFields />}
-      <Field
-        label="Title"
-        name="title"
-        initial={page?.title}
-        placeholder="Goods in"
-        hint="Optional. It is shown in the page's heading and in its tab."
-      />
-      <SensorFields initial={page?.sensors} />
+    <FormDialog title="Add settings" submit="Save" onSubmit={add} onClose={onClose}>
+      <AudienceFields />
+      <SettingsFields />
     </FormDialog>
   );
 }
@@ -127,8 +127,18 @@ const REMOVAL = "Its clients' pages change at once, and may offer more sensors."
 export function DevicePageSettings() {
   const { data, error, reload } = useLoad((signal) => api.call("GET /device-pages", { signal }), []);
   const { shown, show, close, confirm } = useDialogs(reload);
-  const edit = (page?: EditorProps["page"]) =>
-    show(<Editor page={page} others={data?.items ?? []} onClose={close} />);
+  const edit = (page: Partial<DevicePage>) =>
+    show(
+      <EditDialog
+        title={`Edit the page for ${nameOf(page)}`}
+        opened={page}
+        read={() => read(page)}
+        compared={["title", "sensors"]}
+        save={(values, base) => save(base, values).then(close)}
+        fields={(base) => <SettingsFields {...base} />}
+        onClose={close}
+      />,
+    );
   const remove = ({ role, site, version }: DevicePage) =>
     confirm(`Remove the settings for ${nameOf({ role, site })}?`, REMOVAL, "Remove", () =>
       api.call("DELETE /device-pages", { query: { role, site }, ifMatch: version }),
@@ -139,7 +149,7 @@ export function DevicePageSettings() {
         title="Device page"
         about="Its title and sensors, by role or by site. What a site sets takes the place of the role's. Open pages change at once."
       >
-        <button type="button" class="primary" onClick={() => edit()}>
+        <button type="button" class="primary" onClick={() => show(<AddDialog onClose={close} />)}>
           <Plus /> Add settings
         </button>
       </PageHead>
