@@ -59,8 +59,8 @@ export function createParts(
     ownSessions: Number(!publisher.problem()) + sinkStatus.crew.members.filter(({ linked }) => linked).length,
   }));
   const recheck = new Recheck({ store, directory, roles, publisher, monitor });
-  const [sites, logins] = [new Sites(directory), new Logins(store)];
   const closing = new AbortController();
+  const [sites, logins] = [new Sites(directory), new Logins(store)];
   let started = false;
 
   /** Finishes what a crash may have cut short. Redis may also have come back as an older copy, or empty. */
