@@ -71,7 +71,9 @@ export function probesFor({ site, messageId, cursor, url }: Aim): Record<RouteNa
     "POST /messages": () => commands.map((body) => ({ body: { ...body, retain: true } })),
     "POST /messages/batch": () => [[commands[0]], commands].map((messages) => ({ body: { messages } })),
     "POST /requests": () =>
-      commands.map((body, index) => ({ body: { ...body, timeoutMs: index ? 100 : 30_000 } })),
+      commands.map((body, index) => ({
+        body: { ...body, timeoutMs: index === 0 && site !== "ghost" ? 30_000 : 100 },
+      })),
     "GET /deliveries": () => [{ query: { id: messageId } }],
     "GET /messages": () => reads.flatMap((query) => [{ query }, { query: { ...query, order: "newest" } }]),
     "GET /messages/stream": () => FILTERS.map((filter) => ({ query: { filter, since: SINCE } })),
@@ -80,12 +82,12 @@ export function probesFor({ site, messageId, cursor, url }: Aim): Record<RouteNa
 
     "PUT /consumers/:name": () => [
       { name: site, body: {} },
-      { name: "shared", body: { shared: true, filter: "$audit/#" } },
+      { name: "audit", body: { shared: true, filter: "$audit/#" } },
     ],
     "GET /consumers": plain,
-    "GET /consumers/:name/messages": () => [{ name: "shared" }, { name: site }],
+    "GET /consumers/:name/messages": () => [{ name: "audit" }, { name: site }],
     "POST /consumers/:name/ack": () => [{ name: site, body: { cursor: cursor() } }],
-    "DELETE /consumers/:name": () => [{ name: site }, { name: "shared" }],
+    "DELETE /consumers/:name": () => [{ name: site }, { name: "audit" }],
 
     "POST /clients/:name/rotate": named(spare),
     "POST /clients/:name/invite": named(spare, { body: {} }),
