@@ -20,7 +20,7 @@ const login = () => ({ redis: system.addresses.redis, redisPasswordFile: system.
 
 function rotate(onStep: (step: string) => void = () => {}, patienceMs?: number) {
   return withSealedStore(login(), vaultOf(keyFile), (store) =>
-    new Rotation(store, keyFile, onStep, patienceMs).run(),
+    new Rotation(store, keyFile, { step: onStep, progress: onStep }, patienceMs).run(),
   );
 }
 
@@ -38,28 +38,30 @@ async function expectFinished(rotations: number): Promise<void> {
   expect(await workerMetric(system, "edgeseal_damaged_values_total")).toBe(0);
 }
 
-test("cut short before each step in turn, it leaves a working key on the disk, and ends well", async () => {
+test("cut short at each step in turn, it leaves a working key on the disk, and ends well", async () => {
   const meter = await start(await system.addInvite("meter"));
   const stop = keepSending((text) => meter.publish("sensors/meter/n", text));
   const cuts = new Set<string>();
   const cut = new Error("cut");
   const cutAtNewStep = (step: string): void => {
-    if (cuts.has(step)) return;
-    cuts.add(step);
+    // Within the two long steps, once each.
+    if (/^Clients: [^2]/.test(step)) return;
+    const name = step.replace(/^Sealed \d.*/, "Sealed some");
+    if (cuts.has(name)) return;
+    cuts.add(name);
     throw cut;
   };
   while (
     (await rotate(cutAtNewStep).catch((error) => (error === cut ? cut : Promise.reject(error)))) === cut
   ) {
     const { rotating } = await storedRing();
-    if ([...cuts].at(-1) !== "Sealing what is stored under the new key") continue;
-    // Half of the values are under each key now.
-    expect(rotating).toBe(true);
+    if ([...cuts].at(-1) !== "Sealed some") continue;
+    expect([rotating, (await keyIdsOfHashes(system.redis())).length]).toEqual([true, 2]);
     expect((await system.tryCli(["backup", "half.backup"])).stderr).toContain("being rotated");
     await system.kill("worker");
     await system.kill("console");
   }
-  expect(cuts.size).toBe(11);
+  expect(cuts.size).toBe(13);
   const sent = await stop();
   expect(await textsIn(system, "sensors/meter/n")).toEqual(sent);
   await expectFinished(1);
@@ -74,6 +76,17 @@ test("killed outright, it is finished by the next one, even on a system that is 
   await system.start();
   await expectFinished(2);
   expect((await textsIn(system, "sensors/meter/n")).length).toBeGreaterThan(10);
+});
+
+test("an invite, and a client that is away through two rotations, work with no restart", async () => {
+  const invite = await system.addInvite("late");
+  await (await start(await system.addInvite("away"), { namespace: "away" })).close();
+  await rotate();
+  await rotate();
+  for (const client of [await start(invite), await start(undefined, { namespace: "away" })])
+    await client.publish(`sensors/${client.name}/n`, "here");
+  expect((await system.api.call("GET /clients/:name", { name: "away" })).rotationPending).toBe(false);
+  await expectFinished(4);
 });
 
 test("it waits for a service with its own copy of the key file, and names it", async () => {
@@ -95,7 +108,7 @@ test("it waits for a service with its own copy of the key file, and names it", a
   copyFileSync(keyFile, copy);
   expect((await rotate()).withOldFile).toEqual([expect.stringContaining("the followers on")]);
   expect(remote.status).toBeUndefined();
-  await expectFinished(3);
+  await expectFinished(5);
 });
 
 test("a worker and a console that stood still throughout write nothing under the old key", async () => {
@@ -115,5 +128,5 @@ test("a worker and a console that stood still throughout write nothing under the
   const sent = await stop();
   expect(await textsIn(system, "app")).toEqual(sent);
   expect(readFileSync(keyFile, "utf8")).not.toContain(before);
-  await expectFinished(4);
+  await expectFinished(6);
 });

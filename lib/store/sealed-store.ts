@@ -37,9 +37,13 @@ export class SealedStore {
   /** Resolves once the replicas of the node that holds `key` have the write too. */
   async write<Result>(key: string, write: Write<Result>): Promise<Result> {
     if (performance.now() - this.#formatReadAtMs > FORMAT_FRESH_MS) {
-      const { id } = this.vault.ring.current;
-      await this.followFormat();
-      if (id !== this.vault.ring.current.id) throw new OutdatedKey("the master key has just been rotated");
+      const { ring } = this.vault;
+      const { id } = ring.current;
+      const known = await this.followFormat();
+      // With the format's node down, the key file can still show that no rotation has begun.
+      if (!known) ring.reread();
+      if (known ? ring.current.id !== id : ring.offered.some((key) => key.id !== id))
+        throw new OutdatedKey("the master key is being rotated");
     }
     const writing = this.#writer.write(key, write);
     this.#writing.add(writing);

@@ -55,11 +55,18 @@ export async function rotateKey(settings: StoreSettings): Promise<void> {
   const outcome = await withStore(settings, async (redis, login) => {
     await adoptFormat(redis, key);
     return withSealedStore(login, key.vault, (store) => {
-      const rotation = new Rotation(store, key.path, (step) =>
-        note(`${process.stderr.isTTY ? "\r\x1b[K" : ""}${step}`),
-      );
+      let progress = "";
+      const rotation = new Rotation(store, key.path, {
+        step(text) {
+          progress = text;
+          note(`${process.stderr.isTTY ? "\r\x1b[K" : ""}${text}`);
+        },
+        progress(text) {
+          progress = text;
+        },
+      });
       return withProgress(
-        () => rotation.progress,
+        () => progress,
         () => rotation.run(),
       ).catch((error) => {
         throw new Error(`${messageOf(error)}. Nothing is lost: run edgeseal key rotate again to finish`);

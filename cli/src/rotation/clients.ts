@@ -6,6 +6,7 @@ import { type Swap, swapClients } from "../../../lib/store/swap-clients.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
+import { keyIdOf } from "../../../proto/ts/vault.ts";
 import { pagesOf } from "./reseal.ts";
 
 /** A connected client shakes hands at once, and a crowd that did so together would keep its receipts waiting. */
@@ -44,12 +45,16 @@ export class SecretRenewal {
           const from = values[index] ?? undefined;
           const record = records.open(name, from);
           const changes = record && this.#changesTo(record);
-          if (!changes) return [];
+          // The worker compares a record's sealed bytes when it stores a new secret, so it must hear of a reseal.
+          if (!from || !record || (!changes && keyIdOf(from) === store.vault.ring.current.id)) return [];
           return [
             { name, from, to: records.seal(name, { ...record, ...changes, version: record.version + 1 }) },
           ];
         });
-        const online = await this.#countOnline(partition, swaps);
+        const online = await this.#countOnline(
+          partition,
+          swaps.filter(({ name }) => this.standings.get(name) === "enrolled"),
+        );
         if (swaps.length === 0 || !(await swapClients(store, partition, swaps))) {
           await sleep((1000 * online) / HANDSHAKES_PER_SECOND);
           break;

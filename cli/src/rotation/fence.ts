@@ -17,6 +17,8 @@ export async function fencePartition(
   isSwitched: (token: string) => boolean,
 ): Promise<void> {
   const { stateKey } = logKeys(partition);
+  const barred = store.vault.ring.earlier.map(({ key }) => key.id).join(" ");
+  await new GuardedWrite().set(stateKey, "barred", barred).commit(store);
   let first: number | undefined;
   for (const deadline = performance.now() + COMMIT_WITHIN_MS; ; await sleep(POLL_MS)) {
     const [owner, commit] = await store.redis.hmget(stateKey, "owner", "commit");
@@ -26,7 +28,7 @@ export async function fencePartition(
       if (Number(commit) >= first + COMMITS_UNDER_WAY) return;
       continue;
     }
-    // Its next commit is then refused, and it reads the key ring before it takes the partition again.
+    // Its next commit is then refused, and it cannot take the partition again until it has the new key.
     const write = new GuardedWrite().ifEquals(stateKey, "commit", commit);
     if (await write.set(stateKey, "commit", `${Number(commit) + 1}`).commit(store)) return;
   }

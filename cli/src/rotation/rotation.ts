@@ -31,16 +31,20 @@ export interface Outcome {
   withOldFile: string[];
 }
 
-export class Rotation {
+export interface Watcher {
+  step(text: string): void;
   /** How far the present step has come. */
-  progress = "";
+  progress(text: string): void;
+}
+
+export class Rotation {
   readonly #holders: Holders;
   readonly #path: string;
 
   constructor(
     private readonly store: SealedStore,
     keyFile: string,
-    private readonly onStep: (step: string) => void,
+    private readonly watcher: Watcher,
     private readonly patienceMs = 30_000,
   ) {
     this.#holders = new Holders(store);
@@ -56,8 +60,7 @@ export class Rotation {
     const { store } = this;
     const { ring } = store.vault;
     const step = async (text: string): Promise<void> => {
-      this.onStep(text);
-      this.progress = text;
+      this.watcher.step(text);
       await checkLock();
     };
     // Another rotation may have ended while this one waited for the lock.
@@ -93,12 +96,12 @@ export class Rotation {
       const isSwitched = (token: string): boolean =>
         this.#holders.sealsUnder(token.slice(0, WORKER_ID_CHARACTERS), next.id);
       await Promise.all(store.partitions.map((partition) => fencePartition(store, partition, isSwitched)));
-      await awaitImports(store, this.patienceMs);
       await step("Asking clients to take new secrets");
       await this.#visitClients((partition) => renewal.run(partition));
       await step("Sealing what is stored under the new key");
       damaged = await this.#reseal();
       await step("Retiring the old key");
+      await awaitImports(store, this.patienceMs);
       await retire(store, ring.earlier.at(-1)?.key ?? old);
     } else {
       await this.#visitClients((partition) => renewal.survey(partition));
@@ -122,7 +125,7 @@ export class Rotation {
   async #visitClients(visit: (partition: number) => Promise<void>): Promise<void> {
     const { partitions } = this.store;
     for (const partition of partitions) {
-      this.progress = `Clients: ${partition} of ${counted(partitions.length, "partition")}`;
+      this.watcher.progress(`Clients: ${partition} of ${counted(partitions.length, "partition")}`);
       await visit(partition);
     }
   }
@@ -131,7 +134,7 @@ export class Rotation {
     let resealed = 0;
     return resealHashes(this.store, (count) => {
       resealed += count;
-      this.progress = `Sealed ${counted(resealed, "value")} again`;
+      this.watcher.progress(`Sealed ${counted(resealed, "value")} again`);
     });
   }
 

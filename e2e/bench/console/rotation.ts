@@ -83,10 +83,13 @@ async function timeReceipts(name: string, work: () => Promise<unknown>): Promise
     }
   });
   const began = performance.now();
-  await work();
-  print(`${name}: time`, performance.now() - began, "ms");
-  going = false;
-  await Promise.all(senders);
+  try {
+    await work();
+    print(`${name}: time`, performance.now() - began, "ms");
+  } finally {
+    going = false;
+    await Promise.all(senders);
+  }
   waits.sort((a, b) => a - b);
   print(`${name}: receipts' p99`, waits[Math.floor(waits.length * 0.99)] ?? 0, "ms");
   print(`${name}: slowest receipt`, waits.at(-1) ?? 0, "ms");

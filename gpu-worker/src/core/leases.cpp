@@ -91,8 +91,8 @@ void Leases::acquire(const std::vector<bool>& owned) {
 void Leases::take_lease(std::uint32_t partition) {
   const std::string token = worker_ + to_hex(crypto::random_bytes(8));
   caller_.ask(
-      store::Acquire{partition, worker_, token, context_.settings.lease_ms,
-                     partitions_[partition].stalled_at},
+      store::Acquire{partition, worker_, token, context_.settings.lease_ms, partitions_[partition].stalled_at,
+                     to_hex(context_.vault.ring.current().id())},
       [this, partition, token](store::Acquire::Answer& answer) {
         --acquiring_;
         if (answer.commits) acquired_.emplace_back(partition, Lease{token, *answer.commits});

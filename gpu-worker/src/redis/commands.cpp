@@ -38,7 +38,7 @@ Encoded encode_one(const store::Acquire& acquire) {
   return with(
       script_on(scripts::kAcquire, {keys.lease, keys.state})
           .add(acquire.token, acquire.lease_ms, acquire.worker,
-               acquire.stalled_at ? std::to_string(*acquire.stalled_at) : ""),
+               acquire.stalled_at ? std::to_string(*acquire.stalled_at) : "", acquire.key_id),
       [](const Reply& reply) {
         return store::Acquire::Answer{reply.integer() < 0 ? std::nullopt : std::optional(reply.integer())};
       });
@@ -87,7 +87,7 @@ Encoded encode_one(const store::Exists& exists) {
 }
 
 Encoded encode_one(const store::Erase& erase) {
-  Command command("HDEL", erase.key);
+  Command command = script_on(scripts::kErase, {erase.key});
   for (const std::string& field : erase.fields) command.add(field);
   return with(command, [](const Reply&) { return store::Erase::Answer{}; });
 }

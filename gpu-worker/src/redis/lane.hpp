@@ -13,8 +13,10 @@ struct Job {
   std::function<void(const Reply&, const Address& node)> done;
   std::function<void(const std::string& cause)> failed;
 
-  // Of the partition that it concerns, if any. Its answer then waits for the replicas.
+  // Of the partition that it concerns, or the shared hash that it changes. Its answer then waits for the
+  // replicas.
   std::string_view state_key{};
+  // It writes, so the wait needs no write of its own to `state_key`.
   bool commits = false;
 
   std::uint64_t serial = 0;

@@ -124,6 +124,10 @@ void Store::call(const store::Call& call) {
           [answer](const std::string& cause) { answer(store::Failure{cause}); }};
   const std::optional<std::uint32_t> partition = partition_of_key(job.command.key());
   if (partition && !published) job.state_key = keys_of(*partition).state;
+  if (const auto* erase = std::get_if<store::Erase>(&call.request)) {
+    job.state_key = erase->key;
+    job.commits = true;
+  }
   job.serial = ++serial_;
   route(std::move(job), published ? Traffic::published : Traffic::stored);
 }

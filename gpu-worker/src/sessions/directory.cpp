@@ -140,6 +140,11 @@ void Directory::rotate(const ClientPtr& client, const crypto::Key& next_secret,
     // A later change, such as a revocation, may have been read already.
     if (answer.swapped && client->sealed == before && !client->revoked())
       update(client->record.name(), sealed);
+    // Not every writer leaves a hint, and with the old bytes every later swap would fail too.
+    if (!answer.swapped) {
+      hinted_.insert(client->record.name());
+      if (!reading_) read_hinted();
+    }
     then(answer.swapped);
   });
 }

@@ -30,6 +30,8 @@ struct Acquire {
   std::uint64_t lease_ms;
   // Takes it from another worker too, if that one has not got past this number of commits.
   std::optional<std::uint64_t> stalled_at;
+  // Of the master key that the worker seals under, in hexadecimal. A rotation bars the earlier ones.
+  std::string key_id = "none";
   struct Answer {
     std::optional<std::uint64_t> commits;  // nothing if the lease is another's
   };
@@ -108,7 +110,7 @@ struct Exists {
   };
 };
 
-// Removes fields of a hash that belongs to no partition.
+// Removes one or more fields of a hash that belongs to no partition.
 struct Erase {
   std::string_view key;
   std::vector<std::string> fields;

@@ -53,6 +53,12 @@ TYPED_TEST(StoreContract, ALeaseKeepsOthersOutButNotItsOwnWorker) {
   EXPECT_EQ(ask(this->store, Survey{0}).lease, "a-token");
 }
 
+TYPED_TEST(StoreContract, AWorkerWithABarredKeyGetsNoLease) {
+  this->store.put(this->keys.state, "barred", "aa01 bb02");
+  EXPECT_FALSE(ask(this->store, Acquire{0, "a", "a-token", kLongLeaseMs, {}, "bb02"}).commits);
+  EXPECT_TRUE(ask(this->store, Acquire{0, "a", "a-token", kLongLeaseMs, {}, "cc03"}).commits);
+}
+
 TYPED_TEST(StoreContract, ALapsedLeaseIsGoodUntilAnotherTakesIt) {
   this->acquire("a", 1);
   this->let_pass(10);

@@ -30,6 +30,7 @@ Answer Model::run(const Request& request) {
 
 Answer Model::answer(const Acquire& request) {
   const std::string& state = keys_of(request.partition).state;
+  if (get(state, "barred").find(request.key_id) != std::string::npos) return Acquire::Answer{};
   const std::string holder = lease_holder(request.partition);
   const std::uint64_t commits = number(state, kCommitField);
   if (!holder.empty() && !holder.starts_with(request.worker) && request.stalled_at != commits)
