@@ -10,6 +10,7 @@ import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
 import { addKey } from "./commands/key.ts";
 import { addPack } from "./commands/pack.ts";
+import { addPage } from "./commands/page.ts";
 import { addPub } from "./commands/pub.ts";
 import { addRead } from "./commands/read.ts";
 import { addRetained } from "./commands/retained.ts";
@@ -38,6 +39,7 @@ for (const add of [
   addRead,
   addRetained,
   addRole,
+  addPage,
   addToken,
   addSink,
   addBackup,

@@ -2,6 +2,7 @@
 import type { Static, TObject, TSchema } from "typebox";
 import { clientRoutes } from "./clients.ts";
 import { List, NamedList } from "./common.ts";
+import { devicePageRoutes } from "./device-pages.ts";
 import * as messages from "./messages.ts";
 import * as retained from "./retained.ts";
 import { sinkRoutes } from "./sinks.ts";
@@ -12,6 +13,10 @@ export interface RouteSpec {
   summary: string;
   /** `any` takes every valid token, and `none` needs no token. */
   scope: tokens.Scope | "any" | "none";
+  /** A token with this scope may call it too. */
+  orScope?: tokens.Scope;
+  /** Its handler keeps a token that has `where` to that token's own clients. Without this, such a token is refused. */
+  confines?: true;
   query?: TObject;
   body?: TSchema;
   /** The body is a file of this media type. */
@@ -24,6 +29,9 @@ export interface RouteSpec {
   versioned?: true;
 }
 
+/** The handlers then check the filter: `audit` opens `$audit/#`, and `read` the rest. */
+const reading = { scope: "read", orScope: "audit", confines: true } as const;
+
 export const routes = {
   "POST /session": {
     summary: "Log a browser in, with a cookie",
@@ -31,7 +39,12 @@ export const routes = {
     body: tokens.Login,
     response: tokens.Token,
   },
-  "GET /session": { summary: "Describe the token in use", scope: "any", response: tokens.Token },
+  "GET /session": {
+    summary: "Describe the token in use",
+    scope: "any",
+    confines: true,
+    response: tokens.Token,
+  },
   "DELETE /session": { summary: "Log a browser out", scope: "none" },
 
   ...clientRoutes,
@@ -49,6 +62,7 @@ export const routes = {
   "POST /messages": {
     summary: "Publish a message, and wait for its receipt",
     scope: "publish",
+    confines: true,
     body: messages.NewMessage,
     response: messages.Published,
     status: 201,
@@ -56,36 +70,39 @@ export const routes = {
   "POST /messages/batch": {
     summary: "Publish several messages in order, and wait for their receipts",
     scope: "publish",
+    confines: true,
     body: messages.NewBatch,
     response: messages.PublishedBatch,
   },
   "POST /requests": {
     summary: "Ask a device, and wait for its reply",
     scope: "publish",
+    confines: true,
     body: messages.NewRequest,
     response: messages.Message,
   },
   "GET /deliveries": {
     summary: "Count the deliveries of a message published here",
     scope: "publish",
+    confines: true,
     query: messages.DeliveryQuery,
     response: messages.Deliveries,
   },
   "GET /messages": {
     summary: "Read a page of the log",
-    scope: "read",
+    ...reading,
     query: messages.MessageQuery,
     response: messages.MessagePage,
   },
   "GET /messages/stream": {
     summary: "Follow the log as server-sent events",
-    scope: "read",
+    ...reading,
     query: messages.StreamQuery,
     produces: ["text/event-stream"],
   },
   "GET /messages/export": {
     summary: "Download the log as a file",
-    scope: "read",
+    ...reading,
     query: messages.ExportQuery,
     produces: ["text/csv", "application/jsonl"],
   },
@@ -98,29 +115,30 @@ export const routes = {
 
   "GET /consumers": {
     summary: "List named consumers",
-    scope: "read",
+    ...reading,
     response: NamedList(messages.Consumer),
   },
   "PUT /consumers/:name": {
     summary: "Make a consumer, unless it exists",
-    scope: "read",
+    ...reading,
     body: messages.ConsumerSettings,
     response: messages.Consumer,
   },
   "GET /consumers/:name/messages": {
     summary: "Read what a consumer has not acknowledged",
-    scope: "read",
+    ...reading,
     query: messages.ConsumerQuery,
     response: messages.MessagePage,
   },
   "POST /consumers/:name/ack": {
     summary: "Acknowledge a page of a consumer's messages",
-    scope: "read",
+    ...reading,
     body: messages.Acknowledgement,
   },
-  "DELETE /consumers/:name": { summary: "Remove a consumer", scope: "read" },
+  "DELETE /consumers/:name": { summary: "Remove a consumer", ...reading },
 
   ...sinkRoutes,
+  ...devicePageRoutes,
 
   "GET /stats": { summary: "Describe the system now", scope: "stats", response: stats.Stats },
   "GET /stats/history": {

@@ -5,14 +5,19 @@ import type { Logger } from "../../lib/service/log.ts";
 import { RedisLink } from "../../lib/service/redis.ts";
 import { watchKeys } from "../../lib/store/key-watch.ts";
 import type { Vault } from "../../proto/ts/vault.ts";
+import { Logins } from "./auth/logins.ts";
+import { Sites } from "./auth/sites.ts";
 import { Tokens } from "./auth/tokens.ts";
+import { Bulk } from "./clients/bulk.ts";
 import { Clients } from "./clients/clients.ts";
 import { Directory } from "./clients/directory.ts";
 import { Importer } from "./clients/importer.ts";
-import type { Addresses } from "./clients/issue.ts";
 import { Records } from "./clients/records.ts";
 import { Roles } from "./clients/roles.ts";
+import { Sweeper } from "./clients/sweeper.ts";
+import type { Addresses } from "./clients/view.ts";
 import { Consumers } from "./consumers/consumers.ts";
+import { DevicePages } from "./device-pages.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
 import { Batches } from "./publish/batches.ts";
@@ -42,6 +47,7 @@ export function createParts(
   const directory = new Directory(store, records);
   const roles = new Roles(store, directory);
   const importer = new Importer(store, records, roles, addresses);
+  const sweeper = new Sweeper(store, records, directory);
   const log = new Log(store);
   const watch = new Watch(log, redis);
   const publisher = new Publisher(store, records, settings.innerGatewayUrl ?? settings.gatewayUrl);
@@ -53,7 +59,9 @@ export function createParts(
     ownSessions: Number(!publisher.problem()) + sinkStatus.crew.members.filter(({ linked }) => linked).length,
   }));
   const recheck = new Recheck({ store, directory, roles, publisher, monitor });
+  const [sites, logins] = [new Sites(directory), new Logins(store)];
   const closing = new AbortController();
+  const [sites, logins] = [new Sites(directory), new Logins(store)];
   let started = false;
 
   /** Finishes what a crash may have cut short. Redis may also have come back as an older copy, or empty. */
@@ -74,10 +82,13 @@ export function createParts(
   }
 
   return {
-    ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck },
+    ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck, sites, logins },
     tokens: new Tokens(store, adminToken),
     clients: new Clients(store, records, directory, roles, addresses),
-    consumers: new Consumers(log, watch),
+    devicePages: new DevicePages(store, roles, directory),
+    bulk: new Bulk(store, records, directory, roles, addresses),
+    sweeper,
+    consumers: new Consumers(log, watch, sites),
     batches: new Batches(log, records, publisher),
     requests: new Requests(publisher),
     retained: new RetainedClearer(store, publisher),
@@ -96,8 +107,10 @@ export function createParts(
     async close(): Promise<void> {
       closing.abort();
       recheck.close();
+      sweeper.close();
       monitor.close();
       sinkStatus.close();
+      await logins.close();
       await publisher.close();
       watch.close();
       redis.close();

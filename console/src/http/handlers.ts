@@ -3,6 +3,7 @@ import type { Parts } from "../parts.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
 import { backEndHandlers } from "./back-end-handlers.ts";
 import { clientHandlers } from "./client-handlers.ts";
+import { devicePageHandlers } from "./device-page-handlers.ts";
 import { messageHandlers } from "./message-handlers.ts";
 import type { Handlers } from "./route.ts";
 import { sinkHandlers } from "./sink-handlers.ts";
@@ -20,14 +21,15 @@ export function createHandlers(parts: Parts, gate: Gate): Handlers {
       items: await tokens.list(),
       quarantined: unlessEmpty(tokens.quarantined()),
     }),
-    "POST /tokens": ({ body }) => tokens.create(body),
-    "DELETE /tokens/:name": ({ name }) => tokens.revoke(name),
+    "POST /tokens": ({ token, body }) => tokens.create(token.name, body),
+    "DELETE /tokens/:name": ({ token, name }) => tokens.revoke(token.name, name),
 
     ...backEndHandlers(parts),
-    ...messageHandlers(parts, gate),
+    ...messageHandlers(parts),
     "DELETE /retained": ({ token, query, signal }) => retained.clear(token.name, query, signal),
 
     ...sinkHandlers(parts),
+    ...devicePageHandlers(parts),
 
     "GET /stats": async () => monitor.stats(),
     "GET /stats/history": async ({ query }) => ({ items: monitor.history.read(query.range) }),

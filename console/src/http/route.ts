@@ -10,13 +10,16 @@ import {
   routes,
 } from "../../api/routes.ts";
 import type { Gate } from "../auth/gate.ts";
-import { requireScope } from "../auth/rights.ts";
+import { hasScope, requireScope, requireUnconfined } from "../auth/rights.ts";
+import type { Holder } from "../auth/tokens.ts";
+import { Veil } from "../auth/veil.ts";
 import { Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
 import { wrongMediaType } from "./errors.ts";
 import { itemSchemaOf, type List, sendList } from "./lists.ts";
 
 export const API_PREFIX = "/api/v1";
+const CONFIRM_MS = 1000;
 
 const IfMatch = Type.Object({
   "if-match": Type.Optional(Type.String({ description: "The `version` that the edit was made from" })),
@@ -30,6 +33,10 @@ export interface Call {
   signal: AbortSignal;
   /** For `requireVersion`. */
   ifMatch: string | undefined;
+  /** Every cursor into the log goes out, and comes back, through this. */
+  veil: Veil;
+  /** For an answer that takes long: throws if the token has ended since. It looks at most once a second. */
+  confirmToken(): Promise<void>;
 }
 
 export type Handlers = {
@@ -37,6 +44,19 @@ export type Handlers = {
     call: Call & RouteInput<Name>,
   ) => Promise<RouteOutput<Name> extends undefined ? unknown : RouteOutput<Name>>;
 };
+
+function describeAccess({ scope, orScope, confines }: RouteSpec): string {
+  if (scope === "none") return "Needs no token.";
+  const scopes = orScope ? `\`${scope}\` or \`${orScope}\`` : `\`${scope}\``;
+  const needs = scope === "any" ? "Takes any token." : `Needs the scope ${scopes}.`;
+  return `${needs} A token with \`where\` is ${confines ? "kept to its own clients" : "refused"}.`;
+}
+
+function requireAccess(token: Token, name: RouteName, { scope, orScope, confines }: RouteSpec): void {
+  if (scope !== "none" && scope !== "any" && !(orScope && hasScope(token, orScope)))
+    requireScope(token, scope);
+  if (!confines) requireUnconfined(token, name);
+}
 
 function schemaOf(method: string, path: string, spec: RouteSpec): FastifySchema {
   const { summary, scope, query, body, consumes, response, produces, status = 200 } = spec;
@@ -54,12 +74,7 @@ function schemaOf(method: string, path: string, spec: RouteSpec): FastifySchema 
   };
   return {
     summary,
-    description:
-      scope === "none"
-        ? "Needs no token."
-        : scope === "any"
-          ? "Takes any token."
-          : `Needs the scope \`${scope}\`.`,
+    description: describeAccess(spec),
     operationId: `${method.toLowerCase()}${path.replace(/\W+(\w)/g, (_, letter) => letter.toUpperCase())}`,
     tags: [path.split("/")[1] ?? ""],
     security: scope === "none" ? [] : [{ token: [] }],
@@ -72,8 +87,17 @@ function schemaOf(method: string, path: string, spec: RouteSpec): FastifySchema 
   };
 }
 
+function tokenConfirmer(gate: Gate, request: FastifyRequest, reply: FastifyReply): Call["confirmToken"] {
+  let dueAtMs = performance.now() + CONFIRM_MS;
+  return async () => {
+    if (performance.now() < dueAtMs) return;
+    await gate.identify(request, reply);
+    dueAtMs = performance.now() + CONFIRM_MS;
+  };
+}
+
 export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, store: Store): void {
-  const tokens = new WeakMap<FastifyRequest, Token>();
+  const holders = new WeakMap<FastifyRequest, Holder>();
   for (const [name, spec] of Object.entries(routes) as [RouteName, RouteSpec][]) {
     const [method = "", path = ""] = name.split(" ");
     const handler = handlers[name] as (call: unknown) => Promise<unknown>;
@@ -89,11 +113,10 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
       async onRequest(request, reply) {
         reply.header("cache-control", "no-store");
         if (scope === "none") return;
-        const { token } = await gate.identify(request, reply);
-        tokens.set(request, token);
-        if (scope === "any") return;
-        requireScope(token, scope);
-        const problem = scope !== "stats" && store.problem();
+        const holder = await gate.identify(request, reply);
+        holders.set(request, holder);
+        requireAccess(holder.token, name, spec);
+        const problem = scope !== "any" && scope !== "stats" && store.problem();
         if (problem) throw new Refusal(503, "unavailable", `${problem}; try again shortly`);
       },
       async preValidation(request) {
@@ -109,11 +132,14 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
         const hangUp = new AbortController();
         reply.raw.once("close", () => reply.raw.writableFinished || hangUp.abort());
         const { params, query, body } = request;
+        const holder = holders.get(request);
         const call = {
           ...(params as object),
           query,
           body,
-          token: tokens.get(request),
+          token: holder?.token,
+          veil: new Veil(holder?.cursorKey, store.partitions.length),
+          confirmToken: tokenConfirmer(gate, request, reply),
           request,
           reply,
           signal: hangUp.signal,
@@ -121,8 +147,8 @@ export function addRoutes(app: FastifyInstance, handlers: Handlers, gate: Gate, 
         };
         const result = await handler(call);
         if (spec.produces) return reply;
-        if (spec.versioned && spec.response)
-          reply.header("etag", `"${(result as { version: string }).version}"`);
+        const version = spec.versioned && (result as { version?: string } | undefined)?.version;
+        if (version) reply.header("etag", `"${version}"`);
         reply.code(spec.response ? (spec.status ?? 200) : 204);
         return itemSchema ? sendList(reply, result as List, itemSchema) : reply.send(result);
       },
