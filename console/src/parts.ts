@@ -59,7 +59,6 @@ export function createParts(
     ownSessions: Number(!publisher.problem()) + sinkStatus.crew.members.filter(({ linked }) => linked).length,
   }));
   const recheck = new Recheck({ store, directory, roles, publisher, monitor });
-  const [sites, logins] = [new Sites(directory), new Logins(store)];
   const closing = new AbortController();
   const [sites, logins] = [new Sites(directory), new Logins(store)];
   let started = false;

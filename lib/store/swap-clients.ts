@@ -20,12 +20,7 @@ export async function swapClients(
   const [clients, outbox] = [keyOf(keys.clients, partition), keyOf(keys.audit, partition)];
   const change = pb.Change.encode({ clients: swaps.map(({ name }) => name), audit: entries.length > 0 });
   const audit = entries.length > 0 ? sealAudit(store.vault, outbox, entries) : ["", ""];
-  // A large import seals its records long before it writes them, and the key may have been rotated since.
-  const values = swaps.flatMap(({ name, from, to }) => [
-    name,
-    from ?? "",
-    to ? store.vault.reseal([clients, name], to) : "",
-  ]);
+  const values = swaps.flatMap(({ name, from, to }) => [name, from ?? "", to ?? ""]);
   const args = [clients, keyOf(keys.changes, partition), outbox, Buffer.from(change.finish()), ...audit];
   const place = await store.write(clients, (redis) =>
     redis.call("eval", [scripts.swap_clients, 3, ...args, ...values]),

@@ -34,7 +34,7 @@ test("a new key opens once it is in the file, and seals once it is in the format
   expect(keyIdOf(vault.seal(RECORD, Buffer.alloc(1)))).toBe(old.id);
 
   vault.adopt(format(0));
-  expect(keyIdOf(vault.reseal(RECORD, sealedBy(old)))).toBe(next.id);
+  expect(keyIdOf(vault.seal(RECORD, vault.open(RECORD, sealedBy(old))))).toBe(next.id);
   expect(vault.ring.first.id).toBe(old.id);
 });
 

@@ -86,11 +86,6 @@ export class Vault {
     return plaintext;
   }
 
-  /** The same value under the current key. */
-  reseal(place: Place, sealed: Buffer): Buffer {
-    return keyIdOf(sealed) === this.ring.current.id ? sealed : this.seal(place, this.open(place, sealed));
-  }
-
   /** Opens the stored format, and from then on goes by its key ring. */
   adopt(sealedFormat: Buffer): pb.Format {
     const format = pb.Format.decode(this.open(FORMAT_PLACE, sealedFormat));

@@ -3,7 +3,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { logKeys } from "../../../lib/log/partition-log.ts";
 import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import type { SealedStore } from "../../../lib/store/sealed-store.ts";
-import { consoleKeys } from "../../../proto/ts/redis.ts";
 
 const POLL_MS = 100;
 /** The commit that is on its way, and the one that is being filled. An owner commits at least once a second. */
@@ -31,21 +30,5 @@ export async function fencePartition(
     // Its next commit is then refused, and it cannot take the partition again until it has the new key.
     const write = new GuardedWrite().ifEquals(stateKey, "commit", commit);
     if (await write.set(stateKey, "commit", `${Number(commit) + 1}`).commit(store)) return;
-  }
-}
-
-/** An import's journal holds sealed records, to put back if it fails. Those would not open after the rotation. */
-export async function awaitImports(store: SealedStore, withinMs: number): Promise<void> {
-  const { redis } = store;
-  const key = consoleKeys.imports;
-  const deadline = performance.now() + withinMs;
-  for (const id of await redis.hkeys(key)) {
-    if (!store.open([key, id], await redis.hgetBuffer(key, id))) continue;
-    for (; await redis.hexists(key, id); await sleep(POLL_MS)) {
-      if (performance.now() > deadline)
-        throw new Error(
-          "an import of clients is unfinished; let it end, or start a console to have it undone",
-        );
-    }
   }
 }

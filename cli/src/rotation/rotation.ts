@@ -12,7 +12,7 @@ import { formatKeyFile, MasterKey } from "../../../proto/ts/key-ring.ts";
 import { writePrivateFile } from "../files.ts";
 import { counted } from "../output.ts";
 import { SecretRenewal } from "./clients.ts";
-import { awaitImports, fencePartition } from "./fence.ts";
+import { fencePartition } from "./fence.ts";
 import { type Holder, Holders } from "./holders.ts";
 import { withLock } from "./lock.ts";
 import { resealHashes } from "./reseal.ts";
@@ -101,8 +101,7 @@ export class Rotation {
       await step("Sealing what is stored under the new key");
       damaged = await this.#reseal();
       await step("Retiring the old key");
-      await awaitImports(store, this.patienceMs);
-      await retire(store, ring.earlier.at(-1)?.key ?? old);
+      await retire(store, old);
     } else {
       await this.#visitClients((partition) => renewal.survey(partition));
     }

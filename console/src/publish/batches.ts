@@ -122,8 +122,9 @@ export class Batches {
       }
       const reasons = await this.#send(client, numbering, bodies);
       try {
-        await this.#keys.settle(place, record, reasons);
-        next = { ...numbering, firstNumber: numbering.firstNumber + bodies.length };
+        // A key rotation may have sealed the record again, and it is then still unsettled.
+        if (await this.#keys.settle(place, record, reasons))
+          next = { ...numbering, firstNumber: numbering.firstNumber + bodies.length };
       } catch {
         // The caller can still be told the outcome, and a retry would learn it from the worker.
       }
