@@ -58,6 +58,7 @@ test("cut short at each step in turn, it leaves a working key on the disk, and e
     if ([...cuts].at(-1) !== "Sealed some") continue;
     expect([rotating, (await keyIdsOfHashes(system.redis())).length]).toEqual([true, 2]);
     expect((await system.tryCli(["backup", "half.backup"])).stderr).toContain("being rotated");
+    expect((await system.cli(["status"])).stdout).toContain("rotation of the master key is unfinished");
     await system.kill("worker");
     await system.kill("console");
   }
@@ -123,7 +124,8 @@ test("a worker and a console that stood still throughout write nothing under the
   } finally {
     for (const pid of pids) process.kill(pid, "SIGCONT");
   }
-  await adding;
+  const added = await adding;
+  if (added instanceof Error) expect(added.message).toContain("try again");
   await system.ready();
   const sent = await stop();
   expect(await textsIn(system, "app")).toEqual(sent);

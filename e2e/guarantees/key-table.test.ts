@@ -41,13 +41,16 @@ beforeAll(async () => {
   });
   await Promise.all([door.close(), office.close()]);
 
-  // An import's journal lasts only as long as the import.
-  let missing = keyTable.filter(({ name }) => name !== consoleKeys.imports);
+  await api.call("PUT /device-pages", { query: { role: "device" }, body: { title: "Door" } });
+
+  // These are there only during an import or a rotation, or until the worker has logged them.
+  const passing = [consoleKeys.imports, keys.rotationLock, keys.audit, keys.sharedAudit];
+  let missing = keyTable.filter(({ name }) => !passing.includes(name));
   await until(
     async () => {
       const present = (await redis.keys("*")).map(specOf);
       missing = missing.filter((spec) => !present.includes(spec));
-      return missing.length === 0;
+      return missing.length === 0 && !present.some((spec) => passing.includes(spec?.name));
     },
     () => `the system to write ${missing.map(({ name }) => name)}`,
   );

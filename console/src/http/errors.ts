@@ -3,6 +3,7 @@ import type { Socket } from "node:net";
 import type { ConnectionError, FastifyError, FastifyReply } from "fastify";
 import { UnconfirmedWrite } from "../../../lib/service/redis-writer.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
+import { OutdatedKey } from "../../../lib/store/sealed-store.ts";
 import { describe, invalid, pastLimit, quote, Refusal } from "../problem.ts";
 import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
@@ -38,6 +39,7 @@ export function toRefusal(error: unknown, store: Store): Refusal {
   if (name === "AbortError") return new Refusal(503, "unavailable", "the request was given up");
   if (message.startsWith("OOM"))
     return new Refusal(503, "store_full", "Redis is out of memory; raise its maxmemory");
+  if (error instanceof OutdatedKey) return new Refusal(503, "unavailable", `${message}; try again shortly`);
   if (error instanceof UnconfirmedWrite)
     return new Refusal(503, "unavailable", `${message}, so it may not hold; check it, and make it again`);
   const passing = REDIS_BUSY.test(message) || NODE_DOWN.test(message);

@@ -11,6 +11,8 @@ export interface Health {
   settled: boolean;
   partitions: number;
   lastDamageMs: number;
+  /** The key file still holds two keys. */
+  rotatingKey: boolean;
   /** What the console itself has found not to open, by kind. */
   quarantined: ReadonlyMap<string, number>;
 }
@@ -114,6 +116,13 @@ export function findFaults(moment: Moment, stats: Omit<Stats, "faults">, health:
       "no_follower",
       `${moment.unfollowed} of ${health.partitions} partitions have no follower, so their messages wait for the sinks.`,
       "Another process takes them over within seconds. If this stays, start the followers, or read their log.",
+    );
+  }
+  if (health.rotatingKey) {
+    warning(
+      "key_rotation",
+      "A rotation of the master key is unfinished.",
+      "Let it end, or run edgeseal key rotate again. If it ended on another host, copy the key file from there.",
     );
   }
   const since = moment.nowMs - LATELY_MS;

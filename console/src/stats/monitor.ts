@@ -47,6 +47,7 @@ export class Monitor {
       redisUp: this.store.link.ready && this.#unanswered <= MOST_UNANSWERED,
       settled: this.#settled(),
       partitions: this.store.partitions.length,
+      rotatingKey: this.store.vault.ring.offered.length > 1,
       lastDamageMs: this.store.lastDamageMs,
       quarantined: countByKind(this.store.quarantine),
     });
