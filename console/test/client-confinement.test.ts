@@ -101,3 +101,29 @@ test("what an admin has set stays, while the token changes the rest", async () =
   );
   expect(await statusOf(patch("dock", { attributes: { ...attributes, zone: "york-dock" } }))).toBe(403);
 });
+
+test("the error for a missing role names no role that the token lacks", async () => {
+  const api = await it.apiFor({
+    name: "early",
+    scopes: ["clients"],
+    roles: ["picker"],
+    where: { site: "leeds" },
+  });
+  const { detail } = await problemOf(api.call("POST /clients", { body: { name: "x", role: "picker" } }));
+  expect(detail).toBe('there is no role named "picker"; ask an admin to add it');
+});
+
+test("a burst does not take a site past its number of consumers", async () => {
+  const api = await it.apiFor({ name: "greedy", scopes: ["read"], where: { site: "hull" } });
+  const puts = Array.from({ length: 130 }, (_, index) =>
+    api.call("PUT /consumers/:name", { name: `c${index}`, body: {} }),
+  );
+  expect((await Promise.allSettled(puts)).filter(({ status }) => status === "fulfilled")).toHaveLength(100);
+});
+
+test("a token with `audit` alone can be kept to a part of the trail", async () => {
+  const api = await it.apiFor({ name: "part", scopes: ["audit"], read: ["$audit/client/#"] });
+  const read = (filter: string) => api.call("GET /messages", { query: { filter } });
+  expect((await read("$audit/client/own")).items).toEqual([]);
+  for (const filter of ["$audit/#", "#"]) expect(await statusOf(read(filter))).toBe(403);
+});

@@ -150,11 +150,41 @@ test("an import that fails halfway is undone, at once or else at the next start"
 
   const outage = failFrom(PARTITIONS, Number.POSITIVE_INFINITY);
   await problemOf(importCsv(fleet(200)));
-  outage.mockRestore();
+  // Counted during the outage, since steps of the failed undoing may still be on their way.
   expect((await names()).length).toBeGreaterThan(100);
+  outage.mockRestore();
   const { store, roles } = it.parts;
   await new Importer(store, new Records(store), roles, { gateway: "", devicePage: "" }).recover();
   expect([await names(), await it.store.redis.exists(consoleKeys.imports)]).toEqual([["t1000"], 0]);
+});
+
+test("an import is left alone by another console's that fails, and fails whole if a console starts", async () => {
+  const { store, roles } = it.parts;
+  const other = new Importer(store, new Records(store), roles, { gateway: "", devicePage: "" });
+  const admin = await it.api.call("GET /session");
+  const { swap } = Records.prototype;
+  const afterFirstWrite = (meanwhile: () => Promise<unknown>) =>
+    vi.spyOn(Records.prototype, "swap").mockImplementationOnce(async function (this: Records, ...call) {
+      const changed = await swap.apply(this, call);
+      await meanwhile();
+      return changed;
+    });
+  const before = (await names()).length;
+
+  afterFirstWrite(() => other.recover());
+  expect((await problemOf(importCsv(fleet(50)))).code).toBe("conflict");
+  expect(await names()).toHaveLength(before);
+
+  const hangUp = new AbortController();
+  async function* rows() {
+    yield [{ line: 2, client: { name: "given-up" } }];
+    hangUp.abort();
+  }
+  afterFirstWrite(() => expect(other.run(admin, rows(), hangUp.signal)).rejects.toThrow("abort"));
+  const { items } = await importCsv(fleet(50));
+  expect(await names()).toEqual(expect.arrayContaining(items.map(({ client }) => client.name)));
+  expect(await names()).not.toContain("given-up");
+  vi.restoreAllMocks();
 });
 
 test("roles are checked, and one in use stays", async () => {

@@ -1,6 +1,6 @@
 // Walks every route of the OpenAPI document as the manager of Leeds, on a system that has York too. Everything of
 // York's has "york" in it. There is no Ghost: what she asks about York must be answered as it is about Ghost.
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Api, ApiError, type NewToken, type RouteName } from "../../console/api/index.ts";
 import { Scope } from "../../console/api/tokens.ts";
 import { problemOf } from "../../console/test/fixture.ts";
@@ -181,6 +181,31 @@ test("no route shows a confined token another site, or lets it change one", asyn
 
   const body = { topic: "commands/leeds-1/other", text: "" };
   expect((await problemOf(leeds.call("POST /requests", { body }))).detail).toMatch(/^(?!.*york).*withheld/);
+});
+
+test("nor a token that only looks, and so sees clients of every role", async () => {
+  const body = { name: "onlooker", scopes: ["clients:read", "read"], where: { site: "leeds" } } as NewToken;
+  const onlooker = new Api(system.consoleUrl, (await system.api.call("POST /tokens", { body })).token);
+  expect((await findFaults(onlooker, documented)).faults).toEqual([]);
+  expect((await onlooker.call("GET /roles")).items.map(({ name }) => name)).toEqual(["device", "app"]);
+});
+
+test("a client that she adds under a freed name is not sent what was retained for the last one", async () => {
+  const retain = (topic: string) =>
+    system.api.call("POST /messages", { body: { topic, text: "x", retain: true } });
+  for (const topic of ["commands/freed/earlier", "commands/all/earlier"]) await retain(topic);
+  const retainedAtMs = Date.now();
+  await until(() => Date.now() > retainedAtMs, "a later millisecond");
+  const body = { name: "freed", access: "credential" } as const;
+  const { credential } = await managers.leeds.call("POST /clients", { body });
+  await retain("commands/freed/later");
+  const client = await connect(credential, { storage: "memory" });
+  onTestFinished(() => client.close());
+  const topics = [];
+  for (const filter of ["commands/all/earlier", "commands/freed/#"])
+    await client.subscribe(filter, ({ topic }) => void topics.push(topic));
+  await until(() => topics.includes("commands/freed/later"), "the later one");
+  expect(topics.sort()).toEqual(["commands/all/earlier", "commands/freed/later"]);
 });
 
 test("the walk finds fault with a token that is not confined, and with a route that it does not know", async () => {

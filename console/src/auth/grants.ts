@@ -2,6 +2,7 @@
 import type { NewToken, Scope, Token } from "../../api/index.ts";
 import { checkAttributes, toObject } from "../clients/attributes.ts";
 import { checkFilter, checkName, invalid, quote } from "../problem.ts";
+import { isUnderAudit } from "./rights.ts";
 
 export const EVERY_TOPIC = { publish: ["#"], read: ["#", "$events/#"] };
 
@@ -32,6 +33,8 @@ export function grantsOf(wanted: NewToken): Grants {
     if (!applies) throw invalid(`"${field}" needs the scope ${takenBy.map(quote).join(" or ")}`);
     return given;
   };
+  const { read = [] } = wanted;
+  const narrowsAudit = !isAdmin && scopes.includes("audit") && read.length > 0 && read.every(isUnderAudit);
   const grants = {
     roles: limit(
       "roles",
@@ -39,7 +42,7 @@ export function grantsOf(wanted: NewToken): Grants {
       !isAdmin && scopes.includes("clients") ? ["device"] : [],
     ),
     publish: limit("publish", ["publish"], EVERY_TOPIC.publish),
-    read: limit("read", ["read"], EVERY_TOPIC.read),
+    read: narrowsAudit ? read : limit("read", ["read"], EVERY_TOPIC.read),
     where: checkWhere(wanted),
   };
   for (const role of grants.roles) checkName("a role's name", role);

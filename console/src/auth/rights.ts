@@ -51,7 +51,7 @@ export function requireRole(token: Token, role: string): void {
   throw forbidden(`the token ${quote(token.name)} manages only clients of: ${token.roles.join(", ")}`);
 }
 
-function isUnderAudit(filter: string): boolean {
+export function isUnderAudit(filter: string): boolean {
   return filter.split("/", 1)[0] === constants.auditTopic;
 }
 

@@ -6,7 +6,7 @@ import { clientNameProblem, suggestClientName } from "../../../proto/ts/names.ts
 import { pb } from "../../../proto/ts/server.ts";
 import { DEFAULT_SUITE, suiteByName, suites } from "../../../proto/ts/suites.ts";
 import type { ClientDefaults, NewClient } from "../../api/index.ts";
-import { isWithin, requireRole } from "../auth/rights.ts";
+import { isConfined, isWithin, requireRole } from "../auth/rights.ts";
 import { invalid, quote, Refusal } from "../problem.ts";
 import { checkAttributes, toObject } from "./attributes.ts";
 import { buryingSecret, type Fields, newClientId } from "./records.ts";
@@ -88,6 +88,7 @@ export function added(wanted: NewClient, present: pb.ClientRecord | undefined, r
     createdAtMs,
     expiresAtMs,
     rotatedAtMs: 0,
+    freshName: isConfined(token),
   };
 }
 
@@ -117,11 +118,12 @@ export function invited(present: pb.ClientRecord, inviteTtlMs: number | undefine
   return newSecret(present, { access: "invite", inviteTtlMs }, present.expiresAtMs);
 }
 
-export function rotated(present: pb.ClientRecord): Fields {
+/** Gives `undefined` if the client has been asked already. */
+export function rotated(present: pb.ClientRecord): Fields | undefined {
   const state = stateOf(present);
   if (state !== "active")
     throw new Refusal(409, "not_active", `${quote(present.name)} is ${state}; invite it again instead`);
-  if (!present.fixedSecret) return { rotationRequested: true };
+  if (!present.fixedSecret) return present.rotationRequested ? undefined : { rotationRequested: true };
   return { ...newSecret(present, { access: "credential" }, present.expiresAtMs), rotatedAtMs: Date.now() };
 }
 

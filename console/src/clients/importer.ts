@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { nextTurn } from "../../../lib/service/turns.ts";
 import { ACTORS } from "../../../lib/store/audit.ts";
+import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
@@ -18,6 +19,8 @@ import type { Roles } from "./roles.ts";
 import { type Addresses, toGrant } from "./view.ts";
 
 const ERRORS_SHOWN = 20;
+/** Ends the id of a journal that a starting console has taken over. */
+const TAKEN = "-taken";
 
 export interface ImportRow {
   line: number;
@@ -71,10 +74,15 @@ export class Importer {
       await this.#journals.add(id, await encodeInTurns(journal));
       try {
         await this.#write(token, plan, signal);
-        await this.#journals.delete(id);
+        if (!(await this.#journals.delete(id)))
+          throw new Refusal(
+            409,
+            "conflict",
+            "nothing was imported, since a console started meanwhile; try again",
+          );
       } catch (error) {
         this.#failed.set(id, journal);
-        await this.#undoAll().catch((cause) =>
+        await this.#undoAll([]).catch((cause) =>
           this.store.log.warn(`an import is yet to be undone: ${describe(cause)}`),
         );
         throw error;
@@ -85,7 +93,22 @@ export class Importer {
 
   /** Undoes the imports that were cut short. */
   recover(): Promise<void> {
-    return this.#serial(() => this.#undoAll());
+    return this.#serial(async () => {
+      const taken = await Promise.all((await this.#journals.all()).map((entry) => this.#takeOver(...entry)));
+      await this.#undoAll(taken.flat());
+    });
+  }
+
+  /** Its import may still be running on another console. With its journal under another id, that one cannot succeed. */
+  async #takeOver(id: string, journal: pb.ImportJournal): Promise<[string, pb.ImportJournal][]> {
+    if (id.endsWith(TAKEN)) return [[id, journal]];
+    const { key } = this.#journals;
+    const sealed = this.#journals.seal(id + TAKEN, await encodeInTurns(journal));
+    const write = new GuardedWrite()
+      .ifExists(key, id)
+      .delete(key, id)
+      .set(key, id + TAKEN, sealed);
+    return (await write.commit(this.store)) ? [[id + TAKEN, journal]] : [];
   }
 
   async #plan(token: Token, rows: AsyncIterable<ImportRow[]>, signal: AbortSignal): Promise<Planned[]> {
@@ -138,8 +161,9 @@ export class Importer {
     }
   }
 
-  async #undoAll(): Promise<void> {
-    for (const [id, { items }] of new Map([...(await this.#journals.all()), ...this.#failed])) {
+  /** Undoes these, and those that failed here. */
+  async #undoAll(journals: [string, pb.ImportJournal][]): Promise<void> {
+    for (const [id, { items }] of [...journals, ...this.#failed]) {
       const undone = await mapInTurns(items, (item) => this.#undo(new pb.ImportJournal.Item(item)));
       if (undone.includes(false)) {
         this.store.log.warn(

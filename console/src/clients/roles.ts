@@ -5,7 +5,7 @@ import builtInRoles from "../../../proto/roles.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { Role, RoleFilters, Token } from "../../api/index.ts";
-import { isWithin, mayManage } from "../auth/rights.ts";
+import { isConfined, isWithin, mayManage } from "../auth/rights.ts";
 import { filterInTurns } from "../in-turns.ts";
 import { checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
@@ -61,10 +61,16 @@ export class Roles {
   }
 
   /** Only the roles, and in their counts only the clients, that the token may see. */
-  async list(token: Token): Promise<Role[]> {
+  async list(token: Token): Promise<{ items: Role[]; quarantined: string[] }> {
     const counts = await this.directory.countByRole(({ attributes }) => isWithin(token, attributes));
-    const roles = (await this.#all()).filter(({ name }) => mayManage(token, name));
-    return roles.map((role) => ({ ...role, clients: counts.get(role.name) ?? 0 }));
+    // Another site's role is none of a confined token's business, even if it may see clients of every role.
+    const isShown = (name: string): boolean =>
+      mayManage(token, name) && (!isConfined(token) || token.roles.includes(name) || counts.has(name));
+    const roles = (await this.#all()).filter(({ name }) => isShown(name));
+    return {
+      items: roles.map((role) => ({ ...role, clients: counts.get(role.name) ?? 0 })),
+      quarantined: this.quarantined().filter(isShown),
+    };
   }
 
   async put(target: Target, { publish, subscribe }: RoleFilters): Promise<Role> {
@@ -142,6 +148,8 @@ export class Roles {
       const entry = { actor: token.name, target: asTarget(name), changes };
       if (!after) write.audit({ ...entry, action: "role.remove" });
       else if (Object.keys(changes).length > 0) write.audit({ ...entry, action: "role.set" });
+      if (!after && (await this.store.redis.hexists(keys.pages, `role/${name}`)))
+        write.audit({ actor: token.name, action: "page.remove", target: `role:${entry.target}` });
       if (!(await write.commit(this.store))) continue;
       if (sealed && !value && after) this.store.log.warn(`the quarantined role ${name} was set anew`);
       return this.announce();

@@ -1,6 +1,6 @@
 import { keys } from "../../../proto/ts/redis.ts";
 import type { Token } from "../../api/index.ts";
-import { isConfined, requireRole } from "../auth/rights.ts";
+import { isConfined, mayManage, requireRole } from "../auth/rights.ts";
 import { invalid, quote } from "../problem.ts";
 import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Attributes } from "./attributes.ts";
@@ -24,9 +24,9 @@ export class Rules {
   checkRole(role: string): string {
     requireRole(this.token, role);
     if (this.roles.has(role)) return role;
-    throw invalid(
-      `there is no role named ${quote(role)}; the roles are ${[...this.roles.keys()].join(", ")}`,
-    );
+    const known = [...this.roles.keys()].filter((name) => mayManage(this.token, name));
+    const hint = known.length > 0 ? `the roles are ${known.join(", ")}` : "ask an admin to add it";
+    throw invalid(`there is no role named ${quote(role)}; ${hint}`);
   }
 
   /** The values that the role puts into topics must be fit for them. */

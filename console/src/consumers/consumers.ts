@@ -11,6 +11,7 @@ import { ACK_WAIT_MS } from "../../api/messages.ts";
 import { isAdmin, isConfined, requireTopics } from "../auth/rights.ts";
 import type { Sites } from "../auth/sites.ts";
 import { checkName, forbidden, invalid, notFound, quote, Refusal } from "../problem.ts";
+import { createSerial } from "../serial.ts";
 import { AuditedHash } from "../store/audited.ts";
 import { fieldOf, nameOf } from "./names.ts";
 import { PlainConsumer } from "./plain.ts";
@@ -38,6 +39,8 @@ export class Consumers {
   readonly #records;
   readonly #stored;
   readonly #audited;
+  /** One at a time, or a burst would pass the limits on their number. */
+  readonly #adding = createSerial();
   /** The shared consumers that have been used here, the least recently used first. */
   readonly #shared = new Map<string, SharedConsumer>();
 
@@ -70,7 +73,7 @@ export class Consumers {
     requireTopics(token, "read", filter);
     if (ackWaitMs && !shared) throw invalid('"ackWaitMs" is for a shared consumer; add "shared":true');
     const field = fieldOf(token, name);
-    if (!(await this.#stored.get(field))) await this.#add(token, field, settings);
+    if (!(await this.#stored.get(field))) await this.#adding(() => this.#add(token, field, settings));
     const consumer = await this.#own(token, name);
     const differs = (fact: string): Refusal =>
       new Refusal(409, "exists", `${quote(name)} ${fact}; remove it or choose another name`);

@@ -1,4 +1,3 @@
-import { mayManage } from "../auth/rights.ts";
 import { readClientList } from "../clients/client-list.ts";
 import type { Parts } from "../parts.ts";
 import { invalid } from "../problem.ts";
@@ -22,10 +21,10 @@ export function clientHandlers({ bulk, clients, importer, roles }: Parts) {
     "POST /clients/:name/revoke": (call) => clients.revoke(call),
     "DELETE /clients/:name": (call) => clients.forget(call),
 
-    "GET /roles": async ({ token }) => ({
-      items: await roles.list(token),
-      quarantined: unlessEmpty(roles.quarantined().filter((name) => mayManage(token, name))),
-    }),
+    async "GET /roles"({ token }) {
+      const { items, quarantined } = await roles.list(token);
+      return { items, quarantined: unlessEmpty(quarantined) };
+    },
     "PUT /roles/:name": (call) => roles.put(call, call.body),
     "DELETE /roles/:name": (call) => roles.remove(call),
   } satisfies Partial<Handlers>;

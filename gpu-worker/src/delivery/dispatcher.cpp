@@ -71,7 +71,8 @@ std::size_t Dispatcher::begin_feed(Subscription& subscription, const std::vector
   // Most subscriptions match none, and then there is no cursor to store.
   std::size_t searchable = kSearchedAtOnce;
   if (retained_.loaded())
-    subscription.feed->next(retained_.table, subscription.filter, context_.now.wall_ms, searchable);
+    subscription.feed->next(retained_.table, subscription.filter, subscription.client->record,
+                            context_.now.wall_ms, searchable);
   if (subscription.feed->done()) {
     subscription.feed = nullptr;
     subscription.inbox.cursor.clear_retained();
@@ -192,8 +193,8 @@ Dispatcher::Outcome Dispatcher::serve_feed(Subscription& subscription, Subscript
   searchable_ -= searchable;
   Outcome outcome = Outcome::idle;
   while (outcome == Outcome::idle && !feed.exhausted() && has_credit(subscription, consumer)) {
-    const Latest* const latest =
-        feed.next(retained_.table, subscription.filter, context_.now.wall_ms, searchable);
+    const Latest* const latest = feed.next(retained_.table, subscription.filter, subscription.client->record,
+                                           context_.now.wall_ms, searchable);
     if (latest == nullptr) {
       outcome = feed.exhausted() ? Outcome::idle : Outcome::again;
     } else if (is_blocked(*consumer.session)) {

@@ -10,12 +10,21 @@ namespace {
 // Past whatever an earlier owner of the partition may have had in flight.
 constexpr std::uint64_t kLargestWindow = 8192;
 
+bool was_for_a_namesake(const Latest& latest, const pb::ClientRecord& client) {
+  if (!client.fresh_name() || latest.received_at_ms >= client.created_at_ms()) return false;
+  for (Levels levels(latest.record->topic); !levels.done();) {
+    if (levels.next() == client.name()) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 RetainedFeed::RetainedFeed(pb::RetainedCursor& cursor)
     : cursor_(cursor), searched_to_(cursor.topic()), last_position_(cursor.position() + kLargestWindow) {}
 
-const Latest* RetainedFeed::next(RetainedTable& table, std::string_view filter, std::uint64_t wall_ms,
+const Latest* RetainedFeed::next(RetainedTable& table, std::string_view filter,
+                                 const pb::ClientRecord& client, std::uint64_t wall_ms,
                                  std::size_t& searchable) {
   // Without the slash, since "a/#" matches "a" too.
   std::string_view prefix = filter.substr(0, filter.find_first_of("+#"));
@@ -30,7 +39,9 @@ const Latest* RetainedFeed::next(RetainedTable& table, std::string_view filter, 
     // One that was logged after the subscription began arrives through the inbox.
     const bool from_before =
         latest.logged <= LogPosition::of(cursor_.logs(static_cast<int>(latest.partition)));
-    if (from_before && !latest.is_dead(wall_ms) && covers(filter, at->first)) return &latest;
+    if (from_before && !latest.is_dead(wall_ms) && covers(filter, at->first) &&
+        !was_for_a_namesake(latest, client))
+      return &latest;
     searched_to_ = at->first;
   }
   exhausted_ = true;

@@ -24,8 +24,8 @@ class RetainedFeed {
 
   // The next message to send. Nothing if the feed is exhausted, or once `searchable` topics have been looked
   // at.
-  const Latest* next(RetainedTable& table, std::string_view filter, std::uint64_t wall_ms,
-                     std::size_t& searchable);
+  const Latest* next(RetainedTable& table, std::string_view filter, const pb::ClientRecord& client,
+                     std::uint64_t wall_ms, std::size_t& searchable);
   // Returns the delivery's position.
   std::uint64_t mark_sent(const Logged& record);
   // Returns whether the cursor moved.
