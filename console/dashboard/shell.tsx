@@ -93,8 +93,6 @@ export function Shell({ tokenName }: { tokenName: string }) {
     // The keyboard goes on in the new page, not in the menu. After the paint, this could interrupt typing.
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
-    // On a phone the menu scrolls sideways.
-    document.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   }, [section, route.path[1]]);
   const leave = async () => {
     await api.call("DELETE /session");

@@ -64,12 +64,13 @@ test("a site's manager sees and manages her own clients, and no others", async (
   await dashboard.click("Add attribute");
   await dashboard.fill("Name of attribute 2", "Serial #");
   await dashboard.fill("Value of attribute 2", 'a=b, "São" <b id=planted> ');
+  await dashboard.click("Cipher and expiry");
   await dashboard.fill("Lifetime", "12 hours");
   await dashboard.click("Add");
   await dashboard.shows("Waiting for the device", "dialog");
   await dashboard.click("Close");
   await dashboard.shows('Serial #=a=b, "São" <b id=planted>', "#clients");
-  await dashboard.shows("expires in 12 hours", "#clients");
+  await dashboard.shows("removed in 12 hours", "#clients");
   const phone = await system.api.call("GET /clients/:name", { name: "Zoes-phone" });
   expect(phone.attributes).toEqual({ site: SITE, "Serial #": 'a=b, "São" <b id=planted>' });
 

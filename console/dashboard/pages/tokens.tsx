@@ -106,7 +106,7 @@ function NewTokenDialog({ dialogs: { show, close } }: { dialogs: Dialogs }) {
       {!chosen.admin && (
         <AttributesField
           label="Only the clients with these attributes"
-          hint="Optional. It then sees and manages no other client, nor their messages. It cannot see the overview, whose figures are the whole system's."
+          hint="Optional, such as site and Leeds. It then sees and manages no other client, nor their messages. It cannot see the overview, whose figures are the whole system's."
         />
       )}
       <Field label="Expires" name="ttlMs" options={LIFETIMES} />

@@ -12,7 +12,6 @@ const DONE = new Map([
   ["remove", "Removed"],
   ["revoke", "Revoked"],
   ["invite", "Invited"],
-  ["enrol", "Enrolled"],
   ["rotate", "Rotated"],
   ["restore", "Restored"],
 ]);
@@ -20,6 +19,7 @@ const DONE = new Map([
 /** Those that a verb and a kind do not tell well. */
 const ACTIONS = new Map([
   ["client.rotate", "Rotated secret"],
+  ["client.enrol", "Enrolled"],
   ["client.expire", "Removed expired client"],
   ["client.undo-import", "Undid import"],
   ["login.accept", "Logged in"],

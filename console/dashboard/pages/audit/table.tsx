@@ -33,10 +33,12 @@ const COLUMNS: Column<Entry>[] = [
 ];
 
 export function AuditTable({ messages, oneTarget }: { messages: Message[]; oneTarget?: boolean }) {
+  // Each partition logs its entries a moment after they are made, so the log's order is not quite that of events.
+  const entries = messages.map(entryOf).sort((one, other) => Date.parse(other.time) - Date.parse(one.time));
   const columns = COLUMNS.filter(({ title }) => !oneTarget || title !== "Target");
   return (
     <div class="audit">
-      <Table rows={messages.map(entryOf)} columns={columns} keyOf={({ id }) => id} />
+      <Table rows={entries} columns={columns} keyOf={({ id }) => id} />
     </div>
   );
 }

@@ -22,7 +22,7 @@ function trim({ currentTarget }: { currentTarget: HTMLInputElement }): void {
 /** Two fields for each attribute, so that no character needs quoting. Those that confine the token are fixed. */
 export function AttributesField({
   label = "Attributes",
-  hint = "Optional, and any text. A role can use them in its filters, as {site}.",
+  hint = "Optional, and any text, such as site and Leeds. A role can use them in its filters, as {site}.",
   initial = {},
 }: AttributesProps) {
   const fixed = new Map(useRights().where);
@@ -43,14 +43,14 @@ export function AttributesField({
               {...common}
               name="attributeName"
               aria-label={`Name of attribute ${index + 1}`}
-              placeholder={index === 0 ? "site" : "name"}
+              placeholder="name"
               defaultValue={row.name}
             />
             <input
               {...common}
               name="attributeValue"
               aria-label={`Value of attribute ${index + 1}`}
-              placeholder={index === 0 ? "Leeds" : "value"}
+              placeholder="value"
               defaultValue={row.value}
             />
             {!common.readOnly && (

@@ -155,7 +155,7 @@ export function ClientPage({ name }: { name: string }) {
   } = useLoad((signal) => api.call("GET /clients/:name", { name, signal }), [], 2000);
   const dialogs = useDialogs(reload);
   const rights = useRights();
-  const showsEntries = rights.reads(auditFilter("client", name));
+  const mayRead = rights.has("read");
   const commandTopic = `commands/${name}/notice`;
   const details = client && <Details client={client} dialogs={dialogs} />;
   const title = (
@@ -174,13 +174,9 @@ export function ClientPage({ name }: { name: string }) {
       <Notice text={error} />
       {client && (
         <div class="columns">
+          <div class="stack">{mayRead ? <Activity name={name} /> : details}</div>
           <div class="stack">
-            {rights.has("read") && <Activity name={name} />}
-            {showsEntries && <ClientEntries name={name} />}
-            {!rights.has("read") && !showsEntries && details}
-          </div>
-          <div class="stack">
-            {(rights.has("read") || showsEntries) && details}
+            {mayRead && details}
             {rights.publishes(commandTopic) && client.state !== "revoked" && (
               <Card title="Send a command" id="command">
                 <PublishForm topic={commandTopic} submit="Send" />
@@ -189,6 +185,7 @@ export function ClientPage({ name }: { name: string }) {
           </div>
         </div>
       )}
+      {client && rights.reads(auditFilter("client", name)) && <ClientEntries name={name} />}
       {dialogs.shown}
     </>
   );

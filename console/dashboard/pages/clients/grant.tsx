@@ -86,10 +86,11 @@ export function AddClientDialog({ dialogs: { show, close } }: { dialogs: Dialogs
       <ClientNameField />
       <RoleField hint="Decides the topics that it may use." />
       <Field label="It gets" name="access" options={ACCESS} />
-      <details open={isConfined}>
-        <summary>Attributes, cipher and expiry</summary>
+      {isConfined && <AttributesField />}
+      <details>
+        <summary>{isConfined ? "Cipher and expiry" : "Attributes, cipher and expiry"}</summary>
         <div class="stack">
-          <AttributesField />
+          {!isConfined && <AttributesField />}
           <SuiteField />
           <LifetimeField />
           <InviteLifeField />

@@ -48,7 +48,7 @@ const COLUMNS: Column<Client>[] = [
     cell: (client) => (
       <>
         <StateBadge client={client} />{" "}
-        {client.expiresAt && client.state !== "revoked" && <small>expires {fromNow(client.expiresAt)}</small>}
+        {client.expiresAt && client.state !== "revoked" && <small>removed {fromNow(client.expiresAt)}</small>}
       </>
     ),
   },
@@ -93,8 +93,10 @@ export function ClientsPage({ query }: { query: URLSearchParams }) {
       </Dialog>,
     );
   };
+  // The list lags a moment behind the typing, and an action must not.
+  const match = { ...wanted, search: typed || undefined };
   const actOnAll = (initial: BulkChoice) =>
-    dialogs.show(<BulkDialog match={wanted} initial={initial} onDone={finish} onClose={dialogs.close} />);
+    dialogs.show(<BulkDialog match={match} initial={initial} onDone={finish} onClose={dialogs.close} />);
   const mayActOnAll = mayManage && !error && Boolean(data?.total);
   const actions = mayManage && (
     <>
