@@ -22,6 +22,8 @@ const ACTIONS = new Map([
   ["client.enrol", "Enrolled"],
   ["client.expire", "Removed expired client"],
   ["client.undo-import", "Undid import"],
+  ["key.rotate", "Rotated master key"],
+  ["key.retire", "Retired old master key"],
   ["login.accept", "Logged in"],
   ["login.refuse", "Failed to log in"],
   ["page.set", "Set device page"],
