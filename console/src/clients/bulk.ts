@@ -7,7 +7,7 @@ import { chunksInTurns, mapInTurns, sortByName } from "../in-turns.ts";
 import { invalid, quote, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
 import { checkPatch } from "./attributes.ts";
-import { type Directory, type Entry, searchable } from "./directory.ts";
+import { type Directory, type Entry, entryOf } from "./directory.ts";
 import { checkInvitable, invited, reassigned, revoked } from "./edits.ts";
 import type { Fields, Records } from "./records.ts";
 import type { Roles } from "./roles.ts";
@@ -94,7 +94,7 @@ export class Bulk {
 
     // Each record is read again as it is written, and by then it may have left the search, or the token's site.
     const matches = matcherOf(token, match);
-    const edit = (record: pb.ClientRecord) => (matches(searchable(record)) ? action.edit(record) : undefined);
+    const edit = (record: pb.ClientRecord) => (matches(entryOf(record)) ? action.edit(record) : undefined);
     const invitees: pb.ClientRecord[] = [];
     let changed = 0;
     try {

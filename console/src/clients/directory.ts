@@ -237,14 +237,13 @@ function tagOf(sealed: Buffer | null): number {
   return sealed && sealed.length >= TAG_BYTES ? sealed.readUIntLE(sealed.length - TAG_BYTES, TAG_BYTES) : -1;
 }
 
-/** What a search needs of a record. */
-export function searchable(record: pb.ClientRecord): Omit<Entry, "tag" | "gone"> {
+/** One literal, since a search passes over entries that were made by spreading several times more slowly. */
+export function entryOf(record: pb.ClientRecord, tag = -1): Entry {
   const { name, role, state, attributes, createdAtMs, expiresAtMs } = record;
   const words = [name, role, ...attributes.map(({ value }) => value)].join(" ").toLowerCase();
-  return { name, role, state, attributes, createdAtMs, expiresAtMs, words };
+  return { name, role, state, attributes, createdAtMs, expiresAtMs, words, tag, gone: false };
 }
 
 function toEntry(record: pb.ClientRecord | undefined, tag: number): Entry | undefined {
-  if (!record || record.name === constants.consoleClient) return undefined;
-  return { ...searchable(record), tag, gone: false };
+  return record && record.name !== constants.consoleClient ? entryOf(record, tag) : undefined;
 }

@@ -1,5 +1,5 @@
 import type { ClientMatch, Token } from "../../api/index.ts";
-import { isAdmin, isWithin, mayManage } from "../auth/rights.ts";
+import { isAdmin, isConfined, isWithin, mayManage } from "../auth/rights.ts";
 import { filterInTurns } from "../in-turns.ts";
 import { attributeValue, parsePair } from "./attributes.ts";
 import type { Directory, Entry } from "./directory.ts";
@@ -7,19 +7,20 @@ import { stateOf } from "./states.ts";
 
 const MOST_WORDS = 8;
 
-export type Matcher = (client: Omit<Entry, "tag" | "gone">) => boolean;
+export type Matcher = (client: Entry) => boolean;
 
 /** Tests a client against all of a search but `online`, and against what the token may see. */
 export function matcherOf(token: Token, { search = "", role, state, where = [] }: ClientMatch): Matcher {
   const words = search.normalize("NFC").toLowerCase().split(/\s+/).filter(Boolean).slice(0, MOST_WORDS);
   const pairs = [where].flat().map(parsePair);
+  const confined = isConfined(token);
   return (client) =>
     (!role || client.role === role) &&
     (!state || stateOf(client) === state) &&
     words.every((word) => client.words.includes(word)) &&
     pairs.every(({ name, value }) => attributeValue(client.attributes, name) === value) &&
     mayManage(token, client.role) &&
-    isWithin(token, client.attributes);
+    (!confined || isWithin(token, client.attributes));
 }
 
 /** The clients that match, of those that the token may see, in order of name. */
