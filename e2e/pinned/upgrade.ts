@@ -9,7 +9,7 @@ import { expectConfinedGateway, startReleasedRedis } from "./released-redis.ts";
 
 const numbered = (word: string) => Array.from({ length: 200 }, (_, index) => `${word} ${index}`);
 
-/** `connect` is that of the SDK that the clients run. */
+/** `connect` is that of the SDK that the clients run. The master key is rotated while the inbox waits. */
 export async function expectPinnedUpgrade(release: string, connect: Connect): Promise<void> {
   const store = readFixture(release, "store");
   const system = new System();
@@ -31,6 +31,8 @@ export async function expectPinnedUpgrade(release: string, connect: Connect): Pr
 
   // The inbox now holds what the release stored and what this build did, and a new worker must load both.
   await command(numbered("away"));
+  await system.kill("worker");
+  await system.cli(["key", "rotate"]);
   await system.kill("worker");
   const door = await connect(undefined, { folder: doorFolder, gateway });
   onTestFinished(() => door.close());
