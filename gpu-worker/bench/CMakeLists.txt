@@ -1,6 +1,6 @@
 add_executable(edgeseal-bench
   cases.cpp ctr.cpp ctr_peers.cpp main.cpp measure.cpp peer_ipsec_mb.cpp peer_openssl.cpp peer_sodium.cpp
-  plain.cpp run.cpp subjects.cpp timing.cpp)
+  phases.cpp plain.cpp run.cpp subjects.cpp timing.cpp)
 target_include_directories(edgeseal-bench PRIVATE ${PROJECT_SOURCE_DIR}/native/src)
 target_link_libraries(edgeseal-bench PRIVATE edgeseal_engine CLI11::CLI11 OpenSSL::Crypto)
 if(NOT EDGESEAL_TESTS)

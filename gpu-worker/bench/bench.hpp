@@ -47,7 +47,13 @@ struct Result {
 // Checks each subject's output, then times it.
 std::vector<Result> measure(const Case& workload, std::span<const Subject> subjects, const Method& method);
 
-// The same for `ctr-4k`, whose subjects are bare block ciphers.
+// Where the time of `opencl` goes: the kernel, the bus, and the host's staging. The subjects are named
+// "PHASE:SUITE". Launches overlap, so the phases may add up to more than the batch takes.
+std::vector<Case> phase_cases();
+std::vector<Result> measure_phases(const Case& workload, engine::Options options,
+                                   const std::function<bool(const std::string&)>& is_wanted);
+
+// Checks and times `ctr-4k`, whose subjects are bare block ciphers.
 constexpr const char* kCtrCase = "ctr-4k";
 std::vector<Result> measure_ctr(const es_path* path, const std::function<bool(const std::string&)>& is_wanted,
                                 const Method& method);

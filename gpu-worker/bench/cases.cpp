@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::size_t kStandardBatch = 6400;
 constexpr std::uint32_t kStandardSize = engine::standard_message(0).text_size;
+constexpr std::uint32_t kBulkSize = 1024;
 constexpr std::uint32_t kLargestPayload = 256 * 1024;
 
 // From 16 bytes to 4 KiB, and half of them under 64 bytes.
@@ -32,6 +33,7 @@ std::vector<Case> all_cases(bool quick) {
       {"open-standard", Direction::open, standard, Scope::standard_batch},
       {"seal-mixed", Direction::seal, mixed_sizes(), Scope::lengths},
       {"open-mixed", Direction::open, mixed_sizes(), Scope::lengths},
+      {"seal-bulk", Direction::seal, std::vector(kStandardBatch, kBulkSize), Scope::everything},
       {"seal-4k", Direction::seal, {4096}, Scope::lengths},
       {"seal-256k", Direction::seal, {kLargestPayload}, Scope::small_batches},
       {"seal-straggler", Direction::seal, straggler, Scope::small_batches},
@@ -41,6 +43,15 @@ std::vector<Case> all_cases(bool quick) {
                      size <= kStandardBatch ? Scope::small_batches : Scope::everything});
   }
   return cases;
+}
+
+std::vector<Case> phase_cases() {
+  return {
+      {"phases-1", Direction::seal, {kStandardSize}, Scope::everything},
+      {"phases-standard", Direction::seal, std::vector(kStandardBatch, kStandardSize), Scope::everything},
+      {"phases-65536", Direction::seal, std::vector(65536, kStandardSize), Scope::everything},
+      {"phases-bulk", Direction::seal, std::vector(kStandardBatch, kBulkSize), Scope::everything},
+  };
 }
 
 std::vector<engine::MessageShape> shapes_of(const Case& workload, std::uint8_t suite) {

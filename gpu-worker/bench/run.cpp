@@ -41,8 +41,11 @@ void print_json(const std::string& name, const std::string& subject, double valu
 
 void print(const std::string& name, std::span<const Result> results, bool json) {
   if (!json) {
-    std::printf("\n%-42s %12s  speed against %s\n", name.c_str(), "ns/message",
-                name == kCtrCase ? "Crypto++, round for round" : "the fastest peer");
+    std::printf("\n%-42s %12s", name.c_str(), "ns/message");
+    if (std::ranges::any_of(results, [](const Result& result) { return result.peer_nanoseconds > 0; })) {
+      std::printf("  speed against %s", name == kCtrCase ? "Crypto++, round for round" : "the fastest peer");
+    }
+    std::printf("\n");
   }
   for (const auto& [subject, nanoseconds, peer_nanoseconds] : results) {
     if (json) {
@@ -99,6 +102,14 @@ void run(const Settings& settings) {
     if (subjects.empty()) continue;
     print(workload.name, measure(workload, subjects, settings.method), settings.json);
     if (workload.name == "seal-mixed") print_cipher_calls(workload, settings.json);
+    measured = true;
+  }
+
+  for (const Case& workload : phase_cases()) {
+    const auto is_wanted = [&](const std::string& subject) { return filter.passes(workload.name, subject); };
+    const auto results = measure_phases(workload, settings.engines, is_wanted);
+    if (results.empty()) continue;
+    print(workload.name, results, settings.json);
     measured = true;
   }
 

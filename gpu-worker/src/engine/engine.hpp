@@ -26,6 +26,7 @@ struct Launch {
   std::size_t messages;
   double copy_seconds;
   double kernel_seconds;
+  double bus_seconds = 0;  // the part of `copy_seconds` spent between the host's memory and the device's
 };
 
 // A device that failed at the start, or a GPU that OpenCL does not offer.

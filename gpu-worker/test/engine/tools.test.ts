@@ -171,6 +171,16 @@ test("the benchmark checks and times the fastest peers, or says why one cannot r
   }
 });
 
+test("the benchmark splits the time of OpenCL's launches into phases", () => {
+  const args = ["--json", "--filter", "^phases-standard .*:ascon"];
+  const rows = parseLines(run(join(bin, "edgeseal-bench"), args).stdout);
+  expect(rows.map(({ subject }) => subject)).toEqual(
+    ["kernel", "bus", "staging"].map((phase) => `${phase}:ascon-aead128`),
+  );
+  expect(rows[0].value).toBeGreaterThan(0);
+  expect(rows[2].value).toBeGreaterThan(0);
+});
+
 test("the benchmark times CTR beside Crypto++, with and without precomputed rounds", () => {
   const args = ["--quick", "--json", "--filter", "^ctr-4k .*(hight|cham-64)"];
   expect(parseLines(run(join(bin, "edgeseal-bench"), args).stdout).map(({ subject }) => subject)).toEqual(

@@ -54,8 +54,9 @@ void DevicePool::land_oldest(Direction direction) {
   const Stopwatch watch;
   unpack(flight.slot->results(), direction, flight.chunk);
   const double copy_seconds = flight.pack_seconds + times.copy_seconds + watch.seconds();
-  if (on_launch_)
-    on_launch_({"opencl", direction, flight.chunk.messages, copy_seconds, times.kernel_seconds});
+  if (!on_launch_) return;
+  on_launch_(
+      {"opencl", direction, flight.chunk.messages, copy_seconds, times.kernel_seconds, times.copy_seconds});
 }
 
 std::string DevicePool::name() const {
