@@ -8,8 +8,9 @@ import { copyStore } from "../../cli/src/backup/copy.ts";
 import { decodeBackup } from "../../cli/src/backup/file.ts";
 import { replaceStore } from "../../cli/src/backup/replace.ts";
 import { entryId } from "../../lib/log/cursor.ts";
+import { formatKeyFile, MasterKey } from "../../proto/ts/key-ring.ts";
+import { keys } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
-import { newMasterKeyText } from "../../proto/ts/vault.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
 import { NO_DAMAGE, Promises, Witness } from "../faults/checker.ts";
 import { sight } from "../faults/payload.ts";
@@ -166,7 +167,7 @@ test("a backup that is damaged, newer, too large or under another key is refused
     writeFileSync(inDir("bad.backup"), bytes);
     expect(await failure(["restore", "bad.backup", "--replace", ...flags])).toContain(cause);
   }
-  writeFileSync(inDir("wrong.key"), newMasterKeyText(), { mode: 0o600 });
+  writeFileSync(inDir("wrong.key"), formatKeyFile(new MasterKey()), { mode: 0o600 });
   const wrongKey = [...flags, "--master-key-file", "wrong.key"];
   expect(await failure(["restore", "good.backup", "--replace", ...wrongKey])).toContain("another master key");
   expect(await failure(["backup", "wrong.backup", ...wrongKey])).toContain("another master key");
@@ -206,7 +207,12 @@ test("a backup goes into a cluster over TLS, and comes out of it the same", asyn
   }
   const single = await valuesIn("single.backup");
   expect(single.filter((line) => line.includes(":log ")).length).toBeGreaterThan(0);
-  expect(await valuesIn("cluster.backup")).toEqual(single);
+  const copied = await valuesIn("cluster.backup");
+  expect(copied).toEqual(expect.arrayContaining(single));
+  // The restore's own audit entry.
+  expect(copied.filter((line) => !single.includes(line))).toEqual([
+    expect.stringContaining(keys.sharedAudit),
+  ]);
 });
 
 /** The system's records, with `meanwhile` called after each. */
@@ -221,7 +227,7 @@ async function* records(meanwhile: (record: pb.BackupRecord) => unknown) {
 test("no worker starts on a restore that was interrupted, and restoring again mends it", async () => {
   const { other, redis, flags } = await ownRedis();
   const cutShort = records(() => Promise.reject(new Error("interrupted")));
-  await expect(replaceStore(redis, cutShort, vaultOf(system))).rejects.toThrow("interrupted");
+  await expect(replaceStore(redis, cutShort, vaultOf(system), Date.now())).rejects.toThrow("interrupted");
   await expect(other.start({ flags })).rejects.toThrow("run edgeseal restore again");
 
   await system.cli(["backup", "whole.backup"]);
@@ -237,7 +243,7 @@ test("a log that is trimmed while it is being copied is restored without a hole"
   const kept = entryId((await log.backward("+", "-", 3))[2].end);
   const { other, redis, flags } = await ownRedis();
   const trim = ({ entries }: pb.BackupRecord) => entries?.key === key && source.xtrim(key, "MINID", kept);
-  await replaceStore(redis, records(trim), vaultOf(system));
+  await replaceStore(redis, records(trim), vaultOf(system), Date.now());
 
   await other.start({ flags });
   const { lines } = await other.cli(["read", "sensors/trimmed/#", "--json"]);
@@ -256,5 +262,7 @@ test("a backup fails if the worker trims the entries that the backup's state res
     entries?.key === log.key &&
     source.multi().xtrim(log.key, "MINID", newest).hset(log.stateKey, "trimmed", before).exec();
   const { redis } = await ownRedis();
-  await expect(replaceStore(redis, records(trim), vaultOf(system))).rejects.toThrow("faster place");
+  await expect(replaceStore(redis, records(trim), vaultOf(system), Date.now())).rejects.toThrow(
+    "faster place",
+  );
 });

@@ -2,9 +2,9 @@
 import { readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { formatKeyFile, MasterKey } from "../../proto/ts/key-ring.ts";
 import { keys } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
-import { newMasterKeyText } from "../../proto/ts/vault.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
 import { appendOnlyFile, tearAppendOnlyFile } from "../faults/redis-faults.ts";
 import { contentsOf, textsIn, vaultOf, workerMetric } from "../faults/stored.ts";
@@ -77,7 +77,7 @@ test("--durability relaxed risks no more than that", () =>
 
 test("a wrong master key is refused at start, with nothing changed", () =>
   changingNothing(
-    async () => writeFileSync(join(system.dir, "wrong.key"), newMasterKeyText(), { mode: 0o600 }),
+    async () => writeFileSync(join(system.dir, "wrong.key"), formatKeyFile(new MasterKey()), { mode: 0o600 }),
     async () => {
       for (const name of ["worker", "console"] as const)
         expect(await refusal(name, "--master-key-file", join(system.dir, "wrong.key"))).toContain(
