@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from "vitest";
 import { connect } from "../../edge-client/src/node.ts";
 import { keyOf, keys, partitionOf } from "../../proto/ts/redis.ts";
+import { textsIn } from "../faults/stored.ts";
 import { UNHARMED, Workload } from "../faults/workload.ts";
 import { RedisCluster } from "../support/cluster.ts";
 import { type System, startSystem, until } from "../support/system.ts";
@@ -70,6 +71,15 @@ test("each service is rolled in turn, and the partitions are shared out again", 
   }
   await balanced();
   await expectUnharmed();
+}, 240_000);
+
+test("the master key is rotated, and the workers then load every node's values under the new one", async () => {
+  await system.cli(["key", "rotate", ...cluster.flags]);
+  await workload.flowing();
+  await system.kill("worker");
+  await expectUnharmed();
+  expect((await system.metrics("worker")).sum("edgeseal_damaged_values_total")).toBe(0);
+  await until(async () => (await textsIn(system, "$audit/key/#")).length === 2, "its audit entries");
 }, 240_000);
 
 test("a receipt waits for the replica", async () => {
