@@ -50,7 +50,25 @@ export class Dashboard {
   }
 
   async click(text: string): Promise<void> {
-    await (await this.#find("a, button, summary, label", text)).click();
+    const element = await this.#find("a, button, summary, label", text);
+    const leadsElsewhere = await element.evaluate((link) => {
+      const href = link.getAttribute("href");
+      return href?.startsWith("#/") && href !== location.hash;
+    });
+    await (leadsElsewhere ? this.#navigate(() => element.click()) : element.click());
+  }
+
+  /** The old page stays for a moment after its address has changed, and may have the same words on it. */
+  async #navigate(go: () => Promise<unknown>): Promise<void> {
+    const arrival = await this.page.evaluateHandle(() => ({
+      changed: new Promise((resolve) => addEventListener("hashchange", resolve, { once: true })),
+    }));
+    await go();
+    await arrival.evaluate(async ({ changed }) => {
+      await changed;
+      // Preact draws before a timer that was set after it was told to.
+      await new Promise((resolve) => setTimeout(resolve));
+    });
   }
 
   /** Types into a field, or picks the option with these words. */
