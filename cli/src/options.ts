@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, type Option } from "commander";
+import { parseDurationMs } from "../../lib/service/duration.ts";
 import { setting } from "../../lib/service/settings.ts";
 
 export const dataOption = (): Option =>
@@ -28,24 +29,6 @@ export function pairs(text: string, earlier: Record<string, string> = {}): Recor
   const at = text.indexOf("=");
   if (at < 1) throw new InvalidArgumentError("Give NAME=VALUE.");
   return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
-}
-
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-
-function parseDurationMs(text: string): number | undefined {
-  if (!/^(\d+(\.\d+)?(ms|s|m|h|d))+$/.test(text)) return undefined;
-  const terms = [...text.matchAll(/([\d.]+)([a-z]+)/g)];
-  const ms = Math.round(
-    terms.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (UNIT_MS[unit] ?? 0), 0),
-  );
-  return ms > 0 && ms <= 1e13 ? ms : undefined;
-}
-
-export function durationMs(text: string): number {
-  const ms = parseDurationMs(text);
-  if (!ms)
-    throw new InvalidArgumentError("Give a length of time with its unit, such as 30s, 10m, 1h30m or 7d.");
-  return ms;
 }
 
 /** An ISO 8601 time from either that or how long ago. Without a zone it is local time, as on the user's clock. */

@@ -1,8 +1,9 @@
 import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { durationMs } from "../../lib/service/quantities.ts";
 import { readLines } from "../src/lines.ts";
-import { durationMs, moment } from "../src/options.ts";
+import { moment } from "../src/options.ts";
 import { printable } from "../src/output.ts";
 
 async function linesOf(chunks, limit = 100) {

@@ -19,4 +19,10 @@ export const LIMITS = {
   fieldNameCharacters: 8192,
   /** As much as a URL can hold, so that a filter that works in a query works in a body too. */
   topicCharacters: 16_384,
+  /** In a series: its range divided by its step. */
+  seriesSteps: 100_000,
+  seriesTopics: 10_000,
+  seriesRows: 500_000,
+  /** Those that a series must open. Steps of whole hours come from summaries, and need few. */
+  seriesMessages: 10_000_000,
 } as const;

@@ -3,6 +3,7 @@ import type { Static, TObject, TSchema } from "typebox";
 import { clientRoutes } from "./clients.ts";
 import { List, NamedList } from "./common.ts";
 import { devicePageRoutes } from "./device-pages.ts";
+import { historyRoutes } from "./history.ts";
 import * as messages from "./messages.ts";
 import * as retained from "./retained.ts";
 import { sinkRoutes } from "./sinks.ts";
@@ -106,6 +107,7 @@ export const routes = {
     query: messages.ExportQuery,
     produces: ["text/csv", "application/jsonl"],
   },
+  ...historyRoutes,
   "DELETE /retained": {
     summary: "Clear the retained messages that match a filter, for a few seconds at a time",
     scope: "admin",

@@ -1,5 +1,6 @@
 import Type, { type Static } from "typebox";
 import { Choice, Count, Exact, Text } from "./common.ts";
+import { ArchiveStatus } from "./history.ts";
 
 /** One moment of the whole system. Rates are per second, and summed over gateways and workers. */
 export const Point = Type.Object({
@@ -71,6 +72,7 @@ export const Stats = Type.Object({
   }),
   redisLimitBytes: Count("Zero is no limit"),
   sinks: Type.Array(Type.Object({ name: Type.String(), lagMs: Type.Number() })),
+  archive: Type.Optional(ArchiveStatus),
 });
 export type Stats = Static<typeof Stats>;
 

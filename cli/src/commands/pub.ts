@@ -3,13 +3,14 @@ import { statSync } from "node:fs";
 import type { Command } from "commander";
 import { type Client, EdgesealError, type PublishOptions } from "../../../edge-client/src/api.ts";
 import type { ReadingOptions } from "../../../lib/csv/index.ts";
+import { durationMs } from "../../../lib/service/quantities.ts";
 import { setting } from "../../../lib/service/settings.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { topicProblem } from "../../../proto/ts/topics.ts";
 import { type ClientSettings, clientOptions, connectAs, whenInterrupted, whenStopped } from "../as-client.ts";
 import { readFile } from "../files.ts";
 import { readLines } from "../lines.ts";
-import { command, durationMs, pairs } from "../options.ts";
+import { command, pairs } from "../options.ts";
 import { codeOf, counted, messageOf, note, printable, withProgress } from "../output.ts";
 
 interface Settings extends ClientSettings, ReadingOptions {

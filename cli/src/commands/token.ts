@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { Scope } from "../../../console/api/index.ts";
+import { durationMs } from "../../../lib/service/quantities.ts";
 import { setting } from "../../../lib/service/settings.ts";
 import { type ConsoleSettings, connectConsole, consoleGroup, noteQuarantined } from "../console.ts";
-import { durationMs, jsonOption, pairs, repeated } from "../options.ts";
+import { jsonOption, pairs, repeated } from "../options.ts";
 import { note, print, printList } from "../output.ts";
 
 interface Settings extends ConsoleSettings {
