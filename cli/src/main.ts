@@ -9,12 +9,14 @@ import { addDashboard } from "./commands/dashboard.ts";
 import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
 import { addKey } from "./commands/key.ts";
+import { addLatest } from "./commands/latest.ts";
 import { addPack } from "./commands/pack.ts";
 import { addPage } from "./commands/page.ts";
 import { addPub } from "./commands/pub.ts";
 import { addRead } from "./commands/read.ts";
 import { addRetained } from "./commands/retained.ts";
 import { addRole } from "./commands/role.ts";
+import { addSeries } from "./commands/series.ts";
 import { addSink } from "./commands/sink.ts";
 import { addStatus } from "./commands/status.ts";
 import { addSub } from "./commands/sub.ts";
@@ -37,6 +39,8 @@ for (const add of [
   addPub,
   addSub,
   addRead,
+  addLatest,
+  addSeries,
   addRetained,
   addRole,
   addPage,

@@ -1,9 +1,14 @@
 import type { Message } from "../../console/api/index.ts";
 import { printable } from "./output.ts";
 
-/** How `sub` and `read` print a message. */
-export function messageLine(message: Message, json: boolean | undefined): string {
+/** How `sub`, `read` and `latest` print a message. `by` is the time that the line begins with. */
+export function messageLine(
+  message: Message,
+  json: boolean | undefined,
+  by: "received" | "captured" = "received",
+): string {
   if (json) return printable(JSON.stringify(message));
-  const { receivedAt, from, topic, text, base64 } = message;
-  return printable(`${receivedAt}  ${from}  ${topic}  ${text ?? `base64:${base64}`}`);
+  const { from, topic, text, base64 } = message;
+  const time = by === "captured" ? message.time : message.receivedAt;
+  return printable(`${time}  ${from}  ${topic}  ${text ?? `base64:${base64}`}`);
 }

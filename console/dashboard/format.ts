@@ -49,12 +49,23 @@ export function duration(ms: number): string {
   return `${(ms >= 10_000 ? whole : threeDigits).format(ms / size)} ${unit}`;
 }
 
+/** For what is told in days or years. */
+export function longDuration(ms: number): string {
+  const days = Math.round(ms / 86_400_000);
+  if (days < 2) return duration(Math.max(1, Math.round(ms / 1000)) * 1000);
+  return days < 365
+    ? `${days} days`
+    : `${threeDigits.format(Math.round(days / 36.5) / 10)} year${days < 384 ? "" : "s"}`;
+}
+
 export function fromNow(iso: string): string {
   const ms = Date.parse(iso) - Date.now();
   const unit = UNITS.find(([size]) => Math.abs(ms) >= size);
   return unit ? relative.format(Math.round(ms / unit[0]), unit[2]) : "just now";
 }
 
+export const date = (time: string): string =>
+  new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
 export const dateTime = (time: string | number): string => calendar.format(new Date(time));
 
 /** With its date, unless that is today's. */

@@ -6,6 +6,7 @@ import "./styles/content.css";
 import "./styles/overview.css";
 import "./styles/clients.css";
 import "./styles/audit.css";
+import "./styles/history.css";
 import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { ApiError, type Token } from "../api/index.ts";

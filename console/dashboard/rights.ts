@@ -1,7 +1,7 @@
 // What the dashboard offers to a token. Every page, link and button asks here, so that none leads to a refusal.
 // This guards nothing: the console checks each request itself, in src/auth/rights.ts, and a test compares the two.
 import constants from "../../proto/constants.json" with { type: "json" };
-import { covers } from "../../proto/ts/topics.ts";
+import { covers, filterProblem } from "../../proto/ts/topics.ts";
 import type { Scope, Token } from "../api/index.ts";
 
 export const BROADCAST_TOPIC = "commands/all/notice";
@@ -53,6 +53,12 @@ export class Rights {
       ? (["audit", this.auditFilters] as const)
       : (["read", this.messageFilters] as const);
     return this.has(scope) && granted.some((each) => covers(each, filter));
+  }
+
+  /** A sentence for a filter that is too wide. The console says what is wrong with a malformed one. */
+  readProblem(filter: string): string | undefined {
+    if (filterProblem(filter) || this.reads(filter)) return undefined;
+    return `This token may not read ${filter}, only: ${this.messageFilters.join(", ")}.`;
   }
 
   /** A confined token addresses one client at a time. Only the console knows whether that client is its own. */

@@ -11,16 +11,35 @@ function current(): Route {
   return { path: path.split("/"), query: new URLSearchParams(query) };
 }
 
-export function href(path: string, query: Record<string, string | undefined> = {}): string {
-  const given = Object.entries(query).filter((entry): entry is [string, string] => Boolean(entry[1]));
-  return `#/${path}${given.length > 0 ? "?" : ""}${new URLSearchParams(given)}`;
+/** A list is a repeated parameter. Whatever is empty is left out. */
+export type Query = Record<string, string | string[] | undefined>;
+
+function withChanges(query: URLSearchParams, changes: Query): string {
+  for (const [name, values] of Object.entries(changes)) {
+    query.delete(name);
+    for (const value of [values].flat()) if (value) query.append(name, value);
+  }
+  return String(query) && `?${query}`;
+}
+
+export function href(path: string, query: Query = {}): string {
+  return `#/${path}${withChanges(new URLSearchParams(), query)}`;
+}
+
+function changed(changes: Query): string {
+  const { path, query } = current();
+  return `#/${path.join("/")}${withChanges(query, changes)}`;
 }
 
 /** Changes the present page's query, without adding to the browser's history. */
-export function setQuery(changes: Record<string, string | undefined>): void {
-  const { path, query } = current();
-  history.replaceState(null, "", href(path.join("/"), { ...Object.fromEntries(query), ...changes }));
+export function setQuery(changes: Query): void {
+  history.replaceState(null, "", changed(changes));
   dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
+/** Changes the present page's query as a link does, so that Back undoes it. */
+export function pushQuery(changes: Query): void {
+  location.assign(changed(changes));
 }
 
 export function useRoute(): Route {

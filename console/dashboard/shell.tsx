@@ -2,6 +2,8 @@ import {
   Activity,
   Braces,
   Cable,
+  ChartLine,
+  Gauge,
   KeyRound,
   Lock,
   LogOut,
@@ -17,10 +19,12 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { api, LOGGED_OUT, useRights, useScope } from "./api.ts";
 import { useAction } from "./hooks.ts";
 import { AuditPage } from "./pages/audit/audit.tsx";
+import { ChartsPage } from "./pages/charts/charts.tsx";
 import { ClientPage } from "./pages/clients/client.tsx";
 import { ImportPage } from "./pages/clients/import.tsx";
 import { ClientsPage } from "./pages/clients/list.tsx";
 import { DevicePageSettings } from "./pages/device-page.tsx";
+import { LatestPage } from "./pages/latest/latest.tsx";
 import { MessagesPage } from "./pages/messages/messages.tsx";
 import { OverviewPage } from "./pages/overview/overview.tsx";
 import { RolesPage } from "./pages/roles.tsx";
@@ -32,7 +36,7 @@ import { Empty, Notice } from "./ui/parts.tsx";
 
 function Clients({ path: [, name], query }: Route) {
   const mayManage = useScope("clients");
-  if (name) return <ClientPage key={name} name={name} />;
+  if (name) return <ClientPage key={name} name={name} query={query} />;
   return query.has("import") && mayManage ? <ImportPage /> : <ClientsPage query={query} />;
 }
 
@@ -46,6 +50,8 @@ const SECTIONS = [
     scopes: ["read", "publish"],
     Page: MessagesPage,
   },
+  { path: "latest", title: "Latest", Icon: Gauge, scopes: ["read"], Page: LatestPage },
+  { path: "charts", title: "Charts", Icon: ChartLine, scopes: ["read"], Page: ChartsPage },
   { path: "roles", title: "Roles", Icon: ShieldCheck, scopes: ["admin"], Page: RolesPage },
   { path: "device-page", title: "Device page", Icon: PanelTop, scopes: ["admin"], Page: DevicePageSettings },
   { path: "tokens", title: "Tokens", Icon: KeyRound, scopes: ["admin"], Page: TokensPage },

@@ -11,6 +11,7 @@ interface Settings extends ConsoleSettings {
   from?: string;
   since?: string;
   until?: string;
+  by?: "received" | "captured";
   follow?: boolean;
   json?: boolean;
 }
@@ -45,28 +46,38 @@ export function addRead(program: Command): void {
     [
       "edgeseal read '#' --json",
       "edgeseal read 'sensors/+/celsius' --since 10m --follow",
+      "edgeseal read '#' --by captured --since 2026-03-07 --until 2026-03-09",
       "edgeseal read '$audit/#'",
     ],
     [
       setting("--since <time>", "from this time, or this long ago").argParser(moment),
       setting("--until <time>", "up to this time, or this long ago").argParser(moment).conflicts("follow"),
+      setting("--by <which>", "which time --since and --until mean; received unless set").choices([
+        "received",
+        "captured",
+      ]),
       setting("--from <client>", "only this sender's, which is far quicker in a long log"),
       setting("--follow", "then wait for more"),
       jsonOption(),
       ...consoleOptions(),
     ],
   ).action(async (filter: string, settings: Settings) => {
-    const { from, since, until } = settings;
+    const { from, since, until, by } = settings;
     const api = connectConsole(settings);
-    const show = (items: Message[]) => print(items.map((message) => messageLine(message, settings.json)));
+    const show = (items: Message[]) => print(items.map((message) => messageLine(message, settings.json, by)));
     let cursor: string | undefined;
     for (let more = true; more; ) {
       const page = await api.call("GET /messages", {
-        query: { filter, from, since, until, cursor, limit: 5000 },
+        query: { filter, from, since, until, by, cursor, limit: 5000 },
       });
       await show(page.items);
       ({ cursor, more } = page);
     }
-    if (settings.follow) await follow(api, { filter, from, since, cursor }, show);
+    if (!settings.follow) return;
+    if (by !== "captured") return follow(api, { filter, from, since, cursor }, show);
+    // The stream's `since` is a time of receipt, so capture times are tested here.
+    await follow(api, { filter, from, cursor }, (items) =>
+      show(items.filter(({ time }) => !since || time >= since)),
+    );
   });
 }

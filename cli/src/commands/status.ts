@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Stats } from "../../../console/api/index.ts";
 import { readSecretFile } from "../../../lib/service/settings.ts";
+import { archiveRows } from "../archive-notes.ts";
 import { type ConsoleSettings, connectConsole, consoleOptions, notRunning } from "../console.ts";
 import { type DataFolder, dataFolder } from "../local/data-folder.ts";
 import { readinessProblem } from "../local/part.ts";
@@ -9,7 +10,7 @@ import { command, jsonOption } from "../options.ts";
 import { type Cell, counted, print, printable, table } from "../output.ts";
 
 const SERVICES = ["redis", "gateway", "worker", "console"];
-const FAULTS_TIMEOUT_MS = 2000;
+const STATS_TIMEOUT_MS = 2000;
 
 interface Status {
   json: {
@@ -21,6 +22,7 @@ interface Status {
   };
   rows: Cell[][];
   faults: Stats["faults"];
+  archive?: Stats["archive"];
   problem?: Error;
 }
 
@@ -30,13 +32,13 @@ function redisReaderUrl(folder: DataFolder, { redis, externalRedis }: Addresses)
   return redis.replace("//", `//reader:${readSecretFile(folder.readerPassword, "a Redis password")}@`);
 }
 
-/** None if the console does not answer, which its own row shows. */
-async function faultsOf(settings: ConsoleSettings): Promise<Stats["faults"]> {
+/** Nothing if the console does not answer, which its own row shows. */
+async function statsOf(settings: ConsoleSettings): Promise<Pick<Stats, "faults" | "archive">> {
   try {
-    const signal = AbortSignal.timeout(FAULTS_TIMEOUT_MS);
-    return (await connectConsole(settings).call("GET /stats", { signal })).faults;
+    const signal = AbortSignal.timeout(STATS_TIMEOUT_MS);
+    return await connectConsole(settings).call("GET /stats", { signal });
   } catch {
-    return [];
+    return { faults: [] };
   }
 }
 
@@ -59,9 +61,10 @@ async function localStatus(settings: ConsoleSettings): Promise<Status> {
   const faulty = problems.findIndex(Boolean);
   const cause =
     phase !== "running" ? `it is ${phase}` : faulty >= 0 && `${parts[faulty]?.name}: ${problems[faulty]}`;
-  const faults = await faultsOf(settings);
+  const { faults, archive } = await statsOf(settings);
   return {
     faults,
+    archive,
     json: {
       ready: !cause,
       console: addresses.console,
@@ -91,7 +94,7 @@ async function localStatus(settings: ConsoleSettings): Promise<Status> {
 }
 
 async function remoteStatus(settings: ConsoleSettings): Promise<Status> {
-  const { faults, workers, gateways } = await connectConsole(settings).call("GET /stats");
+  const { faults, archive, workers, gateways } = await connectConsole(settings).call("GET /stats");
   const fault = faults.find(({ severity }) => severity === "error");
   return {
     json: { ready: !fault, console: settings.console, gateways: [], processes: [] },
@@ -104,6 +107,7 @@ async function remoteStatus(settings: ConsoleSettings): Promise<Status> {
       ...workers.map(({ host, engine, device }) => ["worker", `${host}: ${engine} on ${device}`]),
     ],
     faults,
+    archive,
     problem: fault && new Error(`the system is not ready. ${fault.problem} ${fault.remedy}`),
   };
 }
@@ -112,21 +116,22 @@ export function addStatus(program: Command): void {
   command(
     program,
     "status",
-    "show a system's addresses, processes and faults; fails unless it is ready",
+    "show a system's addresses, processes, archive and faults; fails unless it is ready",
     ["edgeseal status", "edgeseal status --json"],
     [jsonOption(), ...consoleOptions()],
   ).action(async (settings: ConsoleSettings & { json?: boolean }) => {
-    const { json, rows, faults, problem } = await (settings.console
+    const { json, rows, faults, archive, problem } = await (settings.console
       ? remoteStatus(settings)
       : localStatus(settings));
     // A failing sink's fault may quote its destination.
     const faultLines = faults.map(
       ({ severity, problem, remedy }) => `\n${printable(`${severity}: ${problem} ${remedy}`)}`,
     );
+    const archiveLines = archive ? ["", ...table(archiveRows(archive))] : [];
     await print(
       settings.json
-        ? printable(JSON.stringify({ ...json, faults }))
-        : [...table(rows), ...faultLines].join("\n"),
+        ? printable(JSON.stringify({ ...json, faults, archive }))
+        : [...table(rows), ...archiveLines, ...faultLines].join("\n"),
     );
     if (problem) throw problem;
   });

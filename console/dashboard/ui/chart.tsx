@@ -6,7 +6,7 @@ import { Card } from "./parts.tsx";
 
 const HEIGHT = 150;
 const MOST_TICKS = 20;
-const FONT = "11px Inter, system-ui, sans-serif";
+export const FONT = "11px Inter, system-ui, sans-serif";
 const SHORTEST_SPAN_MS = 30_000;
 const TIME_STEPS_MS = [
   ...[1, 2, 5, 10, 15, 30].flatMap((step) => [step * 1000, step * 60_000]),
@@ -30,7 +30,7 @@ export interface ChartProps {
 }
 
 /** A canvas knows no CSS variables, so the browser is made to resolve one. */
-function colourOf(element: HTMLElement, variable: string): string {
+export function colourOf(element: HTMLElement, variable: string): string {
   element.style.color = `var(${variable})`;
   return getComputedStyle(element).color;
 }
@@ -49,7 +49,7 @@ function tickLabels(_plot: uPlot, ticks: number[], _axis: number, _space: number
 }
 
 /** uPlot's own adds and rounds until it reaches `max`, which it never does for some ranges that are very narrow. */
-function valueTicks(_plot: uPlot, _axis: number, min: number, max: number, step: number): number[] {
+export function valueTicks(_plot: uPlot, _axis: number, min: number, max: number, step: number): number[] {
   // A quotient that should be whole may be off by a rounding error.
   const [first, last] = [Math.ceil(min / step - 1e-6), Math.floor(max / step + 1e-6)];
   return Array.from({ length: Math.min(last - first + 1, MOST_TICKS) }, (_, index) => (first + index) * step);

@@ -1,3 +1,4 @@
+import { BYTE_ORDER_MARK, csvCell } from "../../../lib/csv/write.ts";
 import type { Scan } from "../../../lib/log/scan.ts";
 import { nextTurn } from "../../../lib/service/turns.ts";
 import type { ExportQuery, Message } from "../../api/index.ts";
@@ -15,13 +16,6 @@ const COLUMNS = [
   "base64",
 ] as const;
 const PIECE_CHARACTERS = 64 * 1024;
-const BYTE_ORDER_MARK = "\ufeff";
-
-/** A spreadsheet would run a cell that begins like a formula, so such a one gets an apostrophe. Numbers do not. */
-function csvCell(text: string): string {
-  const risky = /^\s*[=+\-@＝＋－＠]|^[\t\r\n']/.test(text) && !/^-\d+(\.\d+)?(e[+-]?\d+)?$/i.test(text);
-  return `"${risky ? "'" : ""}${text.replaceAll('"', '""')}"`;
-}
 
 function csvLine(message: Message): string {
   const cells = { ...message, headers: JSON.stringify(message.headers) };
@@ -34,7 +28,6 @@ export async function* exportLines(
   signal: AbortSignal,
   confirmToken: () => Promise<void>,
 ): AsyncGenerator<string> {
-  // Without the mark, Excel reads the file in the machine's legacy encoding.
   if (format === "csv") yield `${BYTE_ORDER_MARK}${COLUMNS.join(",")}\r\n`;
   const line = format === "csv" ? csvLine : (message: Message) => `${JSON.stringify(message)}\n`;
   for (let more = true; more && !signal.aborted; ) {

@@ -1,60 +1,18 @@
-import { Ban, ChartLine, Pencil, QrCode, RefreshCw, Trash2 } from "lucide-preact";
-import { useMemo } from "preact/hooks";
+import { Ban, Pencil, QrCode, RefreshCw, Trash2 } from "lucide-preact";
 import type { Client } from "../../../api/index.ts";
-import { api, useReadFilter, useRights, useScope } from "../../api.ts";
-import { dateTime, fromNow, reading } from "../../format.ts";
+import { api, useRights, useScope } from "../../api.ts";
+import { dateTime, fromNow } from "../../format.ts";
 import { useLoad } from "../../hooks.ts";
 import { href } from "../../router.ts";
-import { Chart } from "../../ui/chart.tsx";
 import { type Dialogs, useDialogs } from "../../ui/dialog.tsx";
-import { Card, Chips, Empty, Facts, Notice, PageHead, When } from "../../ui/parts.tsx";
+import { Card, Chips, Facts, Notice, PageHead, When } from "../../ui/parts.tsx";
 import { ClientEntries } from "../audit/client-entries.tsx";
 import { auditFilter } from "../audit/filter.ts";
 import { PublishForm } from "../messages/publish.tsx";
-import { MessageTable } from "../messages/table.tsx";
-import { useTail } from "../messages/tail.ts";
+import { Activity } from "./activity.tsx";
 import { EditClientDialog } from "./edit.tsx";
 import { attributeTexts, StateBadge } from "./fields.tsx";
 import { GrantDialog } from "./grant.tsx";
-import { readingsOf } from "./readings.ts";
-
-const MESSAGES = { plotted: 1000, listed: 10 };
-
-function Activity({ name }: { name: string }) {
-  const { messages, error } = useTail({ filter: useReadFilter(), from: name }, MESSAGES.plotted);
-  const readings = useMemo(() => readingsOf(messages ?? []), [messages]);
-  if (!messages) return <Notice text={error} />;
-  const history = <a href={href("messages", { view: "history", from: name })}>History and export</a>;
-  if (messages.length === 0) {
-    return (
-      <Card>
-        <Empty Icon={ChartLine} title="No recent messages" action={history}>
-          Numbers in its messages, alone or inside JSON, are plotted here as they arrive.
-        </Empty>
-      </Card>
-    );
-  }
-  return (
-    <>
-      {readings.length > 0 && (
-        <div class="grid" id="readings">
-          {readings.map(({ label, timesMs, values }) => (
-            <Chart
-              key={label}
-              title={label}
-              timesMs={timesMs}
-              series={[{ label: "", values }]}
-              format={reading}
-            />
-          ))}
-        </div>
-      )}
-      <Card title="Latest messages" aside={history}>
-        <MessageTable messages={messages.slice(0, MESSAGES.listed)} oneSender />
-      </Card>
-    </>
-  );
-}
 
 function Actions({ client, dialogs: { confirm, close } }: { client: Client; dialogs: Dialogs }) {
   const { name, state, access } = client;
@@ -147,7 +105,7 @@ function Details({ client, dialogs: { show, close } }: { client: Client; dialogs
   );
 }
 
-export function ClientPage({ name }: { name: string }) {
+export function ClientPage({ name, query }: { name: string; query: URLSearchParams }) {
   const {
     data: client,
     error,
@@ -174,7 +132,7 @@ export function ClientPage({ name }: { name: string }) {
       <Notice text={error} />
       {client && (
         <div class="columns">
-          <div class="stack">{mayRead ? <Activity name={name} /> : details}</div>
+          <div class="stack">{mayRead ? <Activity name={name} query={query} /> : details}</div>
           <div class="stack">
             {mayRead && details}
             {rights.publishes(commandTopic) && client.state !== "revoked" && (

@@ -1,13 +1,4 @@
-import {
-  ChevronLeft,
-  ChevronRight,
-  FileUp,
-  ListChecks,
-  Plus,
-  Printer,
-  SearchX,
-  TabletSmartphone,
-} from "lucide-preact";
+import { FileUp, ListChecks, Plus, Printer, SearchX, TabletSmartphone } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { BulkResult, Client, ClientMatch, Grant } from "../../../api/index.ts";
 import { api, useScope } from "../../api.ts";
@@ -16,6 +7,7 @@ import { useLoad, useSettled } from "../../hooks.ts";
 import { href, setQuery } from "../../router.ts";
 import { Dialog, useDialogs } from "../../ui/dialog.tsx";
 import { Field, type Options } from "../../ui/form.tsx";
+import { Pager } from "../../ui/pager.tsx";
 import { Card, Chips, type Column, Empty, Notice, PageHead, Table, When } from "../../ui/parts.tsx";
 import { Quarantined } from "../../ui/quarantined.tsx";
 import { boundTo } from "../../ui/query-fields.tsx";
@@ -172,21 +164,16 @@ export function ClientsPage({ query }: { query: URLSearchParams }) {
           {data.total > 0 ? (
             <>
               <Table rows={data.items} columns={COLUMNS} keyOf={({ name }) => name} />
-              <footer>
-                <span class="muted" role="status">
-                  {count(first + 1)}–{count(first + data.items.length)} of {count(data.total)}
-                </span>
-                <button type="button" disabled={!cursor} onClick={() => turn(cursors.slice(0, -1))}>
-                  <ChevronLeft /> Previous
-                </button>
-                <button
-                  type="button"
-                  disabled={!data.cursor}
-                  onClick={() => data.cursor === cursor || turn([...cursors, data.cursor ?? ""])}
-                >
-                  Next <ChevronRight />
-                </button>
-              </footer>
+              <Pager
+                onPrevious={cursor ? () => turn(cursors.slice(0, -1)) : undefined}
+                onNext={
+                  data.cursor
+                    ? () => data.cursor === cursor || turn([...cursors, data.cursor ?? ""])
+                    : undefined
+                }
+              >
+                {count(first + 1)}–{count(first + data.items.length)} of {count(data.total)}
+              </Pager>
             </>
           ) : identity === "{}" && !data.quarantined ? (
             <Empty Icon={TabletSmartphone} title="No clients yet" action={actions}>

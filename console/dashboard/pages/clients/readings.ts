@@ -1,18 +1,16 @@
+import { DAY_MS } from "../../../../lib/service/duration.ts";
 import type { Message } from "../../../api/index.ts";
+import { runsOf } from "../charts/gaps.ts";
+import type { Plot, Point } from "../charts/plots.ts";
 
 const MOST_READINGS = 12;
 const DEEPEST = 3;
 const LONGEST_KEY = 100;
 /** A longer payload is only shown as text. */
 const LONGEST_TEXT = 256 * 1024;
-/** A capture time outside this window around the time of receipt comes from a wrong clock. */
-const PLAUSIBLE_MS = { before: 30 * 86_400_000, after: 60_000 };
-
-export interface Reading {
-  label: string;
-  timesMs: number[];
-  values: number[];
-}
+/** The live charts have no steps, but a silence shorter than this part of their width is not a gap. */
+const GAP_FLOOR = 1 / 200;
+const SHORTEST_SPAN_MS = 30_000;
 
 type Found = [path: string[], value: number];
 
@@ -47,28 +45,43 @@ function numbersOf(message: Message): Found[] {
   return found;
 }
 
-/** A backlog is drawn where it was captured, and not where it arrived. */
-function timeOf({ time, receivedAt }: Message): number {
-  const [captured, received] = [Date.parse(time), Date.parse(receivedAt)];
-  return captured > received - PLAUSIBLE_MS.before && captured < received + PLAUSIBLE_MS.after
-    ? captured
-    : received;
+/** As the archive judges it. */
+export function hasWrongClock({ time, receivedAt }: Message): boolean {
+  return time < "1980" || Date.parse(time) > Date.parse(receivedAt) + DAY_MS;
 }
 
-/** One series for each number, by topic and place in the JSON. `messages` are newest first. */
-export function readingsOf(messages: Message[]): Reading[] {
-  const found = new Map<string, [timeMs: number, value: number][]>();
+/** A backlog is drawn where it was captured, and not where it arrived. */
+const timeOf = (message: Message): number =>
+  Date.parse(hasWrongClock(message) ? message.receivedAt : message.time);
+
+function plotOf(title: string, points: Point[]): Plot {
+  const untilMs = points.at(-1)?.timeMs ?? 0;
+  const sinceMs = Math.min(points[0]?.timeMs ?? 0, untilMs - SHORTEST_SPAN_MS);
+  const stepMs = Math.max(1000, (untilMs - sinceMs) * GAP_FLOOR);
+  const line = { topic: title, label: "", colour: 0, points, runs: runsOf(points, stepMs) };
+  return { key: title, title, sinceMs, untilMs, stepMs, lines: [line] };
+}
+
+/** One plot for each number, by topic and place in the JSON. `messages` are newest first. */
+export function readingsOf(messages: Message[]): Plot[] {
+  const found = new Map<string, Point[]>();
   for (const message of messages) {
     const topic = message.topic.replace(`sensors/${message.from}/`, "");
+    const timeMs = timeOf(message);
     for (const [path, value] of numbersOf(message)) {
       const label = path.length > 0 ? `${topic} · ${path.join(".")}` : topic;
       if (!found.has(label) && found.size < MOST_READINGS) found.set(label, []);
-      found.get(label)?.push([timeOf(message), value]);
+      found
+        .get(label)
+        ?.push({ timeMs, atMs: timeMs, count: 1, min: value, max: value, mean: value, last: value });
     }
   }
-  const readings = [...found].map(([label, points]) => {
-    points.reverse().sort(([a], [b]) => a - b);
-    return { label, timesMs: points.map(([timeMs]) => timeMs), values: points.map(([, value]) => value) };
-  });
-  return readings.sort((a, b) => a.label.localeCompare(b.label));
+  return [...found]
+    .map(([label, points]) =>
+      plotOf(
+        label,
+        points.reverse().sort((a, b) => a.timeMs - b.timeMs),
+      ),
+    )
+    .sort((a, b) => a.title.localeCompare(b.title));
 }

@@ -15,6 +15,7 @@ export interface Wanted {
   from?: string;
   since?: string;
   until?: string;
+  by?: "captured";
 }
 
 function Exports({ wanted }: { wanted: Wanted }) {

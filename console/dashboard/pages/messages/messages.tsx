@@ -1,6 +1,5 @@
 import { Eraser, Megaphone, MessagesSquare, Pause, Play, SearchX, Send } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { filterProblem } from "../../../../proto/ts/topics.ts";
 import { api, useReadFilter, useRights } from "../../api.ts";
 import { moment } from "../../format.ts";
 import { useLoad } from "../../hooks.ts";
@@ -17,6 +16,10 @@ import { MessageTable } from "./table.tsx";
 import { useTail } from "./tail.ts";
 
 const VIEWS = { live: "Live", history: "History", sent: "Sent from here" };
+const TIMES = [
+  ["", "Received"],
+  ["captured", "Captured"],
+] as const;
 const LIVE_SHOWN = 100;
 const SENT_SHOWN = 10;
 
@@ -55,7 +58,7 @@ function Stored({ wanted }: { wanted: Wanted }) {
   return (
     <History
       wanted={wanted}
-      table={(messages) => <MessageTable messages={messages} />}
+      table={(messages) => <MessageTable messages={messages} byCapture={wanted.by === "captured"} />}
       empty={
         <Empty Icon={SearchX} title="No stored message matches">
           Try a wider filter or a longer time.
@@ -106,10 +109,10 @@ function Reader({ query }: { query: URLSearchParams }) {
     filter: query.get("filter") || widest,
     from: query.get("from") || undefined,
     ...periodOf(query),
+    by: query.get("by") === "captured" ? ("captured" as const) : undefined,
   };
   const View = { live: Live, history: Stored, sent: Sent }[view];
-  // The console says what is wrong with a malformed filter.
-  const isForbidden = !filterProblem(wanted.filter) && !rights.reads(wanted.filter);
+  const problem = rights.readProblem(wanted.filter);
   return (
     <>
       <div class="toolbar">
@@ -117,14 +120,9 @@ function Reader({ query }: { query: URLSearchParams }) {
         <Field label="Topic filter" {...boundTo(query, "filter")} placeholder={widest} mono />
         {view !== "sent" && <Field label="Sender" {...boundTo(query, "from")} placeholder="any client" />}
         {view === "history" && <PeriodFields query={query} />}
+        {view === "history" && <Field label="By the time" {...boundTo(query, "by")} options={TIMES} />}
       </div>
-      {isForbidden ? (
-        <Notice
-          text={`This token may not read ${wanted.filter}, only: ${rights.messageFilters.join(", ")}.`}
-        />
-      ) : (
-        <View key={JSON.stringify(wanted)} wanted={wanted} />
-      )}
+      {problem ? <Notice text={problem} /> : <View key={JSON.stringify(wanted)} wanted={wanted} />}
     </>
   );
 }

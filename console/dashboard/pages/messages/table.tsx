@@ -11,12 +11,12 @@ const PREVIEW_CHARACTERS = 240;
 /** Browsers show these as pictures and never run them, which is not so of SVG. */
 const PICTURE = /^image\/(jpeg|png|webp|gif)$/;
 
-function preview({ text, base64 = "", contentType = "binary" }: Message): string {
+export function preview({ text, base64 = "", contentType = "binary" }: Message): string {
   if (text === undefined) return `${contentType}, ${bytes((base64.replace(/=+$/, "").length * 3) >> 2)}`;
   return text === "" ? "empty" : text.slice(0, PREVIEW_CHARACTERS);
 }
 
-function Details({ message, onClose }: { message: Message; onClose(): void }) {
+export function MessageDetails({ message, onClose }: { message: Message; onClose(): void }) {
   const { id, from, text, base64, contentType = "", headers, expiresAt } = message;
   const mayCount = useScope("publish");
   return (
@@ -45,7 +45,19 @@ function Details({ message, onClose }: { message: Message; onClose(): void }) {
   );
 }
 
-export function MessageTable({ messages, oneSender }: { messages: Message[]; oneSender?: boolean }) {
+interface TableProps {
+  messages: Message[];
+  oneSender?: boolean;
+  /** Adds a column with the capture time. */
+  byCapture?: boolean;
+}
+
+const CAPTURED: Column<Message> = {
+  title: "Captured",
+  cell: ({ time }) => <time dateTime={time}>{moment(time)}</time>,
+};
+
+export function MessageTable({ messages, oneSender, byCapture }: TableProps) {
   const { shown, show, close } = useDialogs();
   const rights = useRights();
   // The list copes with a client that is not this token's, where the client's own page would be refused.
@@ -63,8 +75,10 @@ export function MessageTable({ messages, oneSender }: { messages: Message[]; one
         rows={messages}
         keyOf={({ id }) => id}
         columns={[
+          ...(byCapture ? [CAPTURED] : []),
           {
             title: "Received",
+            kind: byCapture ? "extra" : undefined,
             cell: ({ receivedAt }) => <time dateTime={receivedAt}>{moment(receivedAt)}</time>,
           },
           ...(oneSender ? [] : [sender]),
@@ -76,7 +90,7 @@ export function MessageTable({ messages, oneSender }: { messages: Message[]; one
               <button
                 type="button"
                 class={message.text ? "payload" : "payload muted"}
-                onClick={() => show(<Details message={message} onClose={close} />)}
+                onClick={() => show(<MessageDetails message={message} onClose={close} />)}
               >
                 {preview(message)}
               </button>

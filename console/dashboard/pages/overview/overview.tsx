@@ -3,6 +3,7 @@ import { api, useScope } from "../../api.ts";
 import { useLoad } from "../../hooks.ts";
 import { href, type Route, setQuery } from "../../router.ts";
 import { Badge, Notice, PageHead, Tabs } from "../../ui/parts.tsx";
+import { Archive } from "./archive.tsx";
 import { Charts } from "./charts.tsx";
 import { BatchSizes, LatestReadings, Refusals, Storage, Workers } from "./panels.tsx";
 import { Pipeline } from "./pipeline.tsx";
@@ -68,6 +69,7 @@ export function OverviewPage({ query }: Route) {
             <Storage stats={stats} />
             <Refusals stats={stats} />
           </div>
+          <Archive archive={stats.archive} />
           {mayRead && <LatestReadings />}
         </>
       )}

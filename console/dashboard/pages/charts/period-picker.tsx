@@ -1,0 +1,104 @@
+import { ChevronLeft, ChevronRight, Undo2, ZoomIn, ZoomOut } from "lucide-preact";
+import { useMemo } from "preact/hooks";
+import { pushQuery } from "../../router.ts";
+import { Field } from "../../ui/form.tsx";
+import { Tabs } from "../../ui/parts.tsx";
+import {
+  boundsOf,
+  isFixed,
+  localText,
+  type Period,
+  type Span,
+  shifted,
+  timesQuery,
+  typedMs,
+  zoomed,
+} from "./period.ts";
+
+const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone.replaceAll("_", " ");
+
+export function Presets({ period, presets }: { period: Period; presets: Record<string, string> }) {
+  return (
+    <Tabs
+      label="Time range"
+      options={presets}
+      value={isFixed(period) ? "" : period.preset}
+      onChange={(range) => pushQuery({ range, ...timesQuery({}) })}
+    />
+  );
+}
+
+/** A date field reports each digit as it is typed, so the times are taken only when the form is sent. */
+export function TypedTimes({ period }: { period: Period }) {
+  const key = JSON.stringify(period);
+  // A preset's times are not moved on as it refreshes, which would overwrite what is being typed.
+  const shown = useMemo(() => boundsOf(period, Math.ceil(Date.now() / 60_000) * 60_000), [key]);
+  return (
+    <form
+      key={key}
+      class="times"
+      noValidate
+      onSubmit={(event) => {
+        event.preventDefault();
+        const fields = [...event.currentTarget.querySelectorAll("input")];
+        // A date that is half typed reads as empty, which would mean an open end.
+        const unfinished = fields.find(({ validity }) => validity.badInput);
+        if (unfinished) return void unfinished.reportValidity();
+        const [since = "", until = ""] = fields.map(({ value }) => value);
+        const times = timesQuery({
+          sinceMs: typedMs(since, shown.sinceMs),
+          untilMs: typedMs(until, shown.untilMs),
+        });
+        pushQuery(since || until ? times : { ...times, range: "all" });
+      }}
+    >
+      <Field
+        label={`Since (${ZONE})`}
+        name="since"
+        type="datetime-local"
+        initial={localText(shown.sinceMs)}
+      />
+      <Field label="Until" name="until" type="datetime-local" initial={localText(shown.untilMs)} />
+      <button type="submit">Show</button>
+    </form>
+  );
+}
+
+/** What a drag does, and its reverse, for a keyboard or a touch screen too. */
+export function Moves({
+  span,
+  period,
+  presets,
+}: {
+  span: Span;
+  period: Period;
+  presets: Record<string, string>;
+}) {
+  const moves = [
+    ["Earlier", ChevronLeft, () => shifted(span, -1)],
+    ["Zoom out", ZoomOut, () => zoomed(span, 3, Date.now())],
+    ["Zoom in", ZoomIn, () => zoomed(span, 1 / 3, Date.now())],
+    ["Later", ChevronRight, () => shifted(span, 1)],
+  ] as const;
+  return (
+    <div class="row moves">
+      {isFixed(period) && (
+        <button type="button" class="small" onClick={() => pushQuery(timesQuery({}))}>
+          <Undo2 /> Back to {presets[period.preset]?.toLowerCase() ?? period.preset}
+        </button>
+      )}
+      {moves.map(([label, Icon, move]) => (
+        <button
+          key={label}
+          type="button"
+          class="quiet"
+          aria-label={label}
+          title={label}
+          onClick={() => pushQuery(timesQuery(move()))}
+        >
+          <Icon />
+        </button>
+      ))}
+    </div>
+  );
+}
