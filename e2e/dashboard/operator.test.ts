@@ -189,6 +189,8 @@ describe.each(BROWSERS)("in %s", (name) => {
       ["overview", "tick"],
       ["clients/sensor-1", "Latest messages"],
       ["messages", "tick"],
+      ["latest", "sensors/"],
+      ["charts", "JSON Lines"],
       ["roles", "built in"],
       ["tokens", "from a file"],
       ["sinks", "Webhook"],

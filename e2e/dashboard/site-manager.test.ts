@@ -57,7 +57,7 @@ const buttons = async () =>
 test("a site's manager sees and manages her own clients, and no others", async () => {
   await logIn({ name: "manager", scopes: ["clients", "read", "publish", "audit"], where });
   await dashboard.shows("1–1 of 1", "#clients");
-  expect(await dashboard.texts("nav a")).toEqual(["Clients", "Messages", "Audit", "API"]);
+  expect(await dashboard.texts("nav a")).toEqual(["Clients", "Messages", "Latest", "Charts", "Audit", "API"]);
   await dashboard.shows(`site ${SITE}`, ".confinement");
 
   await dashboard.click("Add client");
@@ -145,7 +145,7 @@ test("an auditor lands on the trail", async () => {
 test("a reader lands on her topics, and is told of a filter that is too wide", async () => {
   await logIn({ name: "reader", scopes: ["read"], read: ["sensors/fridge/#"] });
   await dashboard.shows("sensors/fridge/celsius", ".messages");
-  expect(await dashboard.texts("nav a, .messages a")).toEqual(["Messages", "API"]);
+  expect(await dashboard.texts("nav a, .messages a")).toEqual(["Messages", "Latest", "Charts", "API"]);
   await dashboard.fill("Topic filter", "#");
   await dashboard.shows("may not read #, only: sensors/fridge/#");
 });

@@ -20,14 +20,11 @@ export interface Scene {
 
 /** Each tick has a second line, the day or the year, where that differs from the tick before. */
 function timeLabels(_chart: uPlot, ticks: number[], _axis: number, _space: number, stepMs: number): string[] {
-  const day = { month: "short", day: "numeric" } as const;
+  const day = { weekday: "short", month: "short", day: "numeric" } as const;
   const second = stepMs < 60_000 ? "2-digit" : undefined;
   const [upper, lower]: Intl.DateTimeFormatOptions[] =
     stepMs < DAY_MS
-      ? [
-          { hour: "2-digit", minute: "2-digit", second, hourCycle: "h23" },
-          { ...day, weekday: "short" },
-        ]
+      ? [{ hour: "2-digit", minute: "2-digit", second, hourCycle: "h23" }, day]
       : [stepMs < 28 * DAY_MS ? day : { month: "short" }, { year: "numeric" }];
   const text = (ms: number, style?: Intl.DateTimeFormatOptions) =>
     new Date(ms).toLocaleString(undefined, style);
@@ -75,7 +72,7 @@ function drawLine(chart: uPlot, { runs }: Line, colour: string, strength: number
   ctx.globalAlpha = strength * bandAlpha;
   ctx.fill(band);
   // The outline keeps a spike of one step visible where a step is narrower than a pixel.
-  ctx.globalAlpha = strength * 0.3;
+  ctx.globalAlpha = strength * 0.4;
   ctx.stroke(band);
   ctx.globalAlpha = strength;
   ctx.lineWidth = 1.5 * devicePixelRatio;
@@ -125,7 +122,7 @@ export function optionsFor(element: HTMLElement, scene: () => Scene): uPlot.Opti
       y: { range: () => valueRange(scene().plot.lines) },
     },
     axes: [
-      { ...axis, grid: { show: false }, size: 38, space: 72, lineGap: 1.3, values: timeLabels },
+      { ...axis, grid: { show: false }, size: 38, space: 80, lineGap: 1.3, values: timeLabels },
       {
         ...axis,
         grid: { stroke: colour("--grid"), width: 1 },

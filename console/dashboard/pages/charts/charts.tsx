@@ -163,7 +163,7 @@ export function ChartsPage({ query }: Route) {
   const head = (
     <PageHead
       title={<>Charts {isLive && <Badge tone="good">Live</Badge>}</>}
-      about="Any device, over any time. Drag across a chart to zoom."
+      about="Any device, over any time. Drag to zoom."
     />
   );
   if (refusal?.code === "no_archive")

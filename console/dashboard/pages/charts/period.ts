@@ -10,8 +10,8 @@ export const PRESETS: Record<string, string> = {
   all: "All",
 };
 
-const FIRST_MS = Date.parse("0001-01-02T00:00:00Z");
-const LAST_MS = Date.parse("9999-12-31T00:00:00Z");
+const FIRST_MS = Date.parse("0001-01-01T00:00:00Z");
+const LAST_MS = Date.parse("9999-12-31T23:59:59Z");
 
 export interface Span {
   sinceMs: number;

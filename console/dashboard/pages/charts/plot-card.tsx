@@ -61,8 +61,11 @@ export function PlotCard({ plot, choices }: Props) {
   const [pointedMs, setPointedMs] = useState<number>();
   const [focus, setFocus] = useState<string>();
   const reachMs = Math.max(plot.stepMs / 2, (plot.untilMs - plot.sinceMs) * REACH);
-  const entry = (line: Line) => {
-    const point = pointedMs === undefined ? undefined : pointAt(line, pointedMs, reachMs);
+  const pointed = plot.lines.map((line) =>
+    pointedMs === undefined ? undefined : pointAt(line, pointedMs, reachMs),
+  );
+  const entry = (line: Line, index: number) => {
+    const point = pointed[index];
     const value = pointedMs === undefined ? line.points.at(-1)?.last : point?.mean;
     return (
       <span key={line.topic} class="legend" style={{ "--tone": `var(--series-${line.colour + 1})` }}>
@@ -75,7 +78,7 @@ export function PlotCard({ plot, choices }: Props) {
   return (
     <Card title={plot.title} aside={!choices && plot.lines.map(entry)}>
       <div class="chart-frame plot">
-        {pointedMs !== undefined && <time>{moment(pointedMs)}</time>}
+        {pointedMs !== undefined && <time>{moment(pointed.find(Boolean)?.timeMs ?? pointedMs)}</time>}
         <Canvas
           plot={plot}
           focus={focus}
@@ -85,7 +88,7 @@ export function PlotCard({ plot, choices }: Props) {
       </div>
       {choices && (
         <ul class="key">
-          {plot.lines.map((line) => (
+          {plot.lines.map((line, index) => (
             <li
               key={line.topic}
               onMouseEnter={() => setFocus(line.topic)}
@@ -98,7 +101,7 @@ export function PlotCard({ plot, choices }: Props) {
                 title={line.topic}
                 onClick={() => choices.toggle(line.topic)}
               >
-                {entry(line)}
+                {entry(line, index)}
               </button>
               {plot.lines.length > 1 && (
                 <button

@@ -2,6 +2,7 @@
 import type { ClientPage, LatestMessage, LatestPage } from "../../../api/index.ts";
 
 export const PAGE_TOPICS = 500;
+export const CLIENTS_PAGE = 1000;
 /** A search for one site or for stale topics reads this many pages at most before it shows what it has. */
 const SEARCHED_PAGES = 20;
 
@@ -21,6 +22,8 @@ export class Sites {
   async of(senders: string[]): Promise<ReadonlyMap<string, string | undefined>> {
     // The system's own senders are in no list.
     const isMissing = (name: string) => !name.startsWith("$") && !this.#known.has(name);
+    // A short list is cheap to read again, which finds a client that has just been added.
+    if (this.#ended && this.#known.size < CLIENTS_PAGE) this.#ended = false;
     while (!this.#ended && senders.some(isMissing)) {
       const { items, cursor } = await this.list(this.#cursor);
       for (const { name, attributes } of items) this.#known.set(name, attributes.site);

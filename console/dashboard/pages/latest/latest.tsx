@@ -10,7 +10,7 @@ import { Pager } from "../../ui/pager.tsx";
 import { Card, Empty, Notice, PageHead, Tabs } from "../../ui/parts.tsx";
 import { boundTo } from "../../ui/query-fields.tsx";
 import { Incomplete, NoArchive } from "../charts/notes.tsx";
-import { type Found, findRows, PAGE_TOPICS, type Search, Sites } from "./fleet.ts";
+import { CLIENTS_PAGE, type Found, findRows, PAGE_TOPICS, type Search, Sites } from "./fleet.ts";
 import { LatestTable } from "./table.tsx";
 
 const REFRESH_MS = 10_000;
@@ -41,7 +41,7 @@ function Pages({ filter, from, search }: { filter: string; from?: string; search
   const sites = useMemo(
     () =>
       mayList
-        ? new Sites((cursor) => api.call("GET /clients", { query: { cursor, limit: 1000 } }))
+        ? new Sites((cursor) => api.call("GET /clients", { query: { cursor, limit: CLIENTS_PAGE } }))
         : undefined,
     [Math.floor(Date.now() / SITES_KEPT_MS)],
   );
