@@ -2,7 +2,6 @@
 import Type, { type Static } from "typebox";
 import { Count, Exact, Limit, Text, Time } from "./common.ts";
 import { Message } from "./messages.ts";
-import type { RouteSpec } from "./routes.ts";
 
 const Bounded = (maxLength: number, description: string) =>
   Type.Optional(Type.String({ maxLength, description }));
@@ -119,4 +118,4 @@ export const historyRoutes = {
     query: LatestQuery,
     response: LatestPage,
   },
-} as const satisfies Record<string, RouteSpec>;
+} as const;
