@@ -11,6 +11,9 @@ export function isoTime(ms: number): string {
   return new Date(Math.min(Math.max(ms, FIRST_TIME_MS), LAST_TIME_MS)).toISOString();
 }
 
+export const optionalTime = (ms: number | undefined): string | undefined =>
+  ms === undefined ? undefined : isoTime(ms);
+
 export function payloadJson(payload: Uint8Array): Pick<Message, "text" | "base64"> {
   const bytes = Buffer.from(payload.buffer, payload.byteOffset, payload.length);
   return isUtf8(bytes) ? { text: bytes.toString() } : { base64: bytes.toString("base64") };

@@ -22,9 +22,15 @@ const CURSOR_LENGTH = 16_384;
 const Bounded = (maxLength: number, description: string) => Type.String({ maxLength, description });
 
 const filter = Type.Optional(Text("A topic filter: `#` unless set"));
-const from = Type.Optional(Bounded(256, "Only this sender, which is far quicker in a long log"));
+const from = Type.Optional(Bounded(256, "Only this sender"));
 const since = Type.Optional(Bounded(64, "Only what was received at or after this time (ISO 8601)"));
 const until = Type.Optional(Bounded(64, "Only what was received before this time (ISO 8601)"));
+const by = Type.Optional(
+  Choice(
+    ["received", "captured"],
+    "Which time `since` and `until` mean: `received` unless set. The order stays that of receipt",
+  ),
+);
 const cursor = Type.Optional(Bounded(CURSOR_LENGTH, "Go on from here"));
 
 export const MessageQuery = Exact({
@@ -32,6 +38,7 @@ export const MessageQuery = Exact({
   from,
   since,
   until,
+  by,
   cursor,
   order: Type.Optional(Choice(["oldest", "newest"], "Which come first: `oldest` unless set")),
   limit: Limit(100, 10_000),
@@ -53,6 +60,7 @@ export const ExportQuery = Exact({
   from,
   since,
   until,
+  by,
   format: Choice(["csv", "jsonl"], "The file's format"),
 });
 export type ExportQuery = Static<typeof ExportQuery>;

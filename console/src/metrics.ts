@@ -19,6 +19,16 @@ export function createMetrics() {
     sinkFailures: new Counter(named("sink_failures_total", "Attempts that are to be retried", "sink")),
     sinkGaps: new Counter(named("sink_gaps_total", "Times that the log was trimmed ahead of a sink", "sink")),
     sinkDeadLetters: new Gauge(named("sink_dead_letters", "Messages that a sink has set aside", "sink")),
+    archiveBytes: new Gauge(
+      named("archive_bytes", "The archive's size, and the room on its disk", "archive", "kind"),
+    ),
+    archiveMessages: new Gauge(named("archive_messages", "Messages in the archive", "archive")),
+    archiveLag: new Gauge(
+      named("archive_lag_seconds", "Age of the oldest log entry that the archive has yet to take", "archive"),
+    ),
+    archiveFailing: new Gauge(
+      named("archive_failing", "1 while the archive cannot be read or written", "archive"),
+    ),
     sinkLag: new Gauge(
       named("sink_lag_seconds", "Age of the oldest log entry that a sink has yet to pass", "sink"),
     ),

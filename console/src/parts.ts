@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Log } from "../../lib/log/log.ts";
 import { Watch } from "../../lib/log/watch.ts";
 import type { Logger } from "../../lib/service/log.ts";
 import { RedisLink } from "../../lib/service/redis.ts";
@@ -18,6 +17,10 @@ import { Sweeper } from "./clients/sweeper.ts";
 import type { Addresses } from "./clients/view.ts";
 import { Consumers } from "./consumers/consumers.ts";
 import { DevicePages } from "./device-pages.ts";
+import { settleHolds } from "./history/holds.ts";
+import { openHistory } from "./history/open.ts";
+import { Questions } from "./history/questions.ts";
+import { ArchiveMonitor } from "./history/status.ts";
 import { createMetrics } from "./metrics.ts";
 import { describe } from "./problem.ts";
 import { Batches } from "./publish/batches.ts";
@@ -48,12 +51,14 @@ export function createParts(
   const roles = new Roles(store, directory);
   const importer = new Importer(store, records, roles, addresses);
   const sweeper = new Sweeper(store, records, directory);
-  const log = new Log(store);
+  const { log, archive } = openHistory(store, settings);
+  const archiveMonitor = archive && new ArchiveMonitor(store, archive, log, settings);
   const watch = new Watch(log, redis);
   const publisher = new Publisher(store, records, settings.innerGatewayUrl ?? settings.gatewayUrl);
   const sinkStatus = new SinkStatus(store, log);
   const sinks = new Sinks(log, sinkStatus);
   const monitor = new Monitor(store, () => ({
+    archive: archiveMonitor?.health,
     sinks: sinkStatus.sinks,
     unfollowed: sinkStatus.crew.unfollowed.length,
     ownSessions: Number(!publisher.problem()) + sinkStatus.crew.members.filter(({ linked }) => linked).length,
@@ -67,6 +72,7 @@ export function createParts(
   async function resume(): Promise<void> {
     while (!(await store.readFormat())) await sleep(RETRY_MS);
     try {
+      await settleHolds(log, settings.archive);
       await importer.recover();
       await roles.announce();
       await publisher.start();
@@ -87,6 +93,8 @@ export function createParts(
     devicePages: new DevicePages(store, roles, directory),
     bulk: new Bulk(store, records, directory, roles, addresses),
     sweeper,
+    archive,
+    questions: new Questions(archive, log, sites),
     consumers: new Consumers(log, watch, sites),
     batches: new Batches(log, records, publisher),
     requests: new Requests(publisher),
@@ -111,6 +119,8 @@ export function createParts(
       sinkStatus.close();
       await logins.close();
       await publisher.close();
+      archiveMonitor?.close();
+      await archive?.database.close();
       watch.close();
       redis.close();
     },

@@ -20,6 +20,7 @@ export type ProblemCode =
   | "built_in"
   | "not_active"
   | "not_revoked"
+  | "no_archive"
   | "conflict"
   | "stale"
   | "quarantined"

@@ -1,4 +1,5 @@
 import { Command, type Option } from "commander";
+import { type ArchiveSettings, archiveOptions } from "../../lib/archive/settings.ts";
 import {
   portNumber,
   type ServiceSettings,
@@ -7,7 +8,7 @@ import {
   urlOf,
 } from "../../lib/service/settings.ts";
 
-export interface Settings extends ServiceSettings {
+export interface Settings extends ServiceSettings, ArchiveSettings {
   host: string;
   port: number;
   masterKeyFile: string;
@@ -20,7 +21,7 @@ export interface Settings extends ServiceSettings {
   followers: "thread" | "none";
 }
 
-export interface FollowerSettings extends ServiceSettings {
+export interface FollowerSettings extends ServiceSettings, ArchiveSettings {
   masterKeyFile: string;
   innerGatewayUrl: string;
 }
@@ -49,9 +50,13 @@ export function readSettings(): Settings {
       urlOf("http"),
     ),
     setting("--trust-proxy <addresses>", "proxies whose X-Forwarded-For is believed, with commas between"),
-    setting("--followers <where>", "none leaves the sinks to processes of their own")
+    setting(
+      "--followers <where>",
+      "none leaves the archive, the alerts and the sinks to processes of their own",
+    )
       .choices(["thread", "none"])
       .default("thread"),
+    ...archiveOptions(),
     ...serviceSettings(7073),
   ]) {
     command.addOption(option);
@@ -60,12 +65,15 @@ export function readSettings(): Settings {
 }
 
 export function readFollowerSettings(): FollowerSettings {
-  const command = new Command("edgeseal-followers").description("Runs a share of the sinks' partitions");
+  const command = new Command("edgeseal-followers").description(
+    "Runs the archive, the alerts and the sinks on a share of the partitions",
+  );
   for (const option of [
     masterKeyFile(),
     setting("--inner-gateway-url <url>", "the gateway, for what bridges bring in")
       .argParser(urlOf("ws"))
       .makeOptionMandatory(),
+    ...archiveOptions(),
     ...serviceSettings(7077),
   ]) {
     command.addOption(option);

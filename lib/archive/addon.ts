@@ -86,7 +86,9 @@ interface Addon {
   compress(bytes: Uint8Array): Buffer;
   decompress(frame: Buffer): Buffer;
   /** The file must exist. */
-  SqliteConnection: new (path: string) => SqliteConnection;
+  SqliteConnection: new (
+    path: string,
+  ) => SqliteConnection;
 }
 
 let loaded: Addon | undefined;

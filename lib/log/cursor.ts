@@ -35,10 +35,16 @@ export function isBefore(a: Point, b: Point): boolean {
   return a.records !== 0 && (b.records === 0 || a.records < b.records);
 }
 
+export const isSame = (a: Point, b: Point): boolean => !isBefore(a, b) && !isBefore(b, a);
+export const later = (a: Point, b: Point): Point => (isBefore(a, b) ? b : a);
+
+/** Whether entries lie between the two. After a restore of Redis the sequence may fall, and then none that exists does. */
+export function missesBetween(from: Point, resume: Point): boolean {
+  return resume.sequence >= (from.records > 0 ? from.sequence : from.sequence + 1);
+}
+
 export function furthest(a: Cursor, b: Cursor): Cursor {
-  return a.map((point, partition) =>
-    isBefore(point, b[partition] ?? START) ? (b[partition] as Point) : point,
-  );
+  return a.map((point, partition) => later(point, b[partition] ?? START));
 }
 
 export function toStored(cursor: Cursor): pb.LogCursor.$Properties {

@@ -6,8 +6,19 @@ import type { Entry, PartitionLog } from "./partition-log.ts";
 const RECORDS_TAG = 10;
 const NOTHING = Buffer.alloc(0);
 
+/** The records of one entry. */
+export interface Records {
+  readonly end: Point;
+  /** Bytes that hold every one of `encoded`. */
+  readonly batch: Buffer;
+  readonly encoded: Buffer[];
+  /** Where each of `encoded` is in the entry, if they are only some of its records. */
+  readonly indexes?: number[];
+  record(index: number): pb.Record;
+}
+
 /** One entry of a log, which is opened, split and decoded only as far as its readers need. */
-export class EntryRecords {
+export class EntryRecords implements Records {
   readonly end: Point;
   #content: Buffer;
   #opened = false;

@@ -1,15 +1,19 @@
-import { keyOf, keys } from "../../proto/ts/redis.ts";
+import { keyOf, keys, scripts } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { SealedHash } from "../store/sealed-hash.ts";
 import type { SealedStore } from "../store/sealed-store.ts";
-import { beforeEntry, type Cursor, isBefore, type Point } from "./cursor.ts";
+import { beforeEntry, type Cursor, isBefore, isSame, type Point, START } from "./cursor.ts";
+import type { OlderLog } from "./older-log.ts";
 import { PartitionLog } from "./partition-log.ts";
 
 /** The partitions' logs together. Every command here stays within one partition. */
 export class Log {
   readonly #partitions: PartitionLog[] = [];
 
-  constructor(readonly store: SealedStore) {}
+  constructor(
+    readonly store: SealedStore,
+    readonly older?: OlderLog,
+  ) {}
 
   of(partition: number): PartitionLog {
     this.#partitions[partition] ??= new PartitionLog(this.store, partition);
@@ -19,27 +23,57 @@ export class Log {
   /** Where reading begins: before everything, after everything, or at a time. */
   start(at: "oldest" | "now" | number): Promise<Cursor> {
     return Promise.all(
-      this.store.partitions.map((partition) => {
-        const log = this.of(partition);
-        if (at === "now") return log.head();
-        return at === "oldest" ? log.tail() : log.startFor(at);
-      }),
+      this.store.partitions.map((partition) =>
+        at === "now" ? this.of(partition).head() : this.startFor(partition, at === "oldest" ? 0 : at),
+      ),
     );
+  }
+
+  /** A point before every record that was received at or after `sinceMs`. */
+  async startFor(partition: number, sinceMs: number): Promise<Point> {
+    const log = this.of(partition);
+    // An entry gets its id with its first record, and takes more until the next entry begins.
+    const straddling = await log.lastBefore(sinceMs);
+    if (straddling) return beforeEntry(straddling);
+    const { tail, seam } = await log.ends();
+    if (!this.older || isSame(seam, START)) return tail;
+    const { point, isOldest } = await this.older.before(partition, sinceMs);
+    return isOldest && isBefore(tail, point) ? tail : point;
   }
 
   /** Where a newest-first read begins, so as to skip what came long after `untilMs`. */
   end(untilMs: number): Promise<Cursor> {
-    return Promise.all(this.store.partitions.map((partition) => this.of(partition).endFor(untilMs)));
+    const ends = this.store.partitions.map(async (partition) => {
+      const log = this.of(partition);
+      const idLimitMs = await log.idLimitMs(untilMs);
+      if (idLimitMs > Number.MAX_SAFE_INTEGER) return log.head();
+      const last = await log.lastBefore(idLimitMs);
+      if (last) return last;
+      const { tail, seam } = await log.ends();
+      return this.older && !isSame(seam, START) ? this.older.after(partition, idLimitMs) : tail;
+    });
+    return Promise.all(ends);
   }
 
   /** The age of the oldest entry that a reader has yet to pass. */
   async lagMs(cursor: Cursor): Promise<number> {
     const times = cursor.map(async (point, partition) => {
       const log = this.of(partition);
-      if (!isBefore(point, await log.head())) return Number.POSITIVE_INFINITY;
-      return (await log.forward(point, "+", 1))[0]?.end.timeMs ?? point.timeMs;
+      const { head, tail } = await log.ends();
+      if (!isBefore(point, head)) return Number.POSITIVE_INFINITY;
+      const inLogMs = (await log.forward(point, "+", 1))[0]?.end.timeMs ?? point.timeMs;
+      if (!this.older || !isBefore(point, tail)) return inLogMs;
+      return (await this.older.timeAfter(partition, point).catch(() => 0)) || inLogMs;
     });
     return Math.max(0, Date.now() - Math.min(...(await Promise.all(times))));
+  }
+
+  /** Has readers go to the archive for everything up to `point`, and lets the worker trim it whatever its age. */
+  async supersede(partition: number, point: Point): Promise<void> {
+    const { stateKey } = this.of(partition);
+    await this.store.write(stateKey, (redis) =>
+      redis.eval(scripts.supersede, 1, stateKey, point.timeMs, point.sequence),
+    );
   }
 
   /** Keeps what lies after `point` from being trimmed, until `point` is `undefined`. */

@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import { keyOf, keys, scripts } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import type { SealedStore } from "../store/sealed-store.ts";
-import { afterEntry, beforeEntry, entryId, type Point } from "./cursor.ts";
+import { afterEntry, entryId, isBefore, later, type Point } from "./cursor.ts";
 
 /** The fields of a partition's `state` hash that describe its log. */
 export const STATE = {
@@ -13,7 +13,11 @@ export const STATE = {
   skew: "skew",
   marked: "marked",
   routed: "routed",
+  limit: "log_limit",
+  superseded: "superseded",
 } as const;
+
+const END_FIELDS = [STATE.head, STATE.trimmed, STATE.superseded];
 
 /** How much later than its records' times an entry's id may be without the worker storing a skew. */
 const COMMIT_SLACK_MS = 5000;
@@ -28,6 +32,15 @@ export interface Entry {
   /** The point after it. */
   end: Point;
   sealed: Buffer;
+}
+
+export interface Ends {
+  /** The point after the newest entry. After a restore of Redis, that may be one which only the archive has. */
+  head: Point;
+  /** The point before the oldest entry that is left. */
+  tail: Point;
+  /** Up to here, entries are to be read from the archive. */
+  seam: Point;
 }
 
 export function logKeys(partition: number): { key: string; stateKey: string } {
@@ -50,11 +63,34 @@ export class PartitionLog {
     return (await this.ends()).head;
   }
 
-  async ends(): Promise<{ head: Point; tail: Point }> {
-    const [sealed, trimmed] = await this.store.redis.hmgetBuffer(this.stateKey, STATE.head, STATE.trimmed);
+  async ends(): Promise<Ends> {
+    return this.#endsOf(await this.store.redis.hmgetBuffer(this.stateKey, ...END_FIELDS));
+  }
+
+  /** Roughly how much has been logged after `point`, and how much the log may hold, if it is short of room. */
+  async sizeAfter(point: Point): Promise<{ head: Point; bytes: number; limitBytes: number }> {
+    const [bytes, limit, ...rest] = await this.store.redis.hmgetBuffer(
+      this.stateKey,
+      STATE.bytes,
+      STATE.limit,
+      ...END_FIELDS,
+    );
+    const { head, tail } = await this.#endsOf(rest);
+    const share = (head.sequence - point.sequence) / (head.sequence - tail.sequence);
+    return {
+      head,
+      // The sequence falls when Redis is restored.
+      bytes: isBefore(point, head) ? Number(`${bytes ?? 0}`) * (share > 0 && share < 1 ? share : 1) : 0,
+      limitBytes: Number(`${limit ?? Number.POSITIVE_INFINITY}`),
+    };
+  }
+
+  async #endsOf([sealed, trimmed, superseded]: (Buffer | null)[]): Promise<Ends> {
     const tail = afterEntry(trimmed?.toString() ?? "");
+    const seam = later(tail, afterEntry(superseded?.toString() ?? ""));
     // A head that was lost or damaged must not make the log look empty.
-    return { head: this.openHead(sealed) ?? (await this.backward("+", "-", 1))[0]?.end ?? tail, tail };
+    const head = this.openHead(sealed) ?? (await this.backward("+", "-", 1))[0]?.end ?? tail;
+    return { head: later(head, seam), tail, seam };
   }
 
   /** The point before the oldest entry that is left. */
@@ -62,18 +98,9 @@ export class PartitionLog {
     return afterEntry((await this.store.redis.hget(this.stateKey, STATE.trimmed)) ?? "");
   }
 
-  /** A point before every record that was received at or after `sinceMs`. */
-  async startFor(sinceMs: number): Promise<Point> {
-    // An entry gets its id with its first record, and takes more until the next entry begins.
-    const straddling = await this.#lastBefore(sinceMs);
-    return straddling ? beforeEntry(straddling) : this.tail();
-  }
-
-  /** A point after every record that was received before `untilMs`. */
-  async endFor(untilMs: number): Promise<Point> {
-    const idLimitMs = await this.idLimitMs(untilMs);
-    if (idLimitMs > Number.MAX_SAFE_INTEGER) return this.head();
-    return (await this.#lastBefore(idLimitMs)) ?? this.tail();
+  /** The point after the last entry that this log has had up to `point`, as far as it still shows. */
+  async lastUpTo(point: Point): Promise<Point> {
+    return (await this.backward(entryId(point), "-", 1))[0]?.end ?? this.tail();
   }
 
   /**
@@ -88,7 +115,8 @@ export class PartitionLog {
     return skew ? untilMs + COMMIT_SLACK_MS + pb.LogSkew.decode(skew).aheadMs : Number.POSITIVE_INFINITY;
   }
 
-  async #lastBefore(idTimeMs: number): Promise<Point | undefined> {
+  /** The point after the last entry whose id is earlier than this. */
+  async lastBefore(idTimeMs: number): Promise<Point | undefined> {
     return idTimeMs > 0 ? (await this.backward(String(idTimeMs - 1), "-", 1))[0]?.end : undefined;
   }
 

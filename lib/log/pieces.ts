@@ -1,5 +1,5 @@
 // Reads one partition's log in order, a bounded piece at a time, and notices what is missing from it.
-import { beforeEntry, entryId, isBefore, type Point } from "./cursor.ts";
+import { beforeEntry, entryId, isBefore, missesBetween, type Point } from "./cursor.ts";
 import type { Entry, PartitionLog } from "./partition-log.ts";
 
 export const FETCH_ENTRIES = 512;
@@ -19,13 +19,11 @@ export async function readPiece(log: PartitionLog, from: Point, head: Point, cou
   if (!isBefore(from, head)) return { entries: [] };
   const entries = await log.forward(from, entryId(head), count);
   const resume = entries[0] ? beforeEntry(entries[0].end) : head;
-  // After a restore of Redis the sequence may fall, and then nothing that still exists was missed.
-  const expected = from.records > 0 ? from.sequence : from.sequence + 1;
   // Stopping short of a hole leaves it for the next read to report.
   const hole = entries.findIndex(({ end }, index) => end.sequence !== resume.sequence + 1 + index);
   return {
     entries: hole < 0 ? entries : entries.slice(0, hole),
-    afterGap: resume.sequence >= expected ? resume : undefined,
+    afterGap: missesBetween(from, resume) ? resume : undefined,
   };
 }
 

@@ -1,15 +1,21 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { pb } from "../../proto/ts/server.ts";
 import { nextTurn } from "../service/turns.ts";
-import { beforeEntry, type Cursor, entryId, furthest, isBefore, type Point, START } from "./cursor.ts";
-import { EntryRecords } from "./entry-records.ts";
+import { beforeEntry, type Cursor, entryId, furthest, isBefore, later, type Point, START } from "./cursor.ts";
+import type { Records } from "./entry-records.ts";
+import { Lane } from "./lane.ts";
 import type { Log } from "./log.ts";
-import { countAfter, type Piece, readPiece } from "./pieces.ts";
+import type { Piece } from "./pieces.ts";
 import type { Selection } from "./selection.ts";
 import type { Watch } from "./watch.ts";
 
 const PAGE_BYTES = 4 * 1024 * 1024;
 /** A page that finds little returns after this long, so that no request runs for as long as the log is. */
 const PAGE_MS = 500;
+/** A live reader that is no more entries behind than this stays with the log. */
+const NEAR_ENTRIES = 256;
+/** The log has the same messages, so an archive that is slow to answer is not waited for. */
+const SHORTCUT_MS = 2000;
 
 export class CursorTrimmed extends Error {
   /** `resume` is where reading can go on. */
@@ -30,17 +36,6 @@ export interface ScanOptions {
   pageBytes?: number;
 }
 
-interface Lane {
-  partition: number;
-  fetched: EntryRecords[];
-  fetchCount: number;
-  exhausted: boolean;
-  /** Where this pass ends: the log's head, or going backwards, the point before what `since` wants. */
-  end: Point;
-  /** Going forwards, entries from this time on hold nothing that `until` wants. */
-  idLimitMs: number;
-}
-
 interface Page {
   records: pb.Record[];
   limit: number;
@@ -49,7 +44,7 @@ interface Page {
   atGap?: boolean;
 }
 
-/** Reads the partitions' logs as one, merged by time. Each sender's messages stay in order. */
+/** Reads the partitions' logs and their archive as one, merged by time. Each sender's messages stay in order. */
 export class Scan {
   readonly #points: Point[];
   readonly #lanes: Lane[];
@@ -64,14 +59,8 @@ export class Scan {
   ) {
     this.#points = [...cursor];
     const wanted = selection.partitions(log.store).filter((at) => options.partitions?.includes(at) ?? true);
-    this.#lanes = wanted.map((partition) => ({
-      partition,
-      fetched: [],
-      fetchCount: 1,
-      exhausted: false,
-      end: START,
-      idLimitMs: 0,
-    }));
+    const { newestFirst = false, watch } = options;
+    this.#lanes = wanted.map((partition) => new Lane(log, partition, selection, newestFirst, watch));
   }
 
   get cursor(): Cursor {
@@ -87,7 +76,7 @@ export class Scan {
     const { watch, pageBytes = PAGE_BYTES } = this.options;
     const page: Page = { records: [], limit, roomBytes: pageBytes };
     try {
-      if (!this.#endsKnown) await Promise.all(this.#lanes.map((lane) => this.#findEnd(lane)));
+      if (!this.#endsKnown) await this.#beginPass();
       this.#firstPass = false;
       // After the ends are found, or a client that came since would have its first messages passed over for good.
       const { restriction } = this.selection;
@@ -121,49 +110,42 @@ export class Scan {
     return fetches.length > 0 ? Promise.all(fetches) : undefined;
   }
 
-  async #findEnd(lane: Lane): Promise<void> {
-    const { partition } = lane;
+  async #beginPass(): Promise<void> {
+    await Promise.all(this.#lanes.map((lane) => lane.beginPass(this.#firstPass)));
     const { newestFirst, watch } = this.options;
-    const { sinceMs, untilMs } = this.selection;
-    const log = this.log.of(partition);
-    lane.exhausted = false;
-    if (newestFirst) {
-      if (sinceMs > 0) lane.end = await log.startFor(sinceMs);
-      return;
-    }
-    // The first pass asks Redis, so that it finds every message whose receipt came before it began.
-    const known = this.#firstPass ? undefined : watch?.knownHead(partition);
-    // In this order, so that the limit holds for every entry up to the head.
-    lane.end = known ?? (await (watch ? watch.readHead(partition) : log.head()));
-    lane.idLimitMs = Number.isFinite(untilMs) ? await log.idLimitMs(untilMs) : untilMs;
+    const near = watch ? NEAR_ENTRIES : 0;
+    const far = this.#lanes.filter(
+      (lane) => newestFirst || lane.end.sequence - this.#point(lane).sequence > near,
+    );
+    if (!this.log.older || far.length === 0) return;
+    const timer = new AbortController();
+    const shortcuts = await Promise.race([
+      this.log.older.shortcuts(
+        far.map(({ partition }) => partition),
+        this.selection,
+      ),
+      sleep(SHORTCUT_MS, undefined, timer),
+    ]).catch(() => undefined);
+    timer.abort();
+    for (const [index, lane] of far.entries()) lane.seam = later(lane.seam, shortcuts?.[index] ?? START);
   }
 
   #point({ partition }: Lane): Point {
     return this.#points[partition] ?? START;
   }
 
-  /** Gives a promise only if it must ask Redis. */
+  /** Gives a promise only if it must wait. */
   #refill(lane: Lane, page: Page): Promise<void> | undefined {
     if (lane.fetched.length > 0 || lane.exhausted) return undefined;
-    const { newestFirst, watch } = this.options;
     const point = this.#point(lane);
-    lane.exhausted = !newestFirst && !isBefore(point, lane.end);
+    lane.exhausted = !this.options.newestFirst && !isBefore(point, lane.end);
     if (lane.exhausted) return undefined;
-    const piece = watch ? watch.cache.read(this.log.of(lane.partition), point, lane.end) : this.#fetch(lane);
-    const load = (got: Piece<EntryRecords>) => this.#load(lane, got, page);
+    const piece = lane.read(point);
+    const load = (got: Piece<Records>) => this.#load(lane, got, page);
     return piece instanceof Promise ? piece.then(load) : load(piece);
   }
 
-  async #fetch(lane: Lane): Promise<Piece<EntryRecords>> {
-    const [log, point, count] = [this.log.of(lane.partition), this.#point(lane), lane.fetchCount];
-    lane.fetchCount = countAfter(count);
-    const { entries, afterGap }: Piece = this.options.newestFirst
-      ? { entries: await log.backward(entryId(point), `(${entryId(lane.end)}`, count) }
-      : await readPiece(log, point, lane.end, count);
-    return { entries: entries.map((entry) => new EntryRecords(log, entry)), afterGap };
-  }
-
-  #load(lane: Lane, { entries, afterGap }: Piece<EntryRecords>, page: Page): Promise<never> | undefined {
+  #load(lane: Lane, { entries, afterGap }: Piece<Records>, page: Page): Promise<never> | undefined {
     const { newestFirst, onGap } = this.options;
     // Throwing now would lose the records that the cursor has passed.
     if (afterGap && !onGap && page.records.length > 0) {
@@ -194,13 +176,15 @@ export class Scan {
 
   /** Moves the lane through its first entry, or as far as the page has room. */
   #take(lane: Lane, page: Page): void {
-    const entry = lane.fetched[0] as EntryRecords;
+    const entry = lane.fetched[0] as Records;
     const { newestFirst } = this.options;
     const records = this.selection.mayWant(entry) ? entry.encoded : [];
     const point = this.#point(lane);
     const [first, last] = newestFirst ? [records.length, 0] : [0, records.length];
     const within = point.records > 0 && entryId(point) === entryId(entry.end);
-    let before = within ? Math.min(point.records, records.length) : first;
+    const { indexes } = entry;
+    const passed = () => indexes?.filter((index) => index < point.records).length ?? point.records;
+    let before = within ? Math.min(passed(), records.length) : first;
     while (before !== last && !isFull(page)) {
       const index = newestFirst ? --before : before++;
       const record = this.selection.pick(entry, index);
@@ -209,7 +193,7 @@ export class Scan {
       page.roomBytes -= records[index]?.length ?? 0;
     }
     if (before !== last) {
-      this.#points[lane.partition] = { ...entry.end, records: before };
+      this.#points[lane.partition] = { ...entry.end, records: indexes?.[before] ?? before };
       return;
     }
     this.#points[lane.partition] = newestFirst ? beforeEntry(entry.end) : entry.end;

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { RedisLink } from "../service/redis.ts";
-import { type Cursor, isBefore, type Point, START } from "./cursor.ts";
+import { type Cursor, isBefore, START } from "./cursor.ts";
 import { EntryCache } from "./entry-cache.ts";
 import type { Log } from "./log.ts";
+import type { Ends } from "./partition-log.ts";
 
 const BLOCK_MS = 5000;
 /** Under load, readers wake this often and take a batch, rather than once for each entry. */
@@ -26,7 +27,7 @@ interface Waiter extends Reader {
 interface Post {
   waiters: number;
   wantedAtMs: number;
-  head?: Point;
+  ends?: Ends;
   redis?: Redis;
   running: boolean;
 }
@@ -49,15 +50,15 @@ export class Watch {
   }
 
   /** As of a moment ago, if that partition is being watched. */
-  knownHead(partition: number): Point | undefined {
-    return this.#posts[partition]?.head;
+  knownEnds(partition: number): Ends | undefined {
+    return this.#posts[partition]?.ends;
   }
 
-  async readHead(partition: number): Promise<Point> {
+  async readEnds(partition: number): Promise<Ends> {
     const log = this.log.of(partition);
-    const { head, tail } = await log.ends();
-    this.cache.noteTrimmed(log, tail);
-    return head;
+    const ends = await log.ends();
+    this.cache.noteTrimmed(log, ends.tail);
+    return ends;
   }
 
   /** Resolves when the reader has more to read, when the time is up, or on `signal`. */
@@ -94,7 +95,7 @@ export class Watch {
   }
 
   #isBehind({ cursor, partitions }: Reader): boolean {
-    return partitions.some((at) => isBefore(cursor[at] ?? START, this.knownHead(at) ?? START));
+    return partitions.some((at) => isBefore(cursor[at] ?? START, this.knownEnds(at)?.head ?? START));
   }
 
   #wakeSoon(): void {
@@ -114,20 +115,20 @@ export class Watch {
     // It outlasts a wait, since a reader that has just woken will be back.
     while (!this.#closed && (post.waiters > 0 || performance.now() < post.wantedAtMs + BLOCK_MS)) {
       try {
-        const head = await this.readHead(partition);
-        post.head = head;
+        const ends = await this.readEnds(partition);
+        post.ends = ends;
         this.#wakeSoon();
         await sleep(LINGER_MS);
         post.redis ??= await this.link.open(log.key);
-        await log.awaitEntry(post.redis, head, BLOCK_MS);
+        await log.awaitEntry(post.redis, ends.head, BLOCK_MS);
       } catch {
         // The link logs why. In a cluster, the log may now be on another node.
         post.redis?.disconnect();
-        [post.redis, post.head] = [undefined, undefined];
+        [post.redis, post.ends] = [undefined, undefined];
         await sleep(RETRY_MS);
       }
     }
-    [post.head, post.running] = [undefined, false];
+    [post.ends, post.running] = [undefined, false];
     // What has been opened is kept no longer than someone is reading.
     if (!this.#posts.some(({ running }) => running)) this.cache.clear();
   }

@@ -1,6 +1,7 @@
 // Which master key seals, and which keys open what. proto/README.md gives the rules.
 import { hkdfSync, randomBytes } from "node:crypto";
 import constants from "../constants.json" with { type: "json" };
+import { ARCHIVE_PLACE, chunksPlaceOf } from "./archive.ts";
 import { keyOf, keys } from "./redis.ts";
 import type { pb } from "./server.ts";
 
@@ -52,7 +53,10 @@ export interface EarlierKey {
 
 function isHistory({ logEnds }: EarlierKey, [key, field]: Place): boolean {
   const partition = Number(/\{(\d+)\}/.exec(key)?.[1]);
-  const end = key === keyOf(keys.log, partition) ? logEnds[partition] : undefined;
+  const hasPosition = key === keyOf(keys.log, partition) || key === chunksPlaceOf(partition);
+  // The archive's names and summaries are kept for years, and no rotation reseals them.
+  if (!hasPosition) return key.startsWith(ARCHIVE_PLACE);
+  const end = logEnds[partition];
   if (!end) return false;
   const [timeMs, sequence] = Buffer.from(field).toString().split("-").map(Number) as [number, number];
   return timeMs <= (end.timeMs ?? 0) && sequence <= (end.sequence ?? 0);

@@ -1,4 +1,5 @@
 import type { Command, Option } from "commander";
+import { archiveOptions } from "../../../lib/archive/settings.ts";
 import { portNumber, setting, urlOf, wholeNumber } from "../../../lib/service/settings.ts";
 import type { UpSettings } from "../local/plan.ts";
 import { DEFAULT_PORT } from "../local/ports.ts";
@@ -51,6 +52,7 @@ export function addUp(program: Command): void {
       setting("--redis-mib <size>", "memory limit of the Redis that is started")
         .argParser(wholeNumber(8))
         .default(DEFAULT_REDIS_MIB),
+      ...archiveOptions(),
       setting("--master-key-file <path>", "use this key, and make none"),
       setting("--lan", "serve the device page and the WebSocket to the local network, on one https port"),
       setting("--lan-host <host>", "this machine's address or name there, if the one found is wrong"),

@@ -14,6 +14,7 @@ export function dataFolder(path: string) {
     root,
     version: join(root, "version"),
     redis: join(root, "redis"),
+    archive: join(root, "archive"),
     run: join(root, "run"),
     secrets,
     masterKey: join(secrets, "master.key"),

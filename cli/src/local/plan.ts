@@ -1,6 +1,7 @@
 // Turns `up`'s settings into the processes to run.
 import { accessSync, constants } from "node:fs";
 import { join, resolve } from "node:path";
+import type { ArchiveSettings } from "../../../lib/archive/settings.ts";
 import { type LanSettings, lanAddress, lanPart } from "../lan/setup.ts";
 import { note } from "../output.ts";
 import { createMasterKey, createPassword, type DataFolder } from "./data-folder.ts";
@@ -10,7 +11,7 @@ import { ownRedis, type RedisLogin, redisProblem, splitLogin } from "./redis.ts"
 import type { Addresses } from "./run-record.ts";
 import { bundle, SERVICE_COMMANDS } from "./service-flags.ts";
 
-export interface UpSettings extends LanSettings {
+export interface UpSettings extends LanSettings, ArchiveSettings {
   data: string;
   port: number;
   host: string;
@@ -44,6 +45,7 @@ const LOOPBACK = "127.0.0.1";
 // What the CLI may have been given for itself, and no service needs.
 const WITHHELD = {
   EDGESEAL_TOKEN: undefined,
+  EDGESEAL_ARCHIVE: undefined,
   EDGESEAL_REDIS: undefined,
   EDGESEAL_GATEWAY_REDIS: undefined,
   EDGESEAL_REDIS_PASSWORD_FILE: undefined,
@@ -171,12 +173,17 @@ export async function planSystem(folder: DataFolder, settings: UpSettings, lastP
     "gateway-url": addresses.publicGateway,
     "inner-gateway-url": innerGateway,
     "device-page-url": settings.devicePageUrl ?? lan?.pageUrl,
+    keep: `${settings.keep}ms`,
+    "keep-hourly": `${settings.keepHourly}ms`,
+    "archive-size": settings.archiveSize,
   });
   const consolePart = service(
     "console",
     [...SERVICE_COMMANDS.console, ...consoleFlags],
     redis.trusted,
     ports.consoleOps,
+    // Not as a flag, where others on this machine could read PostgreSQL's password.
+    { EDGESEAL_ARCHIVE: settings.archive ?? folder.archive },
   );
   const demo: PartSpec = {
     name: "demo",

@@ -39,6 +39,10 @@ export class Followers {
     return this.store.problem() ?? (this.#parts.lease.valid ? undefined : "the followers have no lease yet");
   }
 
+  has(partition: number): boolean {
+    return this.#partitions.includes(partition);
+  }
+
   async close(): Promise<void> {
     this.#closing.abort();
     await this.#renewing;

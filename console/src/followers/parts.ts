@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Log } from "../../../lib/log/log.ts";
+import type { ArchiveSettings } from "../../../lib/archive/settings.ts";
 import { Watch } from "../../../lib/log/watch.ts";
 import type { Logger } from "../../../lib/service/log.ts";
 import { RedisLink, type RedisSettings } from "../../../lib/service/redis.ts";
 import { watchKeys } from "../../../lib/store/key-watch.ts";
 import type { Vault } from "../../../proto/ts/vault.ts";
+import { Archiver } from "../history/archiver.ts";
+import { openHistory } from "../history/open.ts";
 import { createMetrics } from "../metrics.ts";
 import { Inbound } from "../sinks/inbound.ts";
 import { SinkKind } from "../sinks/kind.ts";
@@ -14,10 +16,15 @@ import { Followers } from "./followers.ts";
 const RETRY_MS = 100;
 
 /** `gateway` is where a bridge publishes what it brings in. */
-export function startFollowers(settings: RedisSettings, gateway: string, vault: Vault, logger: Logger) {
+export function startFollowers(
+  settings: RedisSettings & ArchiveSettings,
+  gateway: string,
+  vault: Vault,
+  logger: Logger,
+) {
   const redis = new RedisLink(settings, logger, COMMAND_TIMEOUT_MS);
   const store = new Store(redis, vault, logger, createMetrics());
-  const log = new Log(store);
+  const { log, archive } = openHistory(store, settings);
   const watch = new Watch(log, redis);
   const inbound = new Inbound(store, gateway);
   const followers = new Followers(
@@ -26,6 +33,7 @@ export function startFollowers(settings: RedisSettings, gateway: string, vault: 
     [new SinkKind(store, log, inbound)],
     () => inbound.linked,
   );
+  const archiver = archive && new Archiver(store, archive, log, settings, (at) => followers.has(at));
 
   const closing = new AbortController();
 
@@ -45,7 +53,8 @@ export function startFollowers(settings: RedisSettings, gateway: string, vault: 
 
     async close(): Promise<void> {
       closing.abort();
-      await followers.close();
+      await Promise.all([followers.close(), archiver?.close()]);
+      await archive?.database.close();
       await inbound.close();
       watch.close();
       redis.close();

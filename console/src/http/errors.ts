@@ -1,6 +1,7 @@
 import { maxHeaderSize } from "node:http";
 import type { Socket } from "node:net";
 import type { ConnectionError, FastifyError, FastifyReply } from "fastify";
+import { ArchiveError } from "../../../lib/archive/database.ts";
 import { UnconfirmedWrite } from "../../../lib/service/redis-writer.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import { OutdatedKey } from "../../../lib/store/sealed-store.ts";
@@ -39,6 +40,12 @@ export function toRefusal(error: unknown, store: Store): Refusal {
   if (name === "AbortError") return new Refusal(503, "unavailable", "the request was given up");
   if (message.startsWith("OOM"))
     return new Refusal(503, "store_full", "Redis is out of memory; raise its maxmemory");
+  if (error instanceof ArchiveError)
+    return new Refusal(
+      503,
+      "unavailable",
+      `the archive is failing (${message}); the dashboard has the remedy`,
+    );
   if (error instanceof OutdatedKey) return new Refusal(503, "unavailable", `${message}; try again shortly`);
   if (error instanceof UnconfirmedWrite)
     return new Refusal(503, "unavailable", `${message}, so it may not hold; check it, and make it again`);

@@ -9,7 +9,7 @@ import type { Handlers } from "./route.ts";
 import { sinkHandlers } from "./sink-handlers.ts";
 
 export function createHandlers(parts: Parts, gate: Gate): Handlers {
-  const { tokens, retained, monitor } = parts;
+  const { tokens, retained, monitor, questions } = parts;
   return {
     "POST /session": ({ request, reply, body }) => gate.logIn(request, reply, body.token),
     "GET /session": async ({ token }) => token,
@@ -26,6 +26,8 @@ export function createHandlers(parts: Parts, gate: Gate): Handlers {
 
     ...backEndHandlers(parts),
     ...messageHandlers(parts),
+    "GET /series": ({ token, query, signal }) => questions.series(token, query, signal),
+    "GET /latest": ({ token, query }) => questions.latest(token, query),
     "DELETE /retained": ({ token, query, signal }) => retained.clear(token.name, query, signal),
 
     ...sinkHandlers(parts),

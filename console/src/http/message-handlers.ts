@@ -25,10 +25,10 @@ export function messageHandlers({ store, log, watch, sites }: Parts) {
   const shared = { watch, pageBytes: DOWNLOAD_PAGE_BYTES };
   let downloads = 0;
 
-  function selectionOf(token: Token, { filter = "#", from, since, until }: MessageQuery): Selection {
+  function selectionOf(token: Token, { filter = "#", from, by, since, until }: MessageQuery): Selection {
     requireTopics(token, "read", filter);
     const [sinceMs, untilMs] = [timeMs("since", since), timeMs("until", until)];
-    return new Selection({ filter, from, sinceMs, untilMs, restriction: sites.of(token) });
+    return new Selection({ filter, from, by, sinceMs, untilMs, restriction: sites.of(token) });
   }
 
   async function readPage(token: Token, query: MessageQuery): Promise<MessagePage> {

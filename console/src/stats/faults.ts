@@ -1,4 +1,5 @@
 import type { Stats } from "../../api/index.ts";
+import { archiveFaults } from "../history/faults.ts";
 import { latestOf, riseOf } from "./services.ts";
 import type { Moment } from "./summary.ts";
 
@@ -94,9 +95,10 @@ export function findFaults(moment: Moment, stats: Omit<Stats, "faults">, health:
     error(
       "holding_back",
       "The store is full, so senders are being held back.",
-      "Mend or remove any blocking sink that is behind, or give Redis more memory.",
+      "Mend the archive or any blocking sink that is behind, or give Redis more memory.",
     );
   }
+  if (moment.archive) faults.push(...archiveFaults(moment.archive, moment.nowMs));
   for (const { name, error: cause } of moment.sinks.filter((sink) => sink.error)) {
     warning(
       "sink_failing",
@@ -136,8 +138,8 @@ export function findFaults(moment: Moment, stats: Omit<Stats, "faults">, health:
   } else if (health.lastDamageMs > since || riseOf(moment.workers, since).sum("damaged_values_total") > 0) {
     warning(
       "damaged_values",
-      "Values in Redis did not open under the master key in the last minute.",
-      "Something else has written to Redis. The services' logs name the keys.",
+      "Values in Redis or in the archive did not open under the master key in the last minute.",
+      "Something else has written there. The services' logs say where.",
     );
   }
   return faults;

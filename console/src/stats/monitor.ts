@@ -31,7 +31,7 @@ export class Monitor {
 
   constructor(
     private readonly store: Store,
-    private readonly own: () => Pick<Moment, "sinks" | "unfollowed" | "ownSessions">,
+    private readonly own: () => Pick<Moment, "archive" | "sinks" | "unfollowed" | "ownSessions">,
   ) {
     this.history = new History(store);
     void this.#listen(keys.workerStatus, this.#workers, (sealed) =>

@@ -1,4 +1,5 @@
 import type { Point, Stats } from "../../api/index.ts";
+import type { ArchiveHealth } from "../history/status.ts";
 import { latestOf, ratesOf, riseOf, type Service } from "./services.ts";
 
 const LATENCY_WINDOW_MS = 5000;
@@ -8,6 +9,7 @@ export interface Moment {
   nowMs: number;
   workers: Service[];
   gateways: Service[];
+  archive?: ArchiveHealth;
   sinks: { name: string; lagMs: number; deadLetters: number; error?: string }[];
   /** The number of partitions that no follower has. */
   unfollowed: number;
@@ -101,5 +103,6 @@ export function toStats(moment: Moment): Omit<Stats, "faults"> {
     refusals: refusals(moment),
     redisLimitBytes: worker.max("redis_memory_bytes", { kind: "limit" }),
     sinks: moment.sinks.map(({ name, lagMs }) => ({ name, lagMs })),
+    archive: moment.archive?.status,
   };
 }

@@ -1,0 +1,175 @@
+// Moves each log into the archive, and keeps the archive within its limits. It runs beside the followers.
+//
+// Messages wait in the log until there are enough to be worth a transaction. The lease only shares the work out: the
+// archive's own cursor keeps two processes from taking the same entries.
+import { setMaxListeners } from "node:events";
+import type { Archive } from "../../../lib/archive/archive.ts";
+import { ArchiveError } from "../../../lib/archive/database.ts";
+import { expire, expireNames, removeOldest } from "../../../lib/archive/expiry.ts";
+import { takeFromLog } from "../../../lib/archive/intake.ts";
+import { mergeSpans } from "../../../lib/archive/merge.ts";
+import { planMerge, type SpanLimits, spanLimits } from "../../../lib/archive/merge-plan.ts";
+import { endOf } from "../../../lib/archive/rows.ts";
+import type { Retention } from "../../../lib/archive/settings.ts";
+import { isBefore, type Point } from "../../../lib/log/cursor.ts";
+import type { Log } from "../../../lib/log/log.ts";
+import { HOUR_MS } from "../../../lib/service/duration.ts";
+import { createLimiter } from "../../../lib/service/limiter.ts";
+import { Backoff, pause } from "../followers/retry.ts";
+import { describe } from "../problem.ts";
+import type { Store } from "../store/store.ts";
+import { CautiousClock } from "./cautious-clock.ts";
+import { FailureNote } from "./failure.ts";
+import { PartitionHold } from "./holds.ts";
+
+/** A partition is taken once its oldest message has waited this long, or this much waits. */
+const DUE = { ms: 10_000, bytes: 2 * 1024 * 1024 };
+/** Another process's partition is taken only when it is this many times overdue. */
+const PATIENCE = 3;
+const POLL_MS = { usual: 1000, busy: 50 };
+const BUSY_FOR_MS = 3000;
+const TIDY_MS = 60_000;
+const PARTITIONS_AT_ONCE = 2;
+
+export class Archiver {
+  readonly #closing = new AbortController();
+  readonly #working = createLimiter(PARTITIONS_AT_ONCE);
+  readonly #clock = new CautiousClock();
+  readonly #limits: SpanLimits;
+  readonly #note: FailureNote;
+  /** The jobs whose last attempt to write failed. */
+  readonly #failing = new Set<string>();
+  readonly #finished: Promise<unknown>;
+
+  /** `isOwn` says whether this process has the partition's lease. */
+  constructor(
+    private readonly store: Store,
+    private readonly archive: Archive,
+    private readonly log: Log,
+    private readonly retention: Retention,
+    private readonly isOwn: (partition: number) => boolean,
+  ) {
+    setMaxListeners(0, this.#closing.signal);
+    this.#limits = spanLimits(retention);
+    this.#note = new FailureNote(store);
+    this.#finished = this.#run();
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await this.#finished;
+  }
+
+  async #run(): Promise<void> {
+    const { signal } = this.#closing;
+    while (this.store.problem() && !signal.aborted) await pause(POLL_MS.busy, signal);
+    const takers = this.store.partitions.map((partition) =>
+      this.#repeat(`partition ${partition}`, this.#taker(partition)),
+    );
+    await Promise.all([...takers, this.#repeat("expiry", this.#tidier())]);
+  }
+
+  /** Each call of `step` says how long to wait for the next. */
+  async #repeat(job: string, step: () => Promise<number>): Promise<void> {
+    const [{ log }, { signal }, backoff] = [this.store, this.#closing, new Backoff()];
+    while (!signal.aborted) {
+      let waitMs = POLL_MS.usual;
+      try {
+        if (!this.store.problem()) waitMs = await step();
+        backoff.reset();
+        if (this.#failing.delete(job) && this.#failing.size === 0) {
+          log.info("the archive works again");
+          await this.#note.write(undefined);
+        }
+      } catch (error) {
+        waitMs = backoff.next();
+        if (signal.aborted) return;
+        // Redis's own troubles are reported by its link.
+        if (!(error instanceof ArchiveError)) log.debug(`the archive must wait: ${describe(error)}`);
+        else await this.#fail(job, error.message);
+      }
+      await pause(waitMs, signal);
+    }
+  }
+
+  async #fail(job: string, cause: string): Promise<void> {
+    if (this.#failing.size === 0) this.store.log.warn(`the archive is failing, and will retry: ${cause}`);
+    this.#failing.add(job);
+    await this.#note.write(cause).catch(() => {});
+  }
+
+  #work<Result>(job: () => Promise<Result>): Promise<Result> {
+    return this.#working(() => {
+      this.#closing.signal.throwIfAborted();
+      return job();
+    });
+  }
+
+  #taker(partition: number): () => Promise<number> {
+    const { archive, log } = this;
+    const hold = new PartitionHold(log, partition);
+    let end: Point | undefined;
+    let waitingSinceMs: number | undefined;
+    let busyUntilMs = 0;
+    return async () => {
+      const holder = await archive.holder();
+      end ??= await archive.read(async ({ part }) => endOf(part(partition)));
+      const [waiting] = await Promise.all([log.of(partition).sizeAfter(end), hold.moveTo(holder, end)]);
+      const nowMs = performance.now();
+      waitingSinceMs = isBefore(end, waiting.head) ? (waitingSinceMs ?? nowMs) : undefined;
+      const patience = this.isOwn(partition) ? 1 : PATIENCE;
+      const isMuch = waiting.bytes >= patience * Math.min(DUE.bytes, waiting.limitBytes / 4);
+      const dueMs = patience * Math.min(DUE.ms, this.#limits.ageMs);
+      if (isMuch) busyUntilMs = nowMs + BUSY_FOR_MS;
+      if (waitingSinceMs === undefined || (!isMuch && nowMs < waitingSinceMs + dueMs))
+        return nowMs < busyUntilMs ? POLL_MS.busy : POLL_MS.usual;
+
+      const before = end;
+      end = await this.#work(() => takeFromLog(archive, log, partition, this.#limits));
+      await hold.moveTo(holder, end);
+      await this.#merge(partition);
+      if (!isBefore(end, waiting.head)) waitingSinceMs = undefined;
+      return isBefore(before, end) ? 0 : POLL_MS.busy;
+    };
+  }
+
+  async #merge(partition: number): Promise<void> {
+    const merge = () =>
+      mergeSpans(this.archive, partition, (open) => planMerge(open, this.#limits, Date.now()));
+    while (await this.#work(merge));
+  }
+
+  #tidier(): () => Promise<number> {
+    const { archive, retention } = this;
+    const dueAtMs = { messages: 0, names: 0 };
+    return async () => {
+      const own = this.store.partitions.filter(this.isOwn);
+      if (own.length === 0) return POLL_MS.usual;
+      const [steadyMs, nowMs] = [performance.now(), this.#clock.now()];
+      if (steadyMs >= dueAtMs.messages) {
+        for (const partition of own) {
+          await this.#merge(partition);
+          while (await this.#work(() => expire(archive, partition, retention, nowMs)));
+        }
+        dueAtMs.messages = steadyMs + Math.min(TIDY_MS, this.#limits.ageMs);
+      }
+      if (steadyMs >= dueAtMs.names) {
+        for (const partition of own)
+          await this.#work(() => expireNames(archive, partition, retention, nowMs));
+        dueAtMs.names = steadyMs + Math.min(HOUR_MS, this.#limits.ageMs);
+      }
+      await this.#keepToSize();
+      return POLL_MS.usual;
+    };
+  }
+
+  async #keepToSize(): Promise<void> {
+    const { archive } = this;
+    const { archiveSize } = this.retention;
+    if (archiveSize === undefined) return;
+    const isOver = async (): Promise<boolean> => (await archive.database.size()).bytes > archiveSize;
+    if (!(await isOver())) return;
+    while ((await this.#work(() => removeOldest(archive))) && (await isOver()));
+    await archive.database.shrink();
+  }
+}

@@ -1,0 +1,134 @@
+// One transaction on one partition's rows. It is put together from what was read, with no lock held, and commits
+// only if nothing else has since. So any number of processes may write, and be killed at any point.
+import { columnsOf } from "../../proto/ts/archive.ts";
+import { pb } from "../../proto/ts/server.ts";
+import { nextTurn } from "../service/turns.ts";
+import type { Chunk } from "./addon.ts";
+import { type Archive, newEpoch } from "./archive.ts";
+import { type Catalog, isTopic, type Name, nameKey } from "./catalog.ts";
+import { type Change, insertion, listOf, type Row, statement } from "./database.ts";
+import { groupsOf, type Part, places, rowBytes, type Span, sumOf } from "./rows.ts";
+
+const IDS_PER_STATEMENT = 1000;
+
+/** What a span covers. The rest of its row follows from its chunks. */
+export type Extent = Pick<
+  Span,
+  "id" | "start_ms" | "start_sequence" | "first_ms" | "end_ms" | "end_sequence" | "gap" | "merges"
+>;
+
+export class Edit {
+  /** As it will be. */
+  readonly part: Part;
+  readonly changes: Change[] = [];
+  readonly #added = new Map<string, Row<"names">>();
+
+  constructor(
+    private readonly archive: Archive,
+    part: Part,
+    readonly catalog: Catalog,
+  ) {
+    this.part = { ...part };
+  }
+
+  nextId(): number {
+    return ++this.part.last_id;
+  }
+
+  idOf(sender: string, topic = ""): number | undefined {
+    return this.catalog.idOf(sender, topic) ?? this.#added.get(nameKey(sender, topic))?.id;
+  }
+
+  /** Gives the name's id, which is new if it had none. */
+  name(sender: string, topic = ""): number {
+    const known = this.idOf(sender, topic);
+    if (known !== undefined) return known;
+    const id = this.nextId();
+    const sealed = this.archive.store.vault.seal(
+      places.name(id),
+      pb.ArchivedName.encode({ sender, topic }).finish(),
+    );
+    this.#added.set(nameKey(sender, topic), { id, sealed });
+    this.part.last_name = id;
+    this.part.topics += Number(isTopic({ topic }));
+    return id;
+  }
+
+  removeNames(names: Name[]): void {
+    if (names.length === 0) return;
+    for (const group of groupsOf(names, IDS_PER_STATEMENT)) {
+      const ids = listOf(group.map(({ id }) => id));
+      this.changes.push(
+        statement(`DELETE FROM @names WHERE id IN ${ids}`),
+        statement(`DELETE FROM @latest WHERE topic IN ${ids}`),
+      );
+    }
+    this.part.topics -= names.filter(isTopic).length;
+    this.part.epoch = newEpoch();
+  }
+
+  async addSpan(extent: Extent, chunks: Chunk[], closed: boolean): Promise<void> {
+    const { id: span, end_ms, end_sequence } = extent;
+    const rows: Row<"chunks">[] = [];
+    for (const { sender, data, messages, plainBytes, firstMs, lastMs } of chunks) {
+      await nextTurn();
+      const id = this.nextId();
+      const sealed = this.archive.store.vault.seal(places.chunk({ id, end_ms, end_sequence }), data);
+      rows.push({
+        id,
+        span,
+        sender: this.name(sender),
+        closed: Number(closed),
+        end_ms,
+        end_sequence,
+        messages,
+        plain_bytes: plainBytes,
+        bytes: rowBytes(sealed),
+        first_captured_ms: firstMs,
+        last_captured_ms: lastMs,
+        sealed,
+      });
+    }
+    const row: Span = {
+      ...extent,
+      part: this.part.part,
+      senders: new Set(rows.map(({ sender }) => sender)).size,
+      messages: sumOf(rows, "messages"),
+      plain_bytes: sumOf(rows, "plain_bytes"),
+      bytes: sumOf(rows, "bytes"),
+      first_captured_ms: chunks.reduce((ms, { firstMs }) => Math.min(ms, firstMs), chunks[0]?.firstMs ?? 0),
+      last_captured_ms: chunks.reduce((ms, { lastMs }) => Math.max(ms, lastMs), chunks[0]?.lastMs ?? 0),
+    };
+    this.changes.push(insertion("spans", [row]), insertion("chunks", rows));
+    this.part.messages += row.messages;
+    this.part.bytes += row.bytes;
+    if (closed) this.part.last_closed = span;
+  }
+
+  removeSpans(spans: Span[]): void {
+    const ids = listOf(spans.map(({ id }) => id));
+    this.changes.push(
+      statement(`DELETE FROM @chunks WHERE span IN ${ids}`),
+      statement(`DELETE FROM @spans WHERE id IN ${ids}`),
+    );
+    this.part.messages -= sumOf(spans, "messages");
+    this.part.bytes -= sumOf(spans, "bytes");
+  }
+
+  /** Gives false, having changed nothing, if the partition's rows have changed since they were read. */
+  commit(): Promise<boolean> {
+    const next = { ...this.part, revision: this.part.revision + 1 };
+    const columns = columnsOf("parts").filter((column) => column !== "part");
+    return this.archive.database.write(async (session) => {
+      const updated = await session.query(
+        `UPDATE @parts SET ${columns.map((it) => `${it} = ?`)} WHERE part = ? AND revision = ? RETURNING part`,
+        ...columns.map((column) => next[column]),
+        next.part,
+        this.part.revision,
+      );
+      if (updated.length > 0)
+        await session.apply([insertion("names", [...this.#added.values()]), ...this.changes]);
+      return updated.length > 0;
+    });
+  }
+}

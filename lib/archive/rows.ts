@@ -1,0 +1,56 @@
+// What the archive's rows mean: ids, positions in the log, and the places that their values are sealed for.
+import { ARCHIVE_PLACE, chunksPlaceOf } from "../../proto/ts/archive.ts";
+import type { Place } from "../../proto/ts/vault.ts";
+import type { Point } from "../log/cursor.ts";
+import type { Row } from "./database.ts";
+
+export type Part = Row<"parts">;
+export type Span = Row<"spans">;
+
+const IDS_PER_PARTITION = 2 ** 40;
+
+/** Every id of the partition's is above this, and below the next partition's. */
+export const idsAfter = (partition: number): number => partition * IDS_PER_PARTITION;
+export const partitionOfId = (id: number): number => Math.floor(id / IDS_PER_PARTITION);
+
+/** A row's size in a table, with its indexes, by estimate. */
+export const rowBytes = (sealed: Buffer): number => sealed.length + 100;
+
+export function endOf(row: { end_ms: number; end_sequence: number }): Point {
+  return { timeMs: row.end_ms, sequence: row.end_sequence, records: 0 };
+}
+
+export function startOf(span: Span): Point {
+  return { timeMs: span.start_ms, sequence: span.start_sequence, records: 0 };
+}
+
+export const places = {
+  format: (serial: number): Place => [`${ARCHIVE_PLACE}format`, `${serial}`],
+  name: (id: number): Place => [`${ARCHIVE_PLACE}names`, `${id}`],
+  latest: (topic: number): Place => [`${ARCHIVE_PLACE}latest`, `${topic}`],
+  hours: (topic: number, day: number): Place => [`${ARCHIVE_PLACE}hours`, `${topic} ${day}`],
+  chunk: ({ id, end_ms, end_sequence }: Pick<Row<"chunks">, "id" | "end_ms" | "end_sequence">): Place => [
+    chunksPlaceOf(partitionOfId(id)),
+    `${end_ms}-${end_sequence}-${id}`,
+  ],
+};
+
+export function* groupsOf<Item>(items: readonly Item[], size: number): Generator<Item[]> {
+  for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
+}
+
+export function sumOf<Key extends string>(rows: readonly Record<Key, number>[], key: Key): number {
+  return rows.reduce((sum, row) => sum + row[key], 0);
+}
+
+export interface Times {
+  sinceMs: number;
+  untilMs: number;
+}
+
+/** The SQL for spans or chunks that have a capture time in this range. */
+export function overlap({ sinceMs, untilMs }: Times): string {
+  const whole = (ms: number): number =>
+    Math.min(Math.max(ms, Number.MIN_SAFE_INTEGER), Number.MAX_SAFE_INTEGER);
+  return `last_captured_ms >= ${whole(sinceMs)} AND first_captured_ms < ${whole(untilMs)}`;
+}
