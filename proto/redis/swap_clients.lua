@@ -11,10 +11,14 @@ for i = 4, #ARGV, 3 do
   end
 end
 for i = 4, #ARGV, 3 do
-  if ARGV[i + 2] == '' then
-    redis.call('HDEL', KEYS[1], ARGV[i])
-  else
+  if ARGV[i + 2] ~= '' then
     redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 2])
+  end
+end
+-- Last, and only those that exist, because a key that has been emptied cannot be used while its slot moves.
+for i = 4, #ARGV, 3 do
+  if ARGV[i + 2] == '' and ARGV[i + 1] ~= '' then
+    redis.call('HDEL', KEYS[1], ARGV[i])
   end
 end
 if ARGV[2] ~= '' then

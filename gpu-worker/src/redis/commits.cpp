@@ -76,17 +76,21 @@ class Part {
     }
   }
 
+  // Only the last command may empty the hash. While a slot moves, Redis takes a key that is gone to have
+  // left, and would stop the script there with half of the commit written.
   void add_hash(auto& out, const store::Commit::Hash& hash) {
     const std::size_t key = index_of(hash.key);
-    for (std::size_t i = 0; i < hash.erasures.size(); ++i) {
-      if (i % kFieldsPerCommand == 0)
-        out.add("HDEL", key, std::min(hash.erasures.size() - i, kFieldsPerCommand));
-      out.add(hash.erasures[i]);
-    }
     for (std::size_t i = 0; hash.key != keys_.state && i < hash.puts.size(); ++i) {
       if (i % kFieldsPerCommand == 0)
         out.add("HSET", key, 2 * std::min(hash.puts.size() - i, kFieldsPerCommand));
       out.add(hash.puts[i].first, hash.puts[i].second);
+    }
+    // The last field may never have been stored.
+    if (hash.erasures.size() > kFieldsPerCommand) out.add("HSET", key, 2, hash.erasures.back(), "");
+    for (std::size_t i = 0; i < hash.erasures.size(); ++i) {
+      if (i % kFieldsPerCommand == 0)
+        out.add("HDEL", key, std::min(hash.erasures.size() - i, kFieldsPerCommand));
+      out.add(hash.erasures[i]);
     }
   }
 

@@ -102,6 +102,39 @@ TYPED_TEST(StoreContract, ALogIsReadFromAnId) {
   EXPECT_TRUE(ask(this->store, ReadLog{0, {40, 5}, 2}).entries.empty());
 }
 
+// Half a commit would leave an entry beyond the log's head. Its readers would take that for a rollback, and
+// deliver the entry twice.
+TEST(StoreCommits, OneThatEmptiesAHashIsWholeWhileItsSlotMoves) {
+  RealRedis store(RealRedis::Layout::cluster);
+  const PartitionKeys& keys = keys_of(0);
+  std::uint64_t commits = *ask(store, Acquire{0, "a", "a-token", kLongLeaseMs, {}}).commits;
+  const auto commit = [&](Fields puts, Texts erasures) {
+    const std::string head = std::to_string(commits);
+    const Commit request{
+        0,
+        "a-token",
+        commits,
+        kLongLeaseMs,
+        {{{5, commits}, "entry"}},
+        {{keys.segments, std::move(puts), std::move(erasures)}, {keys.state, {{"head", head}}, {}}}};
+    EXPECT_TRUE(ask(store, request).accepted);
+    EXPECT_EQ(ask(store, Get{keys.state, {"head"}}).values, Texts{head});
+    ++commits;
+  };
+  commit({{"old", "1"}}, {});
+  store.set_moving(keys.state, true);
+
+  commit({{"new", "2"}}, {"old"});
+  EXPECT_EQ(ask(store, Get{keys.segments, {"old", "new"}}).values, (Texts{"", "2"}));
+
+  // More than one command takes, of which the first removes all that there is.
+  Texts erasures{"new"};
+  while (erasures.size() < 5000) erasures.push_back(std::to_string(erasures.size()));
+  commit({}, erasures);
+  store.set_moving(keys.state, false);
+  EXPECT_TRUE(whole_hash(store, keys.segments).empty());
+}
+
 TEST(StoreCommits, ThoseOfOneStepRunAsOneScriptAndFailAlone) {
   RealRedis store;
   std::vector<Request> commits;

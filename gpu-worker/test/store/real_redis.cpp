@@ -35,19 +35,30 @@ redis::Endpoint free_endpoint() {
   return redis::Endpoint::parse("redis://127.0.0.1:" + std::to_string(ntohs(address.sin_port)));
 }
 
-pid_t start_server(const std::filesystem::path& folder, std::uint16_t port) {
+constexpr std::string_view kOwnNode = "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa";
+constexpr std::string_view kOtherNode = "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb";
+
+pid_t start_server(const std::filesystem::path& folder, std::uint16_t port, bool cluster) {
   const std::string port_text = std::to_string(port);
+  const std::string bus_port = std::to_string(cluster ? free_endpoint().address.port : 0);
+  if (cluster) {
+    std::ofstream(folder / "nodes.conf") << kOwnNode << " 127.0.0.1:" << port << "@" << bus_port
+                                         << " myself,master - 0 0 1 connected 0-16383\n"
+                                         << kOtherNode << " :0@0 master,noaddr - 0 0 0 disconnected\n";
+  }
   const std::string log = folder / "log";
   const pid_t server = fork();
   if (server == 0) {
     execlp("redis-server", "redis-server", "--bind", "127.0.0.1", "--port", port_text.c_str(), "--dir",
-           folder.c_str(), "--logfile", log.c_str(), "--appendonly", "yes", "--save", "", nullptr);
+           folder.c_str(), "--logfile", log.c_str(), "--appendonly", "yes", "--save", "", "--cluster-enabled",
+           cluster ? "yes" : "no", "--cluster-port", bus_port.c_str(), nullptr);
     _exit(1);
   }
   for (;;) {
     std::stringstream said;
     said << std::ifstream(log).rdbuf();
-    if (said.str().find("Ready to accept") != std::string::npos) return server;
+    if (said.str().find(cluster ? "Cluster state changed: ok" : "Ready to accept") != std::string::npos)
+      return server;
     if (waitpid(server, nullptr, WNOHANG) != 0)
       throw std::runtime_error("redis-server did not start: " + said.str());
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
@@ -56,10 +67,10 @@ pid_t start_server(const std::filesystem::path& folder, std::uint16_t port) {
 
 }  // namespace
 
-RealRedis::RealRedis()
+RealRedis::RealRedis(Layout layout)
     : folder_(new_folder()),
       endpoint_(free_endpoint()),
-      server_(start_server(folder_, endpoint_.address.port)),
+      server_(start_server(folder_, endpoint_.address.port, layout == Layout::cluster)),
       other_(endpoint_, endpoint_.address) {}
 
 RealRedis::~RealRedis() {
@@ -94,6 +105,13 @@ std::vector<Answer> RealRedis::run_together(const std::vector<Request>& requests
       answers.push_back(std::move(response.answer));
   }
   return answers;
+}
+
+void RealRedis::set_moving(std::string_view key, bool moving) {
+  const std::uint64_t slot = redis::slot_of(key);
+  const redis::Reply reply = moving ? other_.run({"CLUSTER", "SETSLOT", slot, "MIGRATING", kOtherNode})
+                                    : other_.run({"CLUSTER", "SETSLOT", slot, "STABLE"});
+  if (!reply.error().empty()) throw std::runtime_error(std::string(reply.error()));
 }
 
 std::uint64_t RealRedis::scripts_run() {

@@ -11,7 +11,10 @@ namespace edgeseal::store {
 
 class RealRedis {
  public:
-  RealRedis();
+  // A `cluster` is one node that serves every slot, and knows of another that it never hears from.
+  enum class Layout { one_server, cluster };
+
+  explicit RealRedis(Layout layout = Layout::one_server);
   RealRedis(const RealRedis&) = delete;
   RealRedis& operator=(const RealRedis&) = delete;
   ~RealRedis();
@@ -26,6 +29,8 @@ class RealRedis {
   // As the calls of one step.
   std::vector<Answer> run_together(const std::vector<Request>& requests);
   std::uint64_t scripts_run();
+  // As when the slot's move has begun, and none of its keys has left yet.
+  void set_moving(std::string_view key, bool moving);
 
  private:
   const std::filesystem::path folder_;
