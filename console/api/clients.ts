@@ -181,7 +181,12 @@ export const clientRoutes = {
     summary: "Add all the clients of a CSV file, or none",
     scope: "clients",
     confines: true,
-    query: ClientDefaults,
+    query: Exact({
+      ...ClientDefaults.properties,
+      encoding: Type.Optional(
+        Text("The file's encoding, such as `shift_jis`, if it is not UTF-8, UTF-16 or Windows-1252"),
+      ),
+    }),
     consumes: "text/csv",
     response: List(Grant),
     status: 201,

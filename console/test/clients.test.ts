@@ -89,6 +89,19 @@ test("a list as Excel saves it gives the same clients as a clean one", async () 
   ]);
 });
 
+test("a list keeps its attributes as typed, in the encoding that is named", async () => {
+  const typed = await importCsv("Name,Site,MAC,Serial #\ntablet-2,Zürich,02:00:00:AB:CD:F0,A/18\n");
+  expect(typed.items[0]?.client.attributes).toEqual({
+    site: "Zürich",
+    mac: "02:00:00:AB:CD:F0",
+    "serial_#": "A/18",
+  });
+  const body = Buffer.from("name,site\nm,\xcc\xee\xf1\xea\xe2\xe0\n", "latin1");
+  expect((await problemOf(importCsv(body))).detail).toMatch(/line 2: .*--encoding/);
+  const { items } = await it.api.call("POST /clients/import", { query: { encoding: "windows-1251" }, body });
+  expect(items[0]?.client.attributes).toEqual({ site: "Москва" });
+});
+
 test("an import with faults names each line, and adds nothing", async () => {
   await it.api.call("POST /clients", { body: { name: "old" } });
   const { errors } = await problemOf(

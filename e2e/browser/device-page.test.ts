@@ -119,12 +119,25 @@ test("a CSV file is read as it was saved, and an ambiguous one sends nothing unt
   await save("broken.csv", "place,celsius\ndoor,1\nroof,2,3\nhall,4\n");
   await waitForText(page, "#csv-problem", "broken.csv: line 3");
   await save("unclear.csv", "Ort;Grad\nDach;1,234\n");
-  await tap(page, "#csv-comma");
+  await waitForText(page, "#csv-problem", "Decimal mark");
+  await page.select("#csv-decimal", "comma");
   await replayAsJson(1);
   expect((await logged("sensors/sheet/csv")).map((line) => JSON.parse(line.text))).toEqual([
     { Ort: "Tür", Grad: 21.5 },
     { Ort: "<b>", Grad: -3 },
     { Ort: "Dach", Grad: 1.234 },
+  ]);
+
+  await save("old.csv", "Datum;Zeit;Grad\n01.07.2025;08:00;-18,5\n02.07.2025;08:00;-19\n");
+  await waitForText(page, "#csv-progress", "0 of 2 rows");
+  await page.select("#csv-timeColumn", "Datum");
+  await waitForText(page, "#csv-problem", "Date order");
+  await page.type("#csv-timeZone", "Europe/Berlin\n");
+  await page.select("#csv-dateOrder", "dmy");
+  await replayAsJson(2);
+  expect((await logged("sensors/sheet/csv")).slice(3).map(({ time }) => time)).toEqual([
+    "2025-07-01T06:00:00.000Z",
+    "2025-07-02T06:00:00.000Z",
   ]);
 });
 

@@ -107,6 +107,18 @@ describe("messages", () => {
     ]);
   });
 
+  test("pub --csv takes each row's capture time from a column, once the order of its dates is known", async () => {
+    write("old.csv", "01/07/2025 8:00 PM,-18.5\n02/07/2025 8:00 PM,-19\n");
+    const pub = "pub --as app.json old --csv old.csv --columns at,celsius --time-zone Europe/Berlin";
+    await fails(pub, /--time-zone needs --time-column/);
+    await fails(`${pub} --time-column at`, /line 1: .* with --date-order. Nothing was sent/);
+    await run(`${pub} --time-column at --date-order dmy`);
+    expect((await json("read old")).map(({ time }) => time)).toEqual([
+      "2025-07-01T18:00:00.000Z",
+      "2025-07-02T18:00:00.000Z",
+    ]);
+  });
+
   test("a line that is too large is named, and the others are stored", async () => {
     await fails("pub --as app.json e", /line [23]: .*\nline [23]: .*\n.*2 messages refused, 2 stored/, {
       input: `first\n${"x".repeat(5000)}\n${"x".repeat(3_000_000)}\nlast\n`,

@@ -1,5 +1,12 @@
 // Sends the rows of a CSV file, one message each, to sensors/NAME/csv.
-import { CsvError, type Reading, type ReadingOptions, readReadings } from "../../lib/csv/index.ts";
+import {
+  CsvError,
+  type Note,
+  type OptionName,
+  type Reading,
+  type ReadingOptions,
+  readReadings,
+} from "../../lib/csv/index.ts";
 import type { Client } from "../src/api.ts";
 import { describe } from "../src/errors.ts";
 
@@ -13,10 +20,15 @@ export class Replay {
   format: "text" | "json" = "text";
   /** Zero is as fast as it goes. */
   pauseMs = 0;
-  /** The file does not show its decimal mark, so the user is asked. */
-  asksDecimal = false;
+  /** Each new file begins with empty fields. */
+  filesChosen = 0;
+  options: ReadingOptions = {};
+  /** The option that would settle the problem. */
+  asks: OptionName | undefined;
+  /** From the last reading that worked, so that a wrong choice of column can be changed. */
+  columns: string[] = [];
   rows: Reading[] = [];
-  notes: string[] = [];
+  notes: Note[] = [];
   problem: string | undefined;
   /** How many rows have gone into the outbox, and then how many have a receipt. */
   queued = 0;
@@ -31,24 +43,50 @@ export class Replay {
     this.#changed = changed;
   }
 
-  async choose(file: File | undefined): Promise<void> {
-    this.#file = file;
-    this.asksDecimal = false;
-    await this.readWith(undefined);
+  /** Some rows are sent and some are not. Reading the file anew would send the first ones twice. */
+  get isUnderWay(): boolean {
+    return this.running !== undefined || (this.queued > 0 && this.queued < this.rows.length);
   }
 
-  async readWith(decimal: ReadingOptions["decimal"]): Promise<void> {
-    Object.assign(this, { rows: [], notes: [], problem: undefined, queued: 0, stored: 0 });
+  get hasFile(): boolean {
+    return this.#file !== undefined;
+  }
+
+  async choose(file: File | undefined): Promise<void> {
+    this.#file = file;
+    this.filesChosen++;
+    this.options = {};
+    this.columns = [];
+    await this.readWith({});
+  }
+
+  /** Reads the file again, with these options changed. */
+  async readWith(changes: ReadingOptions): Promise<void> {
+    const options = { ...this.options, ...changes };
+    // These may rename the columns.
+    if (["encoding", "headerLine", "columns"].some((name) => name in changes)) options.timeColumn = undefined;
+    Object.assign(this, {
+      options,
+      rows: [],
+      notes: [],
+      problem: undefined,
+      asks: undefined,
+      queued: 0,
+      stored: 0,
+    });
     const file = this.#file;
     try {
       if (file && file.size > LARGEST_FILE_MIB * 2 ** 20) {
         throw new CsvError(`it is over ${LARGEST_FILE_MIB} MiB; split it, or use edgeseal pub --csv`);
       }
-      const read = file && readReadings(new Uint8Array(await file.arrayBuffer()), { decimal });
-      if (read && file === this.#file) [this.rows, this.notes] = [read.readings, read.notes];
+      const bytes = file && new Uint8Array(await file.arrayBuffer());
+      // The user has chosen again meanwhile.
+      if (options !== this.options) return;
+      if (bytes)
+        ({ readings: this.rows, notes: this.notes, columns: this.columns } = readReadings(bytes, options));
     } catch (cause) {
       this.problem = `${file?.name}: ${describe(cause)}`;
-      this.asksDecimal ||= cause instanceof CsvError && cause.detail.includes("decimal mark");
+      this.asks = cause instanceof CsvError ? cause.option : undefined;
     }
     this.#changed();
   }
@@ -79,8 +117,8 @@ export class Replay {
     const topic = `sensors/${this.#client.name}/csv`;
     const all = this.rows;
     this.queued += rows.length;
-    for (const { line, text, json } of rows) {
-      const options = { contentType: this.format === "text" ? "text/csv" : "application/json" };
+    for (const { line, text, json, timeMs } of rows) {
+      const options = { contentType: this.format === "text" ? "text/csv" : "application/json", timeMs };
       this.#client.publish(topic, this.format === "text" ? text : json, options).then(
         () => {
           if (all === this.rows) this.stored++;

@@ -9,3 +9,7 @@ export const looksLikeValue = (cell: string): boolean =>
   looksLikeTime(cell) || /^[-+−]?[.,]?\d[\d.,'’\s]*(e[-+]?\d+)?$/i.test(cell);
 
 export const isMissing = (cell: string): boolean => /^(|-|–|—|#?n\/?a|nan|null)$/i.test(cell);
+
+/** What a sensor reports in place of a number. */
+export const isState = (cell: string): boolean =>
+  /^(on|off|open|closed|true|false|err|error|fault|offline|unavailable|unknown)$/i.test(cell);

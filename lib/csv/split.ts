@@ -13,6 +13,10 @@ export interface Row {
   text: string;
 }
 
+export const filled = (row: Row): number => row.cells.filter(Boolean).length;
+/** How many cells it has, less the empty ones at its end. */
+export const extent = (row: Row): number => row.cells.findLastIndex(Boolean) + 1;
+
 // Of two that fit equally the earlier wins, as commas also turn up in numbers and text.
 const SEPARATORS = ["\t", ";", "|", ","];
 const SAMPLE = { lines: 200, characters: 256 * 1024 };
@@ -72,9 +76,9 @@ function* splitBy(
   text: string,
   limits: Limits,
   rows: Row[],
-  lastLine = Infinity,
+  { firstLine = 1, lastLine = Infinity },
 ): Steps<void> {
-  const place = { offset: 0, line: 1 };
+  const place = { offset: 0, line: firstLine };
   const rowTooLong = (line: number) =>
     pastLimit(limits.rowCharacters, "characters in a row", "shorten it, or close its quotation mark", line);
   for (let window = WINDOW; place.offset < text.length && place.line <= lastLine; ) {
@@ -110,7 +114,7 @@ function* findSeparator(text: string, limits: Limits, isHeader?: (row: Row) => b
   for (const separator of SEPARATORS) {
     const rows: Row[] = [];
     try {
-      yield* splitBy(separator, sample, limits, rows, SAMPLE.lines);
+      yield* splitBy(separator, sample, limits, rows, { lastLine: SAMPLE.lines });
     } catch (error) {
       // A sample may end within quotes, and a wrong separator may misplace them.
       if (!(error instanceof CsvError)) throw error;
@@ -127,12 +131,15 @@ export function* split(
   text: string,
   limits: Limits,
   isHeader?: (row: Row) => boolean,
+  firstLine = 1,
 ): Steps<{ rows: Row[]; separator: string }> {
   // Excel's own way to name the separator.
   const [hint = "", named] = /^"?sep=(.)"?.*/i.exec(text.slice(0, limits.rowCharacters)) ?? [];
-  const body = text.slice(hint.length);
+  // The lines above the first are not parsed: a title may have a stray quotation mark, or another separator.
+  const above = windowEnd(text, 0, { lines: firstLine - 1, characters: text.length });
+  const body = text.slice(Math.max(hint.length, above));
   const separator = named ?? (yield* findSeparator(body, limits, isHeader));
   const rows: Row[] = [];
-  yield* splitBy(separator, body, limits, rows);
+  yield* splitBy(separator, body, limits, rows, { firstLine });
   return { rows, separator };
 }

@@ -1,14 +1,16 @@
-// Finds the header among a file's rows, and holds the rest to it.
-import { looksLikeTime, looksLikeValue } from "./cells.ts";
+// Reads a file as a table: a header, and rows that are held to it.
+import { looksLikeTime } from "./cells.ts";
 import { decode } from "./decode.ts";
 import { CsvError, quoted } from "./error.ts";
+import { findHeader } from "./header.ts";
 import { type Limits, pastLimit, USUAL_LIMITS } from "./limits.ts";
-import { type Row, split, usualWidth } from "./split.ts";
+import type { LayoutOptions, Note } from "./options.ts";
+import { extent, filled, type Row, split, usualWidth } from "./split.ts";
 import { every, filter, findIndex, map, runAtOnce, runWithPauses, type Steps } from "./steps.ts";
 
 export type { Row };
 
-export interface TableOptions {
+export interface TableOptions extends LayoutOptions {
   /**
    * For a list of things: the column that it must have, in lower case. All column names are then given in
    * lower case, and a row may leave out its last cells.
@@ -22,44 +24,20 @@ export interface Table {
   /** Each has one cell for each column. */
   rows: Row[];
   separator: string;
-  /** What was assumed or left out, to be shown to the user. */
-  notes: string[];
+  /** The positions of the columns that the file marks as text. */
+  textColumns: Set<number>;
+  notes: Note[];
 }
 
 const ROW_NUMBER = "row";
+/** Exports write ="007" so that a spreadsheet keeps the cell as text. */
+const TEXT_FORMULA = /^="(.*)"$/s;
 
-const filled = (row: Row): number => row.cells.filter(Boolean).length;
-const extent = (row: Row): number => row.cells.findLastIndex(Boolean) + 1;
+const unwrapped = (cell: string): string => TEXT_FORMULA.exec(cell)?.[1]?.replaceAll('""', '"') ?? cell;
 const sameName = (a: string, b: string | undefined): boolean => a.toLowerCase() === b?.toLowerCase();
 
-/** The first row of names that spans the table. What stands above it is a title. */
-function findHeader(rows: Row[]): number {
-  const { width } = usualWidth(rows.slice(0, 1000).map(extent));
-  const isNames = (row: Row | undefined): row is Row => row !== undefined && !row.cells.some(looksLikeValue);
-  const isData = (row: Row | undefined): boolean =>
-    row !== undefined && !isNames(row) && extent(row) >= width;
-  let at = rows.findIndex((row) => isNames(row) && filled(row) >= width - 1);
-  // A title can pass for a header, but then a fuller row of names follows, or one after a blank line.
-  for (
-    let [row, next] = [rows[at], rows[at + 1]];
-    row && isNames(next);
-    [row, next] = [rows[at], rows[at + 1]]
-  ) {
-    if (filled(next) <= filled(row) && !(next.line > row.line + 1 && isData(rows[at + 2]))) break;
-    if (filled(row) >= width && !isData(rows[at + 2])) break;
-    at++;
-  }
-  const early = rows
-    .slice(0, at < 0 ? undefined : at)
-    .filter((row) => isData(row) && row.cells.filter(Boolean).every(looksLikeValue));
-  if (at < 0 || early.length > 0) {
-    throw new CsvError(
-      "there is no header above the values; add a line that names every column, with no name a number",
-      (early[0] ?? rows[0])?.line,
-    );
-  }
-  return at;
-}
+const noHeaderOn = (line: number): CsvError =>
+  new CsvError(`there is nothing on line ${line}; give the header's line`, undefined, "headerLine");
 
 /** R writes each row's number first, and no name for that column. Anything less than proof is refused. */
 function* hasRowNumbers({ cells: names }: Row, rows: Row[]): Steps<boolean> {
@@ -86,8 +64,13 @@ function* hasRowNumbers({ cells: names }: Row, rows: Row[]): Steps<boolean> {
   return quotesOnlyText || timeFitsOnlyShifted;
 }
 
-function checkWidth(row: Row, columns: number, header: Row, separator: string, mayBeShort: boolean): void {
-  const against = `, but the header on line ${header.line} names ${columns}`;
+function checkWidth(
+  row: Row,
+  columns: number,
+  against: string,
+  separator: string,
+  mayBeShort: boolean,
+): void {
   if (extent(row) > columns) {
     const remedy =
       separator === ","
@@ -104,7 +87,7 @@ function checkWidth(row: Row, columns: number, header: Row, separator: string, m
 }
 
 /** The positions of the columns to keep: those with a name. The others must be empty. */
-function* namedColumns(names: string[], rows: Row[], header: Row): Steps<number[]> {
+function* namedColumns(names: string[], rows: Row[], line?: number): Steps<number[]> {
   const used = new Set<number>();
   for (const { cells } of names.includes("") ? rows : []) {
     for (const [index, cell] of cells.entries()) if (cell) used.add(index);
@@ -113,57 +96,98 @@ function* namedColumns(names: string[], rows: Row[], header: Row): Steps<number[
   const seen = new Set<string>();
   return names.flatMap((name, index) => {
     if (name === "" && !used.has(index)) return [];
-    if (name === "") throw new CsvError(`column ${index + 1} has values but no name; name it`, header.line);
-    if (seen.has(name)) throw new CsvError(`two columns are called ${quoted(name)}; rename one`, header.line);
+    if (name === "") throw new CsvError(`column ${index + 1} has values but no name; name it`, line);
+    if (seen.has(name)) throw new CsvError(`two columns are called ${quoted(name)}; rename one`, line);
     seen.add(name);
     return [index];
   });
 }
 
-function* tableOf(bytes: Uint8Array, { key, limits = USUAL_LIMITS }: TableOptions): Steps<Table> {
-  const notes: string[] = [];
+function* headerOf(
+  rows: Row[],
+  { key, headerLine, columns }: TableOptions,
+  hasKey: ((row: Row) => boolean) | undefined,
+  notes: Note[],
+): Steps<{ header: Row; below: Row[] }> {
+  const first = rows[0] as Row;
+  if (headerLine !== undefined) {
+    if (first.line !== headerLine) throw noHeaderOn(headerLine);
+    // Some loggers write their header as a comment.
+    const cells = first.cells.map((cell, index) => (index === 0 ? cell.replace(/^#\s+/, "") : cell));
+    return { header: { ...first, cells }, below: rows.slice(1) };
+  }
+  if (columns) return { header: { line: first.line, cells: columns, text: "" }, below: rows };
+  const at = hasKey ? yield* findIndex(rows, hasKey) : findHeader(rows);
+  const header = rows[at];
+  if (!header) throw new CsvError(`no column is called "${key}"; add a header that has one`, first.line);
+  if (at > 0)
+    notes.push({
+      text: `line ${header.line} was taken for the header, and what stands above it for a title`,
+    });
+  return { header, below: rows.slice(at + 1) };
+}
+
+function* tableOf(bytes: Uint8Array, options: TableOptions): Steps<Table> {
+  const { key, limits = USUAL_LIMITS, encoding, headerLine } = options;
+  if (headerLine !== undefined && !(Number.isInteger(headerLine) && headerLine > 0))
+    throw new CsvError(
+      "lines count from 1; give the header's line as a whole number",
+      undefined,
+      "headerLine",
+    );
+  const notes: Note[] = [];
   const hasKey = key === undefined ? undefined : (row: Row) => row.cells.some((cell) => sameName(key, cell));
-  const { rows: everything, separator } = yield* split(yield* decode(bytes, notes), limits, hasKey);
+  const text = yield* decode(bytes, encoding, notes);
+  const { rows: everything, separator } = yield* split(text, limits, hasKey, headerLine);
   const { width } = usualWidth(everything.map(({ cells }) => cells.length));
   // A value may begin with #, as in a list of colours or of numbered things.
   const isComment = (row: Row): boolean =>
     row.text.startsWith("#") &&
+    row.line !== headerLine &&
     (row.cells.length !== width || (/^#(\s|#|$)/.test(row.cells[0] ?? "") && filled(row) === 1));
   const all = yield* filter(everything, (row) => !isComment(row) && !/^```\w*$/.test(row.text));
-  if (all.length === 0) throw new CsvError("the file is empty");
+  if (all.length === 0) throw headerLine ? noHeaderOn(headerLine) : new CsvError("the file is empty");
 
-  const at = hasKey ? yield* findIndex(all, hasKey) : findHeader(all);
-  const header = all[at];
-  if (!header) throw new CsvError(`no column is called "${key}"; add a header that has one`, all[0]?.line);
+  const { header, below } = yield* headerOf(all, options, hasKey, notes);
   if (extent(header) > limits.columns) throw pastLimit(limits.columns, "columns", "remove some", header.line);
-  if (at > 0)
-    notes.push(`line ${header.line} was taken for the header, and what stands above it for a title`);
-  const names = header.cells
-    .slice(0, extent(header))
-    .map((name) => (key ? name.toLowerCase() : name).replace(/\s+/g, " "));
+  const written = header.cells.slice(0, extent(header)).map(unwrapped);
+  const names = (options.columns ?? written).map((name) =>
+    (key ? name.toLowerCase() : name).replace(/\s+/g, " "),
+  );
   // Joined files repeat their header.
   const rows = yield* filter(
-    all.slice(at + 1),
+    below,
     (row) => !header.cells.every((name, index) => sameName(name, row.cells[index])),
   );
   if (rows.length === 0) throw new CsvError("there are no rows below the header", header.line);
   if (rows.length > limits.rows) throw pastLimit(limits.rows, "rows", "split the file");
 
-  if (yield* hasRowNumbers(header, rows)) names.unshift("");
+  if (!options.columns && (yield* hasRowNumbers(header, rows))) names.unshift("");
   if (names[0] === "" && (yield* every(rows, ({ cells }) => /^\d+$/.test(cells[0] ?? "")))) {
     names[0] = ROW_NUMBER;
-    notes.push(`the first column holds row numbers and has no name, so it is called "${ROW_NUMBER}"`);
+    notes.push({
+      text: `the first column holds row numbers and has no name, so it is called "${ROW_NUMBER}"`,
+    });
   }
+  const against = `, but ${options.columns ? "the list of columns" : `the header on line ${header.line}`} names ${names.length}`;
   for (const row of rows) {
-    checkWidth(row, names.length, header, separator, key !== undefined);
+    checkWidth(row, names.length, against, separator, key !== undefined);
     yield;
   }
-  const kept = yield* namedColumns(names, rows, header);
-  const pick = (cells: string[]): string[] => kept.map((index) => cells[index] ?? "");
+  const kept = yield* namedColumns(names, rows, options.columns ? undefined : header.line);
+  const textColumns = new Set<number>();
+  const pick = (cells: string[]): string[] =>
+    kept.map((index, position) => {
+      const cell = cells[index] ?? "";
+      if (!TEXT_FORMULA.test(cell)) return cell;
+      textColumns.add(position);
+      return unwrapped(cell);
+    });
   return {
-    columns: pick(names),
+    columns: kept.map((index) => names[index] as string),
     rows: yield* map(rows, (row) => ({ ...row, cells: pick(row.cells) })),
     separator,
+    textColumns,
     notes,
   };
 }
@@ -176,7 +200,7 @@ export function readTable(bytes: Uint8Array, options: TableOptions = {}): Table 
 /** As `readTable`, for a server: it calls `pause` every few milliseconds, and waits if that gives a promise. */
 export function readListWithPauses(
   bytes: Uint8Array,
-  options: Required<TableOptions>,
+  options: TableOptions & { key: string; limits: Limits },
   pause: () => Promise<void> | undefined,
 ): Promise<Table> {
   return runWithPauses(tableOf(bytes, options), pause);

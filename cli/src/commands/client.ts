@@ -6,6 +6,7 @@ import { durationMs } from "../../../lib/service/quantities.ts";
 import { setting } from "../../../lib/service/settings.ts";
 import { DEFAULT_SUITE, suites } from "../../../proto/ts/suites.ts";
 import { connectConsole, consoleGroup } from "../console.ts";
+import { encodingOption } from "../csv-file.ts";
 import { fileError, readFile, writePrivateFile } from "../files.ts";
 import { jsonOption, pairs } from "../options.ts";
 import { counted, note, print, printable, printList, qrCode, withProgress } from "../output.ts";
@@ -21,6 +22,7 @@ interface Settings extends ManySettings {
   inviteTtl?: number;
   out?: string;
   credentials?: boolean;
+  encoding?: string;
 }
 
 const roleOption = () => setting("--role <role>", "what it may publish and subscribe to (default: device)");
@@ -156,6 +158,7 @@ async function importFile(path: string, settings: Settings): Promise<void> {
     allowResearchSuite,
     inviteTtlMs,
     ttlMs: settings.ttl,
+    encoding: settings.encoding,
     access: credentials ? "credential" : "invite",
   } as const;
   const [api, body] = [connectConsole(settings), readFile(path === "-" ? "/dev/stdin" : path)];
@@ -218,6 +221,7 @@ export function addClient(program: Command): void {
       inviteTtlOption(),
       ttlOption(),
       setting("--credentials", "issue credentials, not invites"),
+      encodingOption(),
       jsonOption(),
     ],
   ).action(importFile);

@@ -8,10 +8,11 @@ import { setting } from "../../../lib/service/settings.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { topicProblem } from "../../../proto/ts/topics.ts";
 import { type ClientSettings, clientOptions, connectAs, whenInterrupted, whenStopped } from "../as-client.ts";
+import { checkCsvFlags, csvOptions, readCsvFile } from "../csv-file.ts";
 import { readFile } from "../files.ts";
 import { readLines } from "../lines.ts";
 import { command, pairs } from "../options.ts";
-import { codeOf, counted, messageOf, note, printable, withProgress } from "../output.ts";
+import { codeOf, counted, messageOf, note, withProgress } from "../output.ts";
 
 interface Settings extends ClientSettings, ReadingOptions {
   message?: string;
@@ -28,6 +29,7 @@ interface Item {
   line?: number;
   /** Undefined if it was too large to read. */
   payload: unknown;
+  timeMs?: number;
 }
 
 const WINDOW = 4096;
@@ -45,22 +47,16 @@ async function* standardInput(): AsyncGenerator<Item> {
 }
 
 /** A file is read whole first, so that a faulty one sends nothing. */
-async function itemsOf({ message, file, csv, decimal }: Settings): Promise<Item[] | AsyncIterable<Item>> {
+async function itemsOf(settings: Settings): Promise<Item[] | AsyncIterable<Item>> {
+  const { message, file, csv } = settings;
   if (message !== undefined) return [{ payload: message }];
   if (file) {
     const fits = (statSync(file, { throwIfNoEntry: false })?.size ?? 0) <= constants.frameBytes;
     return [{ payload: fits ? asPayload(readFile(file)) : undefined }];
   }
   if (!csv) return standardInput();
-  const [{ readReadings }, bytes] = [await import("../../../lib/csv/index.ts"), readFile(csv)];
-  try {
-    const { readings, notes } = readReadings(bytes, { decimal });
-    for (const text of notes) note(printable(`${csv}: ${text}`));
-    return readings.map(({ line, json }) => ({ line, payload: json }));
-  } catch (error) {
-    const hint = messageOf(error).includes("whether the decimal mark") ? " with --decimal" : "";
-    throw new Error(`${csv}: ${messageOf(error)}${hint}. Nothing was sent`);
-  }
+  const readings = await readCsvFile(csv, settings);
+  return readings.map(({ line, json, timeMs }) => ({ line, payload: json, timeMs }));
 }
 
 class Sending {
@@ -99,11 +95,16 @@ class Sending {
     await Promise.all(answers);
   }
 
-  async #one(client: Client, topic: string, { line, payload }: Item, options: PublishOptions): Promise<void> {
+  async #one(
+    client: Client,
+    topic: string,
+    { line, payload, timeMs }: Item,
+    options: PublishOptions,
+  ): Promise<void> {
     try {
       if (payload === undefined)
         throw new EdgesealError("too_large", "it is larger than a frame, which is 1 MiB; send less");
-      await client.publish(topic, payload, options);
+      await client.publish(topic, payload, { ...options, timeMs });
       this.stored++;
     } catch (error) {
       if (line === undefined || !OWN_FAULTS.includes(codeOf(error) ?? "")) return this.#fail(error);
@@ -124,7 +125,8 @@ class Sending {
   }
 }
 
-async function publish(topic: string, settings: Settings): Promise<void> {
+async function publish(topic: string, settings: Settings, pub: Command): Promise<void> {
+  checkCsvFlags(pub);
   const problem = topicProblem(topic);
   if (problem) throw new Error(`${JSON.stringify(topic)} is not a topic: ${problem}`);
   const items = await itemsOf(settings);
@@ -146,8 +148,11 @@ async function publish(topic: string, settings: Settings): Promise<void> {
     await (process.stdin.isTTY && !Array.isArray(items) ? send() : withProgress(progress, send));
   } catch (error) {
     if (sending.sent <= 1 && sending.stored === 0) throw error;
+    // Receipts come in order, so this is where to take the file up again.
+    const next = Array.isArray(items) && sending.refused === 0 ? items[sending.stored]?.line : undefined;
+    const rest = next === undefined ? "" : `. Every row above line ${next} is stored`;
     throw new Error(
-      `${messageOf(error)}. ${counted(sending.stored, "message")} stored, ${sending.waiting} without a receipt`,
+      `${messageOf(error)}. ${counted(sending.stored, "message")} stored, ${sending.waiting} without a receipt${rest}`,
     );
   } finally {
     await client.close();
@@ -164,17 +169,14 @@ export function addPub(program: Command): void {
     "publish a message, a CSV file's rows, or each line of standard input; succeeds once all have receipts",
     [
       "edgeseal pub --as app.json commands/all/reboot -m now --ttl 10m",
-      "edgeseal pub --as meter.json sensors/meter/office --csv readings.csv",
+      "edgeseal pub --as meter.json sensors/meter/office --csv readings.csv --time-column date --time-zone Europe/Berlin",
       "tail -f app.log | edgeseal pub --as host.json sensors/host/log",
     ],
     [
       setting("-m, --message <text>", "send this text").conflicts(["file", "csv"]),
       setting("--file <path>", "send this file's bytes").conflicts("csv"),
       setting("--csv <path>", "send each row as a JSON object"),
-      setting("--decimal <mark>", "the CSV file's decimal mark, where it does not show").choices([
-        "point",
-        "comma",
-      ]),
+      ...csvOptions(),
       setting("--retain", "keep it as the topic's latest, for later subscribers"),
       setting("--ttl <time>", "do not deliver it later than this").argParser(durationMs),
       setting("--content-type <type>", "in place of the one that follows from the payload"),

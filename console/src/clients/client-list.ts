@@ -20,12 +20,13 @@ function refuse(detail: string, line?: number): never {
   });
 }
 
-async function tableOf(bytes: Uint8Array): Promise<Table> {
+async function tableOf(bytes: Uint8Array, encoding: string | undefined): Promise<Table> {
   try {
-    return await readListWithPauses(bytes, { key: "name", limits: LIMITS }, nextTurn);
+    return await readListWithPauses(bytes, { key: "name", limits: LIMITS, encoding }, nextTurn);
   } catch (error) {
-    if (error instanceof CsvError) refuse(error.detail, error.line);
-    throw error;
+    if (!(error instanceof CsvError)) throw error;
+    const hint = error.option === "encoding" ? ' with "encoding" (--encoding)' : "";
+    refuse(error.detail + hint, error.line);
   }
 }
 
@@ -35,9 +36,9 @@ async function tableOf(bytes: Uint8Array): Promise<Table> {
  */
 export async function* readClientList(
   bytes: Uint8Array,
-  defaults: ClientDefaults,
+  { encoding, ...defaults }: ClientDefaults & { encoding?: string },
 ): AsyncGenerator<ImportRow[]> {
-  const { columns, rows } = await tableOf(bytes);
+  const { columns, rows } = await tableOf(bytes, encoding);
   const fields = columns.map((column) => column.normalize("NFC").replaceAll(" ", "_"));
   if (new Set(fields).size < fields.length)
     refuse("two columns differ only by a space or an underscore; rename one");

@@ -1,6 +1,7 @@
 import { TriangleAlert } from "lucide-preact";
 import type { Replay } from "../replay.ts";
 import { count } from "./format.ts";
+import { ReplayOptions, withField } from "./replay-options.tsx";
 
 const PAUSES_MS = { "At full speed": 0, "10 a second": 100, "1 a second": 1000 };
 
@@ -69,21 +70,13 @@ export function ReplayCard({ replay }: { replay: Replay }) {
       {replay.problem && (
         <p id="csv-problem" class="notice warning" role="alert">
           <TriangleAlert aria-hidden />
-          <span>{replay.problem}</span>
+          <span>{withField(replay.problem, replay.asks)}</span>
         </p>
       )}
-      {replay.asksDecimal && replay.rows.length === 0 && (
-        <div class="pair">
-          {(["point", "comma"] as const).map((mark) => (
-            <button key={mark} id={`csv-${mark}`} type="button" onClick={() => replay.readWith(mark)}>
-              Decimal {mark}
-            </button>
-          ))}
-        </div>
-      )}
-      {replay.notes.map((note) => (
-        <p key={note} class="muted small">
-          Note: {note}
+      {replay.hasFile && <ReplayOptions key={replay.filesChosen} replay={replay} />}
+      {replay.notes.map(({ text, option }) => (
+        <p key={text} class="muted small">
+          Note: {withField(text, option)}
         </p>
       ))}
       {replay.rows.length > 0 && <Choices replay={replay} />}

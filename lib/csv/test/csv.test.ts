@@ -24,6 +24,7 @@ describe("readings", () => {
       "with CR": CLEAN.replaceAll("\n", "\r"),
       "as UTF-16 with tabs": Buffer.from(`\ufeff${CLEAN.replaceAll(",", "\t")}`, "utf16le"),
       "as big-endian UTF-16 with no mark": Buffer.from(CLEAN, "utf16le").swap16(),
+      "as little-endian UTF-16 with no mark": Buffer.from(CLEAN, "utf16le"),
       "as Windows-1252": Buffer.from(CLEAN, "latin1"),
       "with semicolons and decimal commas": CLEAN.replaceAll(",", ";").replace("21.5", "21,5"),
       "with quoted decimal commas": CLEAN.replace("21.5", '"21,5"'),
@@ -32,6 +33,7 @@ describe("readings", () => {
       "under a title": `Climate log\nExported 2026-01-06\n\n${CLEAN}`,
       "under a padded title with a comma": `"Climate, ground floor",,\n,,\n${CLEAN}`,
       "under a title as wide as the table": `Climate, ground floor, east\n\n${CLEAN}`,
+      "with a row of units": CLEAN.replace("room\n", "room\nyyyy-mm-dd,degrees,-\n"),
       "with full-width digits": CLEAN.replace("21.5", "２１．５"),
       "with comments": `# logger 7\n${CLEAN}# end\n`,
       "with spaces and trailing separators": CLEAN.replaceAll(",", " , ").replaceAll("\n", ",\n"),
@@ -69,7 +71,7 @@ describe("readings", () => {
 
   test("a cell that is no number among numbers is pointed out", () => {
     expect(readReadings(Buffer.from("t,v\n1,2\n2,(3)\n3,4\n")).notes).toEqual([
-      expect.stringMatching(/^line 3: "\(3\)" under "v"/),
+      { text: expect.stringMatching(/^line 3: "\(3\)" under "v"/) },
     ]);
   });
 
@@ -87,7 +89,8 @@ describe("readings", () => {
     ['a,b\n1,"two\nlines"\n2,"open\n3,x\n', /^line 4: a quotation mark/],
     ["1,2\n3,4\n", /^line 1: there is no header/],
     ["a,a\n1,2\n", /^line 1: two columns are called "a"/],
-    ["t,v\ns,V\n1,2\n2,3\n", /^line 2: .* looks like units/],
+    ["room,v\nname,V\nhall,2\nattic,3\n", /^line 2: .* looks like units/],
+    ["room,v\nhall,2\nattic,3\nExported by the logger,\n", /^line 4: .* a remark/],
     ["t,v\n1,2\n2,3\nTotal,5\n", /^line 4: .* a total/],
     ["a,b\n", /no rows/],
     [" \n", /empty/],
@@ -195,7 +198,15 @@ describe("large files", () => {
 });
 
 test("any input gives rows of the header's width, or a CsvError", () => {
-  const piece = fc.constantFrom(...'a,;\t"\n\r1. #é'.split(""), "name", "1,5", "\ufeff", "sep=");
+  const piece = fc.constantFrom(
+    ...'a,;\t"\n\r1. #é'.split(""),
+    "name",
+    "1,5",
+    "08:00",
+    '="1"',
+    "\ufeff",
+    "sep=",
+  );
   const files = fc.oneof(
     fc.uint8Array(),
     fc.array(piece, { maxLength: 40 }).map((pieces) => Buffer.from(pieces.join(""))),

@@ -19,6 +19,7 @@ export function ImportPage() {
   const send: FormProps["onSubmit"] = async ({ word, number, checked }, form) => {
     const body = new Uint8Array(await (new FormData(form).get("file") as File).arrayBuffer());
     const query = {
+      encoding: word("encoding"),
       role: word("role"),
       ttlMs: number("ttlMs"),
       inviteTtlMs: number("inviteTtlMs"),
@@ -44,6 +45,11 @@ export function ImportPage() {
               <label for="file">CSV file</label>
               <input id="file" name="file" type="file" accept=".csv,.tsv,.txt,text/csv" required />
             </div>
+            <Field
+              label="Encoding"
+              name="encoding"
+              hint="Only if it is not UTF-8, UTF-16 or Windows-1252. For example shift_jis."
+            />
             <RoleField hint="For rows that name none." />
             {where.map(([name, value]) => (
               <Field
