@@ -63,6 +63,8 @@ export class Replay {
   /** Reads the file again, with these options changed. */
   async readWith(changes: ReadingOptions): Promise<void> {
     const options = { ...this.options, ...changes };
+    // A time column is chosen for the sake of charts, and those need JSON.
+    if (changes.timeColumn && !this.options.timeColumn) this.format = "json";
     // These may rename the columns.
     if (["encoding", "headerLine", "columns"].some((name) => name in changes)) options.timeColumn = undefined;
     Object.assign(this, {

@@ -10,6 +10,7 @@ const TOTAL = /^((grand|sub) ?)?(totals?|sum|average|mean):?$/i;
 
 const isWords = (cell = ""): boolean => !isMissing(cell) && !/\d/.test(cell);
 const hasValue = ({ cells }: Row): boolean => cells.some(looksLikeValue);
+const isTimeLabel = (cell = ""): boolean => isWords(cell) || /^\W*(utc|gmt|iso|hh)/i.test(cell);
 const isLabel = (cell = ""): boolean => !isMissing(cell) && !isState(cell);
 
 /** The columns in which most rows pass the test. */
@@ -24,20 +25,26 @@ export function passOverUnits(table: Table): void {
   const firstValue = rows.slice(0, MOST_UNIT_ROWS + 1).findIndex(hasValue);
   if (firstValue <= 0) return;
   const body = rows.slice(firstValue);
-  const values = new Set(usually(columns, body, looksLikeValue));
-  const times = [...values].filter(
-    (index) => /time|date/i.test(columns[index] ?? "") || looksLikeTime(body[0]?.cells[index] ?? ""),
+  const named = usually(columns, body, looksLikeValue).filter((index) =>
+    /time|date/i.test(columns[index] ?? ""),
   );
-  // Where readings have times, a row without one is none. Elsewhere, units stand only above numbers.
+  const times = [...named, ...usually(columns, rows, looksLikeTime)];
+  // A short file may have more rows of units than readings. Only a column that is named for its times shows that.
+  const values = new Set(usually(columns, named.length > 0 ? body : rows, looksLikeValue));
+  const isAboveValues = (cells: string[]): boolean =>
+    cells.every((cell, index) => values.has(index) || isMissing(cell));
+  // A row is units if it has a label such as "TS" for its time, or no time and nothing but labels above numbers.
   const isUnits = ({ cells }: Row): boolean =>
     times.length > 0
       ? times.every(
-          (index) => !/\d/.test(cells[index] ?? "") || /^\W*(utc|gmt|iso)/i.test(cells[index] ?? ""),
+          (index) => isTimeLabel(cells[index]) || (isMissing(cells[index] ?? "") && isAboveValues(cells)),
         )
-      : cells.some(isLabel) && cells.every((cell, index) => values.has(index) || isMissing(cell));
+      : cells.some(isLabel) && isAboveValues(cells);
   const firstReading = rows.findIndex((row, index) => index === firstValue || !isUnits(row));
-  for (const { line, text } of rows.splice(0, firstReading))
-    table.notes.push({ text: `line ${line}: ${quoted(text)} was taken for units, and passed over` });
+  for (const { line, cells } of rows.splice(0, firstReading))
+    table.notes.push({
+      text: `line ${line}: ${quoted(cells.join(table.separator))} was taken for units, and passed over`,
+    });
 }
 
 /** A total, a footnote or units further down would otherwise go out as a reading. */

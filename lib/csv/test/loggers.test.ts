@@ -19,7 +19,10 @@ test("rows of units are passed over, with a note for each", () => {
   expect(values(file("dash-units"))).toEqual([
     { time: "2026-03-14 08:00:00", room: "Kitchen", celsius: 21.5 },
   ]);
-  expect(values("t,v\ns,m/s2\n1,2\n")).toEqual([{ t: 1, v: 2 }]);
+  expect(values("t,v\ns,m/s2\n1,2\n2,3\n")).toEqual([
+    { t: 1, v: 2 },
+    { t: 2, v: 3 },
+  ]);
   expect(values("TOA5,Hill,CR300\nTIMESTAMP,RECORD,T\nTS,RN,C\n,,Smp\n2025-01-01,0,1\n")).toEqual([
     { TIMESTAMP: "2025-01-01", RECORD: 0, T: 1 },
   ]);
@@ -29,6 +32,8 @@ test("a reading without a number is still a reading", () => {
   expect(column("temp", file("first-row-without-number"))).toEqual([null, 21, 22]);
   expect(column("temp", "room,temp\nhall,21\nattic,22\ncold room,\n")).toEqual([21, 22, null]);
   expect(column("temp", "temp\nERR\n21\n22\n")).toEqual(["ERR", 21, 22]);
+  expect(column("room", "room\nhall\nattic\n101\n")).toEqual(["hall", "attic", "101"]);
+  expect(() => values("time,room,v\n,hall,\n08:00,hall,1\n09:00,hall,2\n")).toThrow(/^line 2: /);
   expect(column("a", "a,b\nNaN,NaN\n1,2\n")).toEqual([null, 1]);
 });
 

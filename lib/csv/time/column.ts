@@ -159,9 +159,8 @@ export function readTimes(table: Table, timeColumn: string, options: TimeOptions
   const timesMs = isUnix(cells)
     ? cells.map(unixTime)
     : writtenTimes(cells, heading, options, zone, table.notes);
-  const [from, until] = [Math.min, Math.max].map((pick) =>
-    new Date(timesMs.reduce((a, b) => pick(a, b))).toISOString(),
-  );
-  table.notes.push({ text: `the times run from ${from} to ${until}` });
+  const shown = (timeMs: number): string => new Date(timeMs).toISOString().slice(0, 19).replace("T", " ");
+  const [from, until] = [Math.min, Math.max].map((pick) => shown(timesMs.reduce((a, b) => pick(a, b))));
+  table.notes.push({ text: `the times run from ${from} to ${until} UTC` });
   return timesMs;
 }
