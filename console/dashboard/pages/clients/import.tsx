@@ -19,7 +19,7 @@ export function ImportPage() {
   const send: FormProps["onSubmit"] = async ({ word, number, checked }, form) => {
     const body = new Uint8Array(await (new FormData(form).get("file") as File).arrayBuffer());
     const query = {
-      encoding: word("encoding"),
+      encoding: word("encoding") || undefined,
       role: word("role"),
       ttlMs: number("ttlMs"),
       inviteTtlMs: number("inviteTtlMs"),
