@@ -56,7 +56,7 @@ export function addRead(program: Command): void {
         "received",
         "captured",
       ]),
-      setting("--from <client>", "only this sender's, which is far quicker in a long log"),
+      setting("--from <client>", "only this sender's"),
       setting("--follow", "then wait for more"),
       jsonOption(),
       ...consoleOptions(),
