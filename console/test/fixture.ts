@@ -6,7 +6,9 @@ import { join } from "node:path";
 import { Redis } from "ioredis";
 import { freePort, startServer } from "../../e2e/support/servers.ts";
 import { until } from "../../e2e/support/system.ts";
+import type { ArchiveSettings } from "../../lib/archive/settings.ts";
 import { LogWriter } from "../../lib/log/test/writer.ts";
+import { DAY_MS } from "../../lib/service/duration.ts";
 import { createLogger } from "../../lib/service/log.ts";
 import type { AuditEntry } from "../../lib/store/audit.ts";
 import { keyOf, keys, partitionOf } from "../../proto/ts/redis.ts";
@@ -98,12 +100,14 @@ export async function startStore(givenUrl?: string) {
   };
 }
 
-export async function startConsole(redisUrl?: string) {
+/** It has no archive unless `history` names one. */
+export async function startConsole(redisUrl?: string, history: Partial<ArchiveSettings> = {}) {
   const store = await startStore(redisUrl);
   await store.writeFormat();
   const adminToken = randomBytes(32).toString("hex");
   const gateway = `ws://127.0.0.1:${await freePort()}`;
-  const settings = { redis: store.url, gatewayUrl: gateway } as Parameters<typeof createParts>[0];
+  const kept = { keep: 365 * DAY_MS, keepHourly: 5 * 365 * DAY_MS, ...history };
+  const settings = { redis: store.url, gatewayUrl: gateway, ...kept } as Parameters<typeof createParts>[0];
   const addresses = { gateway, devicePage: "https://example.com/device/" };
   const parts = createParts(settings, addresses, store.vault, adminToken, createLogger("error"));
   const app = await buildApp(parts, { buildFolder: fromRoot("build"), https: false });
