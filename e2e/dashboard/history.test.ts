@@ -58,7 +58,7 @@ test("a day is charted from typed times, zoomed, reopened and exported", async (
   const { mouse } = dashboard.page;
   const { x, y, width } = await (await dashboard.page.$(".u-over")).boundingBox();
   const moveTo = (hour: number) => mouse.move(x + (width * hour) / 24, y + 40, { steps: 3 });
-  await moveTo(2.5);
+  await moveTo(2.3);
   await dashboard.shows("leeds-1 -11-18 to -4", ".key");
   await mouse.down();
   await moveTo(5.4);
