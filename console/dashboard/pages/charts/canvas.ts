@@ -114,7 +114,7 @@ export function optionsFor(element: HTMLElement, scene: () => Scene): uPlot.Opti
     width: element.clientWidth,
     height: element.clientHeight,
     ms: 1,
-    padding: [8, 24, 0, 0],
+    padding: [8, 32, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: true, y: false, setScale: false } },
     scales: {

@@ -11,7 +11,7 @@ function reach({ since, hourlySince, keepMs, keepHourlyMs }: ArchiveStatus): Fig
   return [
     "Goes back",
     since ? longDuration(Date.now() - Date.parse(since)) : "No messages",
-    since && `to ${date(since)}`,
+    since && `to what was received on ${date(since)}`,
     hasOlderSummaries && `hourly summaries to ${date(hourlySince)}`,
     `keeps ${longDuration(keepMs)}, and summaries ${longDuration(keepHourlyMs)}`,
   ];
