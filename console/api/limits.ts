@@ -23,6 +23,6 @@ export const LIMITS = {
   seriesSteps: 100_000,
   seriesTopics: 10_000,
   seriesRows: 500_000,
-  /** Those that a series must open. Steps of whole hours come from summaries, and need few. */
+  /** The messages and hourly summaries that a series must open. */
   seriesMessages: 10_000_000,
 } as const;

@@ -17,6 +17,8 @@ import {
 import { groupsOf, idsAfter, type Part, places } from "./rows.ts";
 
 const CHUNKS_PER_READ = 500;
+/** A chunk begins with the time of its last entry. */
+const CHUNK_TIME_BYTES = 6;
 export const HOLDER_PREFIX = "archive:";
 
 /** One moment of the archive. */
@@ -30,14 +32,15 @@ export interface Snapshot {
   chunks(ids: number[]): Promise<Buffer[]>;
 }
 
-export const newEpoch = (): number => randomInt(2 ** 47);
+/** Not a counter, which would repeat itself if the database went back to an older copy. */
+export const newMark = (): number => randomInt(2 ** 47);
 
 function emptyPart(part: number): Part {
   const ids = { last_id: idsAfter(part), last_name: idsAfter(part), last_closed: idsAfter(part) };
   return {
     part,
     revision: 0,
-    epoch: newEpoch(),
+    epoch: newMark(),
     end_ms: 0,
     end_sequence: 0,
     ...ids,
@@ -69,7 +72,12 @@ export class Archive {
         if (parts.length !== this.store.partitions.length)
           throw new ArchiveError("its table of partitions is damaged");
         const part = (partition: number): Part => parts[partition] as Part;
-        const catalog = (partition: number) => this.#catalog(session, part(partition));
+        const catalogs: Catalog[] = [];
+        const catalog = async (partition: number): Promise<Catalog> => {
+          await nextTurn();
+          catalogs[partition] ??= await this.#catalog(session, part(partition));
+          return catalogs[partition];
+        };
         return work({ session, parts, part, catalog, chunks: (ids) => this.#chunks(session, ids) });
       });
     } catch (error) {
@@ -108,7 +116,7 @@ export class Archive {
 
   #create(): Promise<Row<"format">> {
     const { vault, partitions } = this.store;
-    const serial = newEpoch();
+    const serial = newMark();
     const sealed = vault.seal(places.format(serial), new Uint8Array());
     const format = { id: 0, version: constants.archiveVersion, serial, parts: partitions.length, sealed };
     return this.database.write(async (session) => {
@@ -123,19 +131,22 @@ export class Archive {
 
   async #catalog(session: Session, part: Part): Promise<Catalog> {
     const known = this.#catalogs[part.part];
-    const catalog = known?.epoch === part.epoch ? known : new Catalog(this.store, part.part, part.epoch);
+    const catalog =
+      known && (await known.fits(session, part)) ? known : new Catalog(this.store, part.part, part.epoch);
     this.#catalogs[part.part] = catalog;
     await catalog.load(session, part);
     return catalog;
   }
 
   async #chunks(session: Session, ids: number[]): Promise<Buffer[]> {
-    const opened = new Map<number, Buffer | undefined>();
+    const opened = new Map<number, Buffer>();
     for (const group of groupsOf(ids, CHUNKS_PER_READ)) {
       const columns = ["id", "end_ms", "end_sequence", "sealed"] as const;
       for (const row of await select(session, ["chunks", ...columns], `WHERE id IN ${listOf(group)}`)) {
         await nextTurn();
-        opened.set(row.id, this.store.open(places.chunk(row), row.sealed));
+        const chunk = this.store.open(places.chunk(row), row.sealed);
+        // A retired key opens only places up to its rotation, and must not put later messages there.
+        if (chunk && chunk.readUIntLE(0, CHUNK_TIME_BYTES) <= row.end_ms) opened.set(row.id, chunk);
       }
     }
     return ids.flatMap((id) => opened.get(id) ?? []);

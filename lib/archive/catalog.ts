@@ -5,7 +5,7 @@ import { covers } from "../../proto/ts/topics.ts";
 import { createLimiter } from "../service/limiter.ts";
 import { nextTurn } from "../service/turns.ts";
 import type { SealedStore } from "../store/sealed-store.ts";
-import { type Session, select } from "./database.ts";
+import { type Row, type Session, select } from "./database.ts";
 import { idsAfter, type Part, places } from "./rows.ts";
 
 const NAMES_PER_READ = 2000;
@@ -37,17 +37,30 @@ export class Catalog {
   /** `#topics` in order, as a copy that a reader can keep while more are loaded. */
   #sorted: readonly Name[] = [];
   #lastId: number;
+  #lastRow: Row<"names"> | undefined;
+  #checkedRevision = -1;
 
   constructor(
     private readonly store: SealedStore,
     partition: number,
-    readonly epoch: number,
+    private readonly epoch: number,
   ) {
     this.#lastId = idsAfter(partition);
   }
 
   get senders(): number {
     return this.#topicCounts.size;
+  }
+
+  /** False once names have been removed, or the database has gone back to an older copy, whose ids are used again. */
+  async fits(session: Session, { epoch, revision, last_name }: Part): Promise<boolean> {
+    const known = this.#lastRow;
+    if (epoch !== this.epoch || last_name < this.#lastId) return false;
+    if (!known || revision === this.#checkedRevision) return true;
+    const [stored] = await select(session, "names", "WHERE id = ?", known.id);
+    if (!stored?.sealed.equals(known.sealed)) return false;
+    this.#checkedRevision = revision;
+    return true;
   }
 
   /** Reads the names that are new. */
@@ -62,6 +75,7 @@ export class Catalog {
           const opened = this.store.open(places.name(id), sealed);
           if (opened) this.#add(id, pb.ArchivedName.decode(opened));
         }
+        this.#lastRow = rows.at(-1) ?? this.#lastRow;
         this.#lastId = rows[NAMES_PER_READ - 1]?.id ?? last_name;
       }
     });

@@ -41,8 +41,8 @@ export interface Database {
   /** Resolves once the changes are on disk. If `work` throws, none is made. */
   write<Result>(work: (session: Session) => Promise<Result>): Promise<Result>;
   size(): Promise<{ bytes: number; freeBytes?: number }>;
-  /** Gives the room of deleted rows back, with what is left of them. */
-  shrink(): Promise<void>;
+  /** Gives the room of deleted rows back. `thoroughly` waits a while for readers, so as to leave no copy in a journal. */
+  shrink(thoroughly?: boolean): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -4,7 +4,7 @@ import { columnsOf } from "../../proto/ts/archive.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { nextTurn } from "../service/turns.ts";
 import type { Chunk } from "./addon.ts";
-import { type Archive, newEpoch } from "./archive.ts";
+import { type Archive, newMark } from "./archive.ts";
 import { type Catalog, isTopic, type Name, nameKey } from "./catalog.ts";
 import { type Change, insertion, listOf, type Row, statement } from "./database.ts";
 import { groupsOf, type Part, places, rowBytes, type Span, sumOf } from "./rows.ts";
@@ -64,7 +64,7 @@ export class Edit {
       );
     }
     this.part.topics -= names.filter(isTopic).length;
-    this.part.epoch = newEpoch();
+    this.part.epoch = newMark();
   }
 
   async addSpan(extent: Extent, chunks: Chunk[], closed: boolean): Promise<void> {
@@ -117,7 +117,7 @@ export class Edit {
 
   /** Gives false, having changed nothing, if the partition's rows have changed since they were read. */
   commit(): Promise<boolean> {
-    const next = { ...this.part, revision: this.part.revision + 1 };
+    const next = { ...this.part, revision: newMark() };
     const columns = columnsOf("parts").filter((column) => column !== "part");
     return this.archive.database.write(async (session) => {
       const updated = await session.query(

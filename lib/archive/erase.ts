@@ -76,5 +76,5 @@ export async function eraseSender(
   await log.supersede(partition, end);
   while (await change(archive, partition, (edit, snapshot) => removeSome(edit, snapshot, sender)))
     signal?.throwIfAborted();
-  await Promise.all([archive.database.shrink(), sleep(TRUSTED_MS)]);
+  await Promise.all([archive.database.shrink(true), sleep(TRUSTED_MS)]);
 }

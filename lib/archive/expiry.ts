@@ -3,8 +3,9 @@ import type { Archive, Snapshot } from "./archive.ts";
 import { isTopic, type Name } from "./catalog.ts";
 import { select, statement } from "./database.ts";
 import { Edit } from "./edit.ts";
+import { removeDays } from "./hours.ts";
 import { mergeSpans, openSpans } from "./merge.ts";
-import { idsAfter, type Part } from "./rows.ts";
+import { idsAfter, type Part, sumOf } from "./rows.ts";
 import type { Retention } from "./settings.ts";
 
 const SPANS_AT_ONCE = 4;
@@ -36,16 +37,7 @@ const closedSpans = ({ session }: Snapshot, { part, last_closed }: Part, count: 
 
 async function removeHours(edit: Edit, { session }: Snapshot, beforeMs: number): Promise<void> {
   const oldest = `WHERE part = ? AND received_ms < ? ORDER BY received_ms LIMIT ${DAYS_AT_ONCE}`;
-  for (const { topic, day, bytes } of await select(
-    session,
-    ["hours", "topic", "day", "bytes"],
-    oldest,
-    edit.part.part,
-    beforeMs,
-  )) {
-    edit.changes.push(statement("DELETE FROM @hours WHERE topic = ? AND day = ?", topic, day));
-    edit.part.bytes -= bytes;
-  }
+  removeDays(edit, await select(session, ["hours", "id", "bytes"], oldest, edit.part.part, beforeMs));
 }
 
 /** Gives true if there may be more to remove. */
@@ -117,8 +109,12 @@ async function oldestPartition({ session }: Snapshot, table: "spans" | "hours", 
   return found?.[0];
 }
 
-/** Removes the oldest messages, or once there are none, the oldest summaries. Gives false if nothing is left. */
-export async function removeOldest(archive: Archive): Promise<boolean> {
+/**
+ * Removes the oldest messages, or once there are none, the oldest summaries. It leaves them `leastBytes` in all, so that many
+ * topics cannot push all history out. Gives false if it has come to that.
+ */
+export async function removeOldest(archive: Archive, leastBytes: number): Promise<boolean> {
+  if ((await archive.read(async ({ parts }) => sumOf(parts, "bytes"))) <= leastBytes) return false;
   const [ofSpans, ofHours] = await archive.read(async (snapshot) => [
     await oldestPartition(snapshot, "spans", "end_ms"),
     await oldestPartition(snapshot, "hours", "received_ms"),

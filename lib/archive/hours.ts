@@ -1,4 +1,5 @@
-// Hourly summaries. A row holds one topic's day, and a late backlog is added to the days that it belongs to.
+// Hourly summaries. A row holds hours of one topic's day, and a late backlog is added to the days that it belongs to.
+// Readers add a day's rows up, so a writer merges with those that are there only where that is cheap.
 import { pb } from "../../proto/ts/server.ts";
 import { DAY_MS, HOUR_MS } from "../service/duration.ts";
 import { nextTurn } from "../service/turns.ts";
@@ -6,58 +7,71 @@ import type { SealedStore } from "../store/sealed-store.ts";
 import { addon, type Chunk } from "./addon.ts";
 import type { Archive } from "./archive.ts";
 import { type Cell, entryOf, fromColumns, fromRows, inBatches, Steps, toColumns } from "./cells.ts";
-import { insertion, listOf, type Row, select } from "./database.ts";
+import { ArchiveError, insertion, listOf, type Row, select, statement } from "./database.ts";
 import type { Edit } from "./edit.ts";
-import { groupsOf, places, rowBytes } from "./rows.ts";
+import { groupsOf, places, rowBytes, sumOf } from "./rows.ts";
 
-const MOST_FIELDS = 1024;
 const DAYS_PER_READ = 200;
-const ALL_TIME = { by: "captured", sinceMs: -Infinity, untilMs: Infinity, stepMs: HOUR_MS } as const;
-/** `#` leaves out what is under `$`. Of that, only the alerts have names of their own, and they are no readings. */
-const READINGS = { filter: "#", ...ALL_TIME };
+/** A row with more cells is left as it is, and so is every row once one span has merged with this many. */
+const MERGED_CELLS = { perRow: 512, perSpan: 1_000_000 };
+/** `#` leaves out what is under `$`, which holds no readings. */
+const READINGS = {
+  filter: "#",
+  by: "captured",
+  sinceMs: -Infinity,
+  untilMs: Infinity,
+  stepMs: HOUR_MS,
+} as const;
 
 type DayRow = Row<"hours">;
+type Fields = [field: string, cells: Cell[]][];
 
 interface Additions {
   topic: number;
   day: number;
-  fields: Map<string, Cell[]>;
+  fields: Fields;
 }
 
 const keyOf = ({ topic, day }: Pick<DayRow, "topic" | "day">): string => `${topic} ${day}`;
 
-/** Gives none if the row does not open. */
+/** Gives `undefined` if the row does not open. */
 export function openDay(
   store: SealedStore,
-  { topic, day, sealed }: Pick<DayRow, "topic" | "day" | "sealed">,
+  row: Pick<DayRow, "id" | "topic" | "day" | "sealed">,
   onlyField?: string,
-): [field: string, cells: Cell[]][] {
-  const opened = store.open(places.hours(topic, day), sealed);
-  const fields = opened ? pb.ArchivedHours.decode(addon().decompress(opened)).fields : [];
-  return fields
-    .filter(({ name }) => onlyField === undefined || name === onlyField)
+): Fields | undefined {
+  const opened = store.open(places.hours(row), row.sealed);
+  if (!opened) return undefined;
+  return pb.ArchivedHours.decode(addon().decompress(opened))
+    .fields.filter(({ name }) => onlyField === undefined || name === onlyField)
     .map(({ name, columns }) => [name ?? "", fromColumns(columns ?? [])]);
 }
 
-function sealDay(store: SealedStore, { topic, day, fields }: Additions, before: DayRow | undefined): Buffer {
+function sealDay(store: SealedStore, row: Omit<DayRow, "cells" | "bytes" | "sealed">, parts: Fields): DayRow {
   const merged = new Map<string, Steps>();
-  for (const [name, cells] of [...(before ? openDay(store, before) : []), ...fields]) {
-    if (merged.size === MOST_FIELDS && !merged.has(name)) continue;
+  let cells = 0;
+  for (const [name, added] of parts) {
     const steps = entryOf(merged, name, () => new Steps(HOUR_MS));
-    for (const cell of cells) steps.add(cell);
+    for (const cell of added) cells += Number(steps.add(cell));
   }
-  const hours = {
-    fields: [...merged].map(([name, steps]) => ({ name, columns: toColumns(steps.inOrder()) })),
-  };
-  return store.vault.seal(
-    places.hours(topic, day),
-    addon().compress(pb.ArchivedHours.encode(hours).finish()),
+  const fields = [...merged].map(([name, steps]) => ({ name, columns: toColumns(steps.inOrder()) }));
+  const sealed = store.vault.seal(
+    places.hours(row),
+    addon().compress(pb.ArchivedHours.encode({ fields }).finish()),
   );
+  return { ...row, cells, bytes: rowBytes(sealed), sealed };
 }
 
-async function additionsOf(chunks: Buffer[], edit: Edit): Promise<Additions[]> {
+async function additionsOf(chunks: Pick<Chunk, "data">[], edit: Edit): Promise<Additions[]> {
   const days = new Map<string, Additions>();
-  for (const { sender, topic: name, field, cells } of await addon().summarize(chunks, READINGS)) {
+  const summaries = await addon()
+    .summarize(
+      chunks.map(({ data }) => data),
+      READINGS,
+    )
+    .catch(ArchiveError.rethrow);
+  for (const { sender, topic: name, field, cells } of summaries) {
+    await nextTurn();
     const topic = edit.idOf(sender, name);
     if (topic === undefined) continue;
     let [lastDay, list]: [number | undefined, Cell[]] = [undefined, []];
@@ -65,15 +79,25 @@ async function additionsOf(chunks: Buffer[], edit: Edit): Promise<Additions[]> {
       const day = Math.floor(cell[0] / DAY_MS);
       if (day !== lastDay) {
         [lastDay, list] = [day, []];
-        entryOf(days, keyOf({ topic, day }), () => ({ topic, day, fields: new Map() })).fields.set(
+        entryOf(days, keyOf({ topic, day }), (): Additions => ({ topic, day, fields: [] })).fields.push([
           field,
           list,
-        );
+        ]);
       }
       list.push(cell);
     }
   }
   return [...days.values()];
+}
+
+async function readSmallRows(archive: Archive, days: Additions[]): Promise<Map<string, DayRow>> {
+  if (days.length === 0) return new Map();
+  const newest = days.map(
+    ({ topic, day }) => `(SELECT MAX(id) FROM @hours WHERE topic = ${topic} AND day = ${day})`,
+  );
+  const rest = `WHERE id IN (${newest}) AND cells <= ${MERGED_CELLS.perRow}`;
+  const rows = await archive.database.read((session) => select(session, "hours", rest));
+  return new Map(rows.map((row) => [keyOf(row), row]));
 }
 
 /** Counts these chunks' readings in their hours. `receivedMs` is when the last of them came. */
@@ -83,36 +107,39 @@ export async function addToHours(
   chunks: Pick<Chunk, "data" | "plainBytes">[],
   receivedMs: number,
 ): Promise<void> {
-  const changed = new Map<string, DayRow>();
+  const { store } = archive;
+  const [added, removed] = [new Set<DayRow>(), [] as DayRow[]];
+  /** The newest of `added` for each day. */
+  const newest = new Map<string, DayRow>();
+  let room = MERGED_CELLS.perSpan;
   for (const batch of inBatches(chunks, ({ plainBytes }) => plainBytes)) {
-    const additions = await additionsOf(
-      batch.map(({ data }) => data),
-      edit,
-    );
-    for (const group of groupsOf(additions, DAYS_PER_READ)) {
-      const list = (key: "topic" | "day"): string => listOf([...new Set(group.map((it) => it[key]))]);
-      const rows = await archive.database.read((session) =>
-        select(session, "hours", `WHERE topic IN ${list("topic")} AND day IN ${list("day")}`),
+    for (const group of groupsOf(await additionsOf(batch, edit), DAYS_PER_READ)) {
+      const stored = await readSmallRows(
+        archive,
+        room > 0 ? group.filter((it) => !newest.has(keyOf(it))) : [],
       );
-      const stored = new Map(rows.map((row) => [keyOf(row), row]));
-      for (const added of group) {
+      for (const { topic, day, fields } of group) {
         await nextTurn();
-        const { topic, day } = added;
-        const before = changed.get(keyOf(added)) ?? stored.get(keyOf(added));
-        const sealed = sealDay(archive.store, added, before);
-        const bytes = rowBytes(sealed);
-        changed.set(keyOf(added), {
-          topic,
-          day,
-          part: edit.part.part,
-          received_ms: receivedMs,
-          bytes,
-          sealed,
-        });
-        edit.part.bytes += bytes - (before?.bytes ?? 0);
+        const before = newest.get(keyOf({ topic, day })) ?? stored.get(keyOf({ topic, day }));
+        const earlier = before && room > 0 && before.cells <= MERGED_CELLS.perRow && openDay(store, before);
+        if (earlier) {
+          room -= before.cells;
+          if (!added.delete(before)) removed.push(before);
+        }
+        const place = { id: edit.nextId(), topic, day, part: edit.part.part, received_ms: receivedMs };
+        const row = sealDay(store, place, [...(earlier || []), ...fields]);
+        added.add(row);
+        newest.set(keyOf(row), row);
       }
     }
   }
-  const replace = "received_ms = excluded.received_ms, bytes = excluded.bytes, sealed = excluded.sealed";
-  edit.changes.push(insertion("hours", [...changed.values()], replace));
+  removeDays(edit, removed);
+  edit.changes.push(insertion("hours", [...added]));
+  edit.part.bytes += sumOf([...added], "bytes");
+}
+
+export function removeDays(edit: Edit, rows: Pick<DayRow, "id" | "bytes">[]): void {
+  for (const group of groupsOf(rows, 1000))
+    edit.changes.push(statement(`DELETE FROM @hours WHERE id IN ${listOf(group.map(({ id }) => id))}`));
+  edit.part.bytes -= sumOf(rows, "bytes");
 }

@@ -2,16 +2,16 @@
 import { beforeEntry, isBefore, isSame, type Point } from "../log/cursor.ts";
 import type { Log } from "../log/log.ts";
 import { nextTurn } from "../service/turns.ts";
-import type { TopicSurvey } from "./addon.ts";
 import type { Archive } from "./archive.ts";
 import { firstLevel, OTHER_TOPICS, SYSTEM_TOPICS } from "./catalog.ts";
 import { insertion } from "./database.ts";
 import { Edit } from "./edit.ts";
 import { addToHours } from "./hours.ts";
+import { LARGE_BYTES, stubOf } from "./large-latest.ts";
 import { openSpans } from "./merge.ts";
 import { isFull, type SpanLimits } from "./merge-plan.ts";
 import { endOf, places, sumOf } from "./rows.ts";
-import { readStretch, STRETCH_BYTES } from "./stretch.ts";
+import { readStretch, STRETCH_BYTES, type Stretch } from "./stretch.ts";
 
 /** Names take memory. Past either limit, a new topic's messages are still archived and read. */
 export const MOST_TOPICS = { inAll: 500_000, perClient: 10_000 };
@@ -22,8 +22,9 @@ const beats = (column: string, operator: string): string =>
   `was.${column} IS NULL OR excluded.${column} ${operator} was.${column}`;
 const MERGE_LATEST = [
   takeIf(beats("received_ms", ">"), "received_ms"),
-  takeIf(beats("rank_ms", ">="), "rank_ms"),
-  takeIf(beats("rank_ms", ">="), "sealed"),
+  ...["rank_ms", "record_bytes", "end_ms", "end_sequence", "sealed"].map((it) =>
+    takeIf(beats("rank_ms", ">="), it),
+  ),
   takeIf(beats("first_captured_ms", "<"), "first_captured_ms"),
   takeIf(beats("last_captured_ms", ">"), "last_captured_ms"),
   takeIf("excluded.wrong_ms IS NOT NULL", "wrong_ms"),
@@ -33,12 +34,12 @@ const MERGE_LATEST = [
 async function addTopics(
   archive: Archive,
   edit: Edit,
-  surveys: TopicSurvey[],
+  { topics, end }: Stretch,
   topicsElsewhere: number,
 ): Promise<void> {
   const added = new Map<string, number>();
   const rows = [];
-  for (const { sender, topic, ...survey } of surveys) {
+  for (const { sender, topic, latest, ...survey } of topics) {
     await nextTurn();
     if (SYSTEM_TOPICS.includes(firstLevel(topic))) {
       edit.name(sender, `${firstLevel(topic)}/#`);
@@ -63,7 +64,12 @@ async function addTopics(
       last_captured_ms: survey.lastMs,
       wrong_ms: survey.wrongMs,
       wrong_received_ms: survey.wrongReceivedMs,
-      sealed: survey.latest && archive.store.vault.seal(places.latest(id), survey.latest),
+      record_bytes: latest?.length ?? null,
+      end_ms: end.timeMs,
+      end_sequence: end.sequence,
+      sealed:
+        latest &&
+        archive.store.vault.seal(places.latest(id), latest.length > LARGE_BYTES ? stubOf(latest) : latest),
     });
   }
   edit.changes.push(insertion("latest", rows, MERGE_LATEST));
@@ -97,7 +103,7 @@ export async function takeFromLog(
   // A retired key must seal nothing that was logged after its rotation.
   if (!(await archive.store.followFormat())) return from;
 
-  await addTopics(archive, edit, stretch.topics, topicsElsewhere);
+  await addTopics(archive, edit, stretch, topicsElsewhere);
   const totals = {
     senders: new Set(chunks.map(({ sender }) => sender)).size,
     messages: sumOf(chunks, "messages"),

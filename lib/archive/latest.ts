@@ -5,7 +5,8 @@ import type { TopicSurvey } from "./addon.ts";
 import type { Archive, Snapshot } from "./archive.ts";
 import { byTopic, type Name } from "./catalog.ts";
 import { listOf, select } from "./database.ts";
-import { groupsOf, places } from "./rows.ts";
+import { LARGE_BYTES, recordOfStub } from "./large-latest.ts";
+import { endOf, groupsOf, partitionOfId, places } from "./rows.ts";
 import type { Scope } from "./scope.ts";
 import type { Unarchived } from "./unarchived.ts";
 
@@ -70,7 +71,7 @@ async function candidatesOf({ session }: Snapshot, names: (Name | TopicSurvey)[]
     names.flatMap((name) => ("id" in name ? name.id : [])),
     TOPICS_PER_READ,
   )) {
-    const sql = `SELECT topic, rank_ms, length(sealed) FROM @latest WHERE topic IN ${listOf(ids)} AND rank_ms IS NOT NULL`;
+    const sql = `SELECT topic, rank_ms, record_bytes FROM @latest WHERE topic IN ${listOf(ids)} AND rank_ms IS NOT NULL`;
     for (const [id, ...row] of await session.query<[number, number, number]>(sql)) stored.set(id, row);
   }
   return names.flatMap((name): Candidate[] => {
@@ -83,15 +84,20 @@ async function candidatesOf({ session }: Snapshot, names: (Name | TopicSurvey)[]
   });
 }
 
-async function recordsOf(archive: Archive, { session }: Snapshot, chosen: Candidate[]): Promise<Latest[]> {
+async function recordsOf(archive: Archive, snapshot: Snapshot, chosen: Candidate[]): Promise<Latest[]> {
   const ids = listOf(chosen.flatMap(({ id }) => id ?? []));
-  const rows = await select(session, ["latest", "topic", "sealed"], `WHERE topic IN ${ids}`);
-  const sealed = new Map(rows.map((row) => [row.topic, row.sealed]));
+  const columns = ["topic", "end_ms", "end_sequence", "sealed"] as const;
+  const rows = await select(snapshot.session, ["latest", ...columns], `WHERE topic IN ${ids}`);
+  const stored = new Map(rows.map((row) => [row.topic, row]));
   const items: Latest[] = [];
-  for (const { id = 0, record, rankMs } of chosen) {
+  for (const { id = 0, record: recent, rankMs, bytes } of chosen) {
     await nextTurn();
-    const encoded = record ?? archive.store.open(places.latest(id), sealed.get(id));
-    if (encoded) items.push({ record: pb.Record.decode(encoded), rankMs });
+    const row = stored.get(id);
+    const encoded = recent ?? archive.store.open(places.latest(id), row?.sealed);
+    let record = encoded && pb.Record.decode(encoded);
+    if (record && row && bytes > LARGE_BYTES)
+      record = await recordOfStub(snapshot, partitionOfId(id), endOf(row), record);
+    if (record) items.push({ record, rankMs });
   }
   return items;
 }

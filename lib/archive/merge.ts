@@ -1,7 +1,7 @@
 // Merges a partition's open spans, and closes them.
 import { addon } from "./addon.ts";
 import type { Archive, Snapshot } from "./archive.ts";
-import { listOf, type Session, select, statement } from "./database.ts";
+import { ArchiveError, listOf, type Session, select, statement } from "./database.ts";
 import { Edit } from "./edit.ts";
 import { addToHours } from "./hours.ts";
 import type { MergePlan } from "./merge-plan.ts";
@@ -53,7 +53,7 @@ export async function mergeSpans(
       last.end_ms,
     );
   } else {
-    const chunks = await addon().merge(opened);
+    const chunks = await addon().merge(opened).catch(ArchiveError.rethrow);
     const { id, end_ms, end_sequence } = last;
     edit.removeSpans(spans);
     await edit.addSpan({ ...first, id, end_ms, end_sequence, merges: first.merges + 1 }, chunks, close);

@@ -9,6 +9,8 @@ const CONNECT_MS = 5000;
 const QUERY_MS = 60_000;
 /** A statement takes at most 65,535 values. */
 const ROWS_PER_INSERT = 500;
+/** A name and a latest value, by estimate. */
+const TOPIC_BYTES = 500;
 /** Any number serves that nothing else locks. */
 const SCHEMA_LOCK = 0x65_64_67_65;
 
@@ -82,14 +84,10 @@ export class PostgresDatabase implements Database {
     return this.#transaction(BEGIN_WRITE, work);
   }
 
-  /** A table's files do not shrink when its rows are deleted, so the two large ones go by our own count. */
+  /** A table's files do not shrink when its rows are deleted, so this goes by our own count. */
   async size(): Promise<{ bytes: number }> {
-    const [[bytes] = [0]] = await this.read((session) =>
-      session.query<[number]>(
-        `SELECT COALESCE(SUM(bytes), 0) + pg_total_relation_size('@names') + pg_total_relation_size('@latest')
-         FROM @parts`,
-      ),
-    );
+    const sql = `SELECT COALESCE(SUM(bytes + topics * ${TOPIC_BYTES}), 0) FROM @parts`;
+    const [[bytes] = [0]] = await this.read((session) => session.query<[number]>(sql));
     return { bytes };
   }
 

@@ -7,7 +7,7 @@ import type { Selection } from "../log/selection.ts";
 import { addon, type Selected } from "./addon.ts";
 import type { Archive, Snapshot } from "./archive.ts";
 import { listOf, type Session, select } from "./database.ts";
-import { endOf, idsAfter, overlap, type Span, startOf } from "./rows.ts";
+import { endOf, idsAfter, overlap, type Span, spanFrom, startOf } from "./rows.ts";
 import { entryAt, TRUSTED_MS, Window, Windows } from "./windows.ts";
 
 /** Beyond this many senders in a partition, it is quicker to open every chunk than to pick theirs. */
@@ -21,18 +21,6 @@ const MESSAGE_BYTES = 128;
 const CHUNK_COST_BYTES = 1024;
 const NOTHING: Selected = { records: Buffer.alloc(0), places: new Float64Array(), whole: true };
 
-const BY_END = "WHERE part = ? AND (end_ms, end_sequence)";
-const IN_ORDER = {
-  forward: "ORDER BY end_ms, end_sequence",
-  backward: "ORDER BY end_ms DESC, end_sequence DESC",
-};
-
-/** The first span that holds the entry at `point`, or a later one. */
-async function spanFrom(session: Session, partition: number, point: Point): Promise<Span | undefined> {
-  const rest = `${BY_END} >= (?, ?) ${IN_ORDER.forward} LIMIT 1`;
-  return (await select(session, "spans", rest, partition, point.timeMs, point.sequence))[0];
-}
-
 /** The first entry that lies wholly or partly after `point` has at least this id. */
 const nextEntry = (point: Point): Point =>
   point.records > 0 ? point : { ...point, sequence: point.sequence + 1 };
@@ -45,7 +33,7 @@ export class ArchiveReader implements OlderLog {
 
   before(partition: number, timeMs: number): Promise<{ point: Point; isOldest: boolean }> {
     return this.archive.read(async ({ session, part }) => {
-      const rest = `WHERE part = ? AND end_ms < ? ${IN_ORDER.backward} LIMIT 1`;
+      const rest = `WHERE part = ? AND end_ms < ? ORDER BY end_ms DESC, end_sequence DESC LIMIT 1`;
       const [earlier] = await select(session, "spans", rest, partition, Math.max(0, timeMs));
       // The last entry of that span may have taken records after `timeMs`.
       if (earlier) return { point: beforeEntry(endOf(earlier)), isOldest: false };

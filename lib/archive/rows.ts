@@ -2,7 +2,7 @@
 import { ARCHIVE_PLACE, chunksPlaceOf } from "../../proto/ts/archive.ts";
 import type { Place } from "../../proto/ts/vault.ts";
 import type { Point } from "../log/cursor.ts";
-import type { Row } from "./database.ts";
+import { type Row, type Session, select } from "./database.ts";
 
 export type Part = Row<"parts">;
 export type Span = Row<"spans">;
@@ -28,7 +28,10 @@ export const places = {
   format: (serial: number): Place => [`${ARCHIVE_PLACE}format`, `${serial}`],
   name: (id: number): Place => [`${ARCHIVE_PLACE}names`, `${id}`],
   latest: (topic: number): Place => [`${ARCHIVE_PLACE}latest`, `${topic}`],
-  hours: (topic: number, day: number): Place => [`${ARCHIVE_PLACE}hours`, `${topic} ${day}`],
+  hours: ({ id, topic, day }: Pick<Row<"hours">, "id" | "topic" | "day">): Place => [
+    `${ARCHIVE_PLACE}hours`,
+    `${id} ${topic} ${day}`,
+  ],
   chunk: ({ id, end_ms, end_sequence }: Pick<Row<"chunks">, "id" | "end_ms" | "end_sequence">): Place => [
     chunksPlaceOf(partitionOfId(id)),
     `${end_ms}-${end_sequence}-${id}`,
@@ -53,4 +56,10 @@ export function overlap({ sinceMs, untilMs }: Times): string {
   const whole = (ms: number): number =>
     Math.min(Math.max(ms, Number.MIN_SAFE_INTEGER), Number.MAX_SAFE_INTEGER);
   return `last_captured_ms >= ${whole(sinceMs)} AND first_captured_ms < ${whole(untilMs)}`;
+}
+
+/** The first span that holds the entry at `point`, or a later one. */
+export async function spanFrom(session: Session, partition: number, point: Point): Promise<Span | undefined> {
+  const rest = "WHERE part = ? AND (end_ms, end_sequence) >= (?, ?) ORDER BY end_ms, end_sequence LIMIT 1";
+  return (await select(session, "spans", rest, partition, point.timeMs, point.sequence))[0];
 }

@@ -10,7 +10,7 @@ export class Scope {
   constructor(
     readonly filter: string,
     private readonly from?: string,
-    private readonly restriction?: Restriction,
+    readonly restriction?: Restriction,
   ) {}
 
   partitions(store: SealedStore): number[] {

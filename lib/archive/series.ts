@@ -23,9 +23,10 @@ import {
 import type { Unarchived } from "./unarchived.ts";
 
 const SENDERS_PER_READ = 100;
-const DAYS_PER_READ = 500;
-/** Fetching and opening a chunk costs as much as this many of its messages. */
-const CHUNK_COST = 20;
+const TOPICS_PER_READ = 20;
+const CELL_BYTES = 16;
+/** Fetching and opening a row costs as much as this many of the messages or summaries in it. */
+const ROW_COST = 40;
 
 export interface SeriesQuestion extends Partial<Range> {
   field?: string;
@@ -48,6 +49,8 @@ interface Search extends Times {
 class Calculation {
   readonly topics: SeriesAnswer["topics"] = new Map();
   #rows = 0;
+  /** How many more messages or summaries it may open. */
+  #room: number;
 
   constructor(
     private readonly archive: Archive,
@@ -55,7 +58,9 @@ class Calculation {
     private readonly scope: Scope,
     private readonly question: SeriesQuestion,
     readonly range: Range,
-  ) {}
+  ) {
+    this.#room = question.limits.messages;
+  }
 
   /** In the log's order, so that of readings captured at once the last to arrive is `last`. */
   async run(names: Name[], recent: Chunk[]): Promise<this> {
@@ -72,7 +77,12 @@ class Calculation {
       names,
       edges.filter((edge) => edge.sinceMs < edge.untilMs),
     );
-    if (hasHours) await this.#addHours(names, hours);
+    const days = `day BETWEEN ${Math.floor(hours.sinceMs / DAY_MS)} AND ${Math.floor((hours.untilMs - 1) / DAY_MS)}`;
+    const groups = hasHours ? [...groupsOf(names, TOPICS_PER_READ)] : [];
+    const daysOf = (group: Name[]): string =>
+      `WHERE topic IN ${listOf(group.map(({ id }) => id))} AND ${days}`;
+    for (const group of groups) await this.#charge("hours", "cells", daysOf(group));
+    for (const group of groups) await this.#addHours(group, daysOf(group), hours);
     for (const search of searches) await this.#addStored(search);
     const overlapping = recent.filter(({ firstMs, lastMs }) => lastMs >= sinceMs && firstMs < untilMs);
     for (const batch of inBatches(overlapping, ({ plainBytes }) => plainBytes))
@@ -92,7 +102,6 @@ class Calculation {
       if (senderId) entryOf(senders, partitionOfId(id), () => new Set()).add(senderId);
     }
     const searches: Search[] = [];
-    let room = this.question.limits.messages;
     for (const [partition, ids] of senders) {
       const open = (await openSpans(session, part(partition))).map(({ id }) => id);
       const kinds = edges.map((times): [Times, string] => [times, "closed = 1"]);
@@ -100,46 +109,39 @@ class Calculation {
       for (const group of groupsOf([...ids], SENDERS_PER_READ)) {
         for (const [times, kind] of kinds) {
           const where = `WHERE sender IN ${listOf(group)} AND ${kind} AND ${overlap(times)}`;
-          const found = `SELECT messages FROM @chunks ${where} LIMIT ${Math.ceil(room / CHUNK_COST) + 1}`;
-          const [[cost] = [null]] = await session.query<[number | null]>(
-            `SELECT SUM(CASE WHEN messages < ${CHUNK_COST} THEN ${CHUNK_COST} ELSE messages END) FROM (${found}) AS found`,
-          );
-          room -= cost ?? 0;
-          if (room < 0) throw new PastLimit("messages");
-          if (cost) searches.push({ ...times, where });
+          if (await this.#charge("chunks", "messages", where)) searches.push({ ...times, where });
         }
       }
     }
     return searches;
   }
 
-  async #addHours(names: Name[], { sinceMs, untilMs }: Times): Promise<void> {
-    const [firstDay, lastDay] = [Math.floor(sinceMs / DAY_MS), Math.floor((untilMs - 1) / DAY_MS)];
-    const topicsPerRead = Math.max(1, Math.floor(DAYS_PER_READ / (lastDay - firstDay + 1)));
-    for (const group of groupsOf(names, topicsPerRead)) {
-      const byId = new Map(group.map((name) => [name.id, name]));
-      const rest = `WHERE topic IN ${listOf([...byId.keys()])} AND day BETWEEN ? AND ? ORDER BY topic, day LIMIT ${DAYS_PER_READ + 1}`;
-      // Only a topic that is read alone can have more rows than one read takes.
-      for (let day: number | undefined = firstDay; day !== undefined; ) {
-        this.question.signal?.throwIfAborted();
-        const columns = ["topic", "day", "sealed"] as const;
-        const rows: Parameters<typeof openDay>[1][] = await select(
-          this.snapshot.session,
-          ["hours", ...columns],
-          rest,
-          day,
-          lastDay,
-        );
-        day = rows.splice(DAYS_PER_READ)[0]?.day;
-        for (const row of rows) {
-          await nextTurn();
-          for (const [field, cells] of openDay(this.archive.store, row, this.question.field))
-            this.#add(
-              byId.get(row.topic) as Name,
-              field,
-              cells.filter(([ms]) => ms >= sinceMs && ms < untilMs),
-            );
-        }
+  /** Counts what is to be opened, before any of it is. Gives false if that is nothing. */
+  async #charge(table: "chunks" | "hours", column: string, where: string): Promise<boolean> {
+    const found = `SELECT ${column} AS n FROM @${table} ${where} LIMIT ${Math.ceil(this.#room / ROW_COST) + 1}`;
+    const [[cost] = [null]] = await this.snapshot.session.query<[number | null]>(
+      `SELECT SUM(CASE WHEN n < ${ROW_COST} THEN ${ROW_COST} ELSE n END) FROM (${found}) AS found`,
+    );
+    this.#room -= cost ?? 0;
+    if (this.#room < 0) throw new PastLimit("messages");
+    return cost !== null;
+  }
+
+  async #addHours(names: Name[], where: string, { sinceMs, untilMs }: Times): Promise<void> {
+    const { session } = this.snapshot;
+    const byId = new Map(names.map((name) => [name.id, name]));
+    const found = await select(session, ["hours", "id", "cells"], `${where} ORDER BY topic, day, id`);
+    for (const batch of inBatches(found, ({ cells }) => cells * CELL_BYTES)) {
+      this.question.signal?.throwIfAborted();
+      const rest = `WHERE id IN ${listOf(batch.map(({ id }) => id))} ORDER BY id`;
+      for (const row of await select(session, ["hours", "id", "topic", "day", "sealed"], rest)) {
+        await nextTurn();
+        for (const [field, cells] of openDay(this.archive.store, row, this.question.field) ?? [])
+          this.#add(
+            byId.get(row.topic) as Name,
+            field,
+            cells.filter(([ms]) => ms >= sinceMs && ms < untilMs),
+          );
       }
     }
   }
@@ -156,7 +158,9 @@ class Calculation {
     const { field, signal } = this.question;
     signal?.throwIfAborted();
     const { filter } = this.scope;
-    const wanted = { filter, by: "captured", sinceMs, untilMs, field, stepMs: this.range.stepMs } as const;
+    // A confined reader is refused a summary that counts another site's message, so none spans more than an hour.
+    const stepMs = this.scope.restriction && this.range.stepMs % HOUR_MS === 0 ? HOUR_MS : this.range.stepMs;
+    const wanted = { filter, by: "captured", sinceMs, untilMs, field, stepMs } as const;
     for (const summary of await addon().summarize(chunks, wanted)) {
       await nextTurn();
       if (this.scope.has(summary)) this.#add(summary, summary.field, fromRows(summary.cells));

@@ -107,7 +107,7 @@ export class SqliteDatabase implements Database {
     return { bytes, freeBytes: bavail * bsize + spare };
   }
 
-  async shrink(): Promise<void> {
+  async shrink(thoroughly = false): Promise<void> {
     // In steps, so that other writers get their turns.
     for (
       let [left, before] = [Number.MAX_SAFE_INTEGER, Number.POSITIVE_INFINITY];
@@ -119,7 +119,8 @@ export class SqliteDatabase implements Database {
         return (await session.query<[number]>("PRAGMA freelist_count"))[0]?.[0] ?? 0;
       });
     }
-    await this.#use(this.#writing, (connection) => connection.query("PRAGMA wal_checkpoint(TRUNCATE)"));
+    const checkpoint = `PRAGMA wal_checkpoint(${thoroughly ? "TRUNCATE" : "PASSIVE"})`;
+    await this.#use(this.#writing, (connection) => connection.query(checkpoint));
   }
 
   async close(): Promise<void> {

@@ -4,6 +4,7 @@ import type { PartitionLog } from "../log/partition-log.ts";
 import { FETCH_ENTRIES, readPiece } from "../log/pieces.ts";
 import { nextTurn } from "../service/turns.ts";
 import { addon, type Packed } from "./addon.ts";
+import { ArchiveError } from "./database.ts";
 
 export const STRETCH_BYTES = 4 * 1024 * 1024;
 
@@ -42,6 +43,7 @@ export async function readStretch(
       bytes += entry.sealed.length;
     }
   }
-  const packed = batches.length > 0 ? await addon().pack(batches) : { chunks: [], topics: [] };
+  const packed =
+    batches.length > 0 ? await addon().pack(batches).catch(ArchiveError.rethrow) : { chunks: [], topics: [] };
   return { ...packed, start, first, end, gap: start !== from, bytes };
 }

@@ -51,8 +51,13 @@ export function toStored(cursor: Cursor): pb.LogCursor.$Properties {
   return { version: VERSION, points: [...cursor] };
 }
 
+/** Protobuf leaves out a field that is zero, and a copy of its object would then lack it. */
+export function pointOf(stored: pb.LogCursor.Point.$Properties | null | undefined): Point {
+  return { timeMs: stored?.timeMs ?? 0, sequence: stored?.sequence ?? 0, records: stored?.records ?? 0 };
+}
+
 export function fromStored(stored: pb.LogCursor.$Properties | null | undefined): Cursor {
-  return (stored?.points ?? []).map((point) => new pb.LogCursor.Point(point));
+  return (stored?.points ?? []).map(pointOf);
 }
 
 export function formatCursor(cursor: Cursor): string {

@@ -2,7 +2,7 @@ import { keyOf, keys, scripts } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import { SealedHash } from "../store/sealed-hash.ts";
 import type { SealedStore } from "../store/sealed-store.ts";
-import { beforeEntry, type Cursor, isBefore, isSame, type Point, START } from "./cursor.ts";
+import { beforeEntry, type Cursor, isBefore, isSame, later, type Point, START } from "./cursor.ts";
 import type { OlderLog } from "./older-log.ts";
 import { PartitionLog } from "./partition-log.ts";
 
@@ -48,9 +48,9 @@ export class Log {
       const idLimitMs = await log.idLimitMs(untilMs);
       if (idLimitMs > Number.MAX_SAFE_INTEGER) return log.head();
       const last = await log.lastBefore(idLimitMs);
-      if (last) return last;
       const { tail, seam } = await log.ends();
-      return this.older && !isSame(seam, START) ? this.older.after(partition, idLimitMs) : tail;
+      if (!this.older || isSame(seam, START) || (last && isBefore(seam, last))) return last ?? tail;
+      return later(last ?? START, await this.older.after(partition, idLimitMs));
     });
     return Promise.all(ends);
   }

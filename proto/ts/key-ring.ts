@@ -51,15 +51,20 @@ export interface EarlierKey {
   logEnds: pb.LogPosition.$Properties[];
 }
 
-function isHistory({ logEnds }: EarlierKey, [key, field]: Place): boolean {
+function isHistory({ logEnds, retiredAtMs }: EarlierKey, [key, field]: Place): boolean {
   const partition = Number(/\{(\d+)\}/.exec(key)?.[1]);
-  const hasPosition = key === keyOf(keys.log, partition) || key === chunksPlaceOf(partition);
-  // The archive's names and summaries are kept for years, and no rotation reseals them.
-  if (!hasPosition) return key.startsWith(ARCHIVE_PLACE);
   const end = logEnds[partition];
-  if (!end) return false;
   const [timeMs, sequence] = Buffer.from(field).toString().split("-").map(Number) as [number, number];
-  return timeMs <= (end.timeMs ?? 0) && sequence <= (end.sequence ?? 0);
+  // By time alone, since the archive keeps entries whose numbers a restored Redis has used again.
+  if (key === chunksPlaceOf(partition)) return timeMs <= Math.max(end?.timeMs ?? 0, retiredAtMs);
+  // The archive's names and summaries are kept for years, and no rotation reseals them.
+  if (key.startsWith(ARCHIVE_PLACE)) return true;
+  return (
+    key === keyOf(keys.log, partition) &&
+    !!end &&
+    timeMs <= (end.timeMs ?? 0) &&
+    sequence <= (end.sequence ?? 0)
+  );
 }
 
 export class KeyRing {

@@ -41,8 +41,11 @@ export function switchTo(store: SealedStore, next: MasterKey): Promise<void> {
 /** From now on `old` opens only the log entries that there are. */
 export async function retire(store: SealedStore, old: MasterKey): Promise<void> {
   const { current, earlier } = store.vault.ring;
-  const endOf = async (partition: number): Promise<pb.LogPosition.$Properties> =>
-    (await new PartitionLog(store, partition).backward("+", "-", 1))[0]?.end ?? {};
+  const endOf = async (partition: number): Promise<pb.LogPosition.$Properties> => {
+    const log = new PartitionLog(store, partition);
+    // A log that has been trimmed to nothing still has its end, up to which the archive has chunks.
+    return (await log.backward("+", "-", 1))[0]?.end ?? log.head();
+  };
   const logEnds = await Promise.all(store.partitions.map(endOf));
   await replaceRing(
     store,

@@ -1,5 +1,5 @@
 // Each follower's stored progress: one field for each partition, so that processes can share a follower out.
-import { type Cursor, START } from "../../../lib/log/cursor.ts";
+import { type Cursor, pointOf, START } from "../../../lib/log/cursor.ts";
 import type { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
@@ -35,9 +35,7 @@ export class ProgressStore {
       if (values[partition] && !progress) damaged.set(partition, new QuarantinedValue(key, field));
       return progress?.createdAtMs === createdAtMs ? progress : undefined;
     });
-    const cursor = stored.map((progress, at) =>
-      progress ? new pb.LogCursor.Point(progress.point ?? START) : (start[at] ?? START),
-    );
+    const cursor = stored.map((progress, at) => (progress ? pointOf(progress.point) : (start[at] ?? START)));
     return { stored, cursor, damaged };
   }
 

@@ -34,7 +34,6 @@ const PARTITIONS_AT_ONCE = 2;
 export class Archiver {
   readonly #closing = new AbortController();
   readonly #working = createLimiter(PARTITIONS_AT_ONCE);
-  readonly #clock = new CautiousClock();
   readonly #limits: SpanLimits;
   readonly #note: FailureNote;
   /** The jobs whose last attempt to write failed. */
@@ -142,15 +141,22 @@ export class Archiver {
   #tidier(): () => Promise<number> {
     const { archive, retention } = this;
     const dueAtMs = { messages: 0, names: 0 };
+    let clock: CautiousClock | undefined;
     return async () => {
       const own = this.store.partitions.filter(this.isOwn);
       if (own.length === 0) return POLL_MS.usual;
-      const [steadyMs, nowMs] = [performance.now(), this.#clock.now()];
+      clock ??= new CautiousClock(
+        await archive.read(async ({ parts }) => Math.max(...parts.map((it) => it.end_ms))),
+      );
+      const [steadyMs, nowMs] = [performance.now(), clock.now()];
+      // What frees room comes before the merges, which a full disk refuses.
+      await this.#keepToSize();
       if (steadyMs >= dueAtMs.messages) {
-        for (const partition of own) {
-          await this.#merge(partition);
-          while (await this.#work(() => expire(archive, partition, retention, nowMs)));
-        }
+        let removals = 0;
+        for (const partition of own)
+          while (await this.#work(() => expire(archive, partition, retention, nowMs))) removals++;
+        if (removals > 0) await archive.database.shrink();
+        for (const partition of own) await this.#merge(partition);
         dueAtMs.messages = steadyMs + Math.min(TIDY_MS, this.#limits.ageMs);
       }
       if (steadyMs >= dueAtMs.names) {
@@ -158,7 +164,6 @@ export class Archiver {
           await this.#work(() => expireNames(archive, partition, retention, nowMs));
         dueAtMs.names = steadyMs + Math.min(HOUR_MS, this.#limits.ageMs);
       }
-      await this.#keepToSize();
       return POLL_MS.usual;
     };
   }
@@ -168,8 +173,8 @@ export class Archiver {
     const { archiveSize } = this.retention;
     if (archiveSize === undefined) return;
     const isOver = async (): Promise<boolean> => (await archive.database.size()).bytes > archiveSize;
-    if (!(await isOver())) return;
-    while ((await this.#work(() => removeOldest(archive))) && (await isOver()));
-    await archive.database.shrink();
+    let removals = 0;
+    while ((await isOver()) && (await this.#work(() => removeOldest(archive, archiveSize / 2)))) removals++;
+    if (removals > 0) await archive.database.shrink();
   }
 }

@@ -1,16 +1,22 @@
-const JUMP_MS = 60_000;
-const BELIEVED_AFTER_MS = 3_600_000;
+import { DAY_MS, HOUR_MS } from "../../../lib/service/duration.ts";
 
-/** The time for deciding what is too old. A clock that jumps ahead must not delete history before it is put right. */
+const JUMP_MS = 60_000;
+
+/** The time for deciding what is too old. A clock that jumps ahead is believed only after an hour, in case it is put right. */
 export class CautiousClock {
   #offsetMs: number | undefined;
   #jumpedAtMs: number | undefined;
 
+  /** A start that is over a day after `lastKnownMs` counts as a jump. */
+  constructor(private readonly lastKnownMs: number) {}
+
   now(wallMs = Date.now(), steadyMs = performance.now()): number {
-    const hasJumped = wallMs - steadyMs > (this.#offsetMs ?? Number.POSITIVE_INFINITY) + JUMP_MS;
+    const isDoubted = this.lastKnownMs > 0 && wallMs > this.lastKnownMs + DAY_MS;
+    this.#offsetMs ??= (isDoubted ? this.lastKnownMs : wallMs) - steadyMs;
+    const hasJumped = wallMs - steadyMs > this.#offsetMs + JUMP_MS;
     this.#jumpedAtMs = hasJumped ? (this.#jumpedAtMs ?? steadyMs) : undefined;
-    if (steadyMs >= (this.#jumpedAtMs ?? Number.NEGATIVE_INFINITY) + BELIEVED_AFTER_MS)
+    if (this.#jumpedAtMs === undefined || steadyMs >= this.#jumpedAtMs + HOUR_MS)
       this.#offsetMs = wallMs - steadyMs;
-    return Math.round(steadyMs + (this.#offsetMs ?? 0));
+    return Math.round(steadyMs + this.#offsetMs);
   }
 }

@@ -6,6 +6,7 @@ import type { ArchiveHealth } from "./status.ts";
 const BEHIND_MS = 60_000;
 const FULL_SOON_MS = 14 * DAY_MS;
 const NEARLY_FULL_BYTES = 64 * 1024 * 1024;
+const OVER_SIZE = 1.25;
 const NO_ROOM = /disk is full|no space left|disk quota|file too large/i;
 const MAKE_ROOM = "Free some of its disk or enlarge it, or lower --keep or --archive-size.";
 const NOTHING_LOST =
@@ -36,6 +37,12 @@ export function archiveFaults({ status, failure, unlisted }: ArchiveHealth, nowM
       "archive_nearly_full",
       `At this rate the archive's disk will be full on ${status.fullAt.slice(0, 10)}.`,
       MAKE_ROOM,
+    );
+  if (status?.limitBytes && status.bytes > OVER_SIZE * status.limitBytes)
+    warn(
+      "archive_over_size",
+      "The archive is larger than --archive-size. Topics' names and latest values do not give way to it.",
+      "If this stays, raise --archive-size, or erase clients that have many topics.",
     );
   if (unlisted.length > 0) {
     const limits = `${MOST_TOPICS.perClient.toLocaleString("en")} for a client, or ${MOST_TOPICS.inAll.toLocaleString("en")} in all`;

@@ -1,7 +1,7 @@
 // The archive's holds, which keep the worker from trimming what it has yet to take.
 import { HOLDER_PREFIX } from "../../../lib/archive/archive.ts";
 import { NO_ARCHIVE } from "../../../lib/archive/settings.ts";
-import { isBefore, isSame, type Point, START } from "../../../lib/log/cursor.ts";
+import { isBefore, isSame, type Point, pointOf, START } from "../../../lib/log/cursor.ts";
 import type { Log } from "../../../lib/log/log.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
@@ -39,7 +39,7 @@ export class PartitionHold {
   async moveTo(holder: string, end: Point): Promise<void> {
     const { log, partition } = this;
     const stored = await log.store.redis.hgetallBuffer(this.#holds.key);
-    const positionOf = (name: string): Point => ({ ...START, ...this.#holds.open(name, stored[name]) });
+    const positionOf = (name: string): Point => pointOf(this.#holds.open(name, stored[name]));
     const situation = (held: Point): string => JSON.stringify([holder, end, held.timeMs, held.sequence]);
     if (!stored[holder] || situation(positionOf(holder)) !== this.#settled) {
       // After a restore of Redis, the archive has entries that the log lacks, whose numbers will be used again.

@@ -47,7 +47,7 @@ function refuse(error: unknown): never {
     steps: `a series has at most ${most} steps; give a longer step or a shorter range`,
     topics: `a series has at most ${most} topics; give a narrower filter`,
     rows: `a series has at most ${most} rows; give one field, a longer step, a shorter range or a narrower filter`,
-    messages: `a series opens at most ${most} messages; give a step and a range of whole hours, a shorter range or a narrower filter`,
+    messages: `a series opens at most ${most} messages or hourly summaries; give a step of whole hours, a shorter range or a narrower filter`,
   };
   throw new Refusal(400, "too_many", detail[error.limit]);
 }
@@ -93,7 +93,7 @@ export class Questions {
   }
 
   async series(token: Token, query: SeriesQuery, signal: AbortSignal): Promise<Series> {
-    const [archive, scope] = await this.#admit(token, query);
+    const scope = await this.#scopeOf(token, query);
     const stepMs = query.every === undefined ? undefined : parseDurationMs(query.every);
     if (query.every !== undefined && !stepMs)
       throw invalid(
@@ -114,7 +114,7 @@ export class Questions {
       checkSteps(question, SERIES_LIMITS.steps);
       return await this.#calculating(async () => {
         signal.throwIfAborted();
-        const answer = await readSeries(archive, this.#unarchived, scope, question);
+        const answer = await readSeries(this.#archive, this.#unarchived, scope, question);
         return {
           items: await rowsOf(answer),
           since: isoTime(answer.sinceMs),
@@ -135,11 +135,11 @@ export class Questions {
   }
 
   async latest(token: Token, query: LatestQuery): Promise<LatestPage> {
-    const [archive, scope] = await this.#admit(token, query);
+    const scope = await this.#scopeOf(token, query);
     const position = Buffer.from(query.cursor ?? "", "base64url").toString();
     if (query.cursor && !position.startsWith(CURSOR_MARK)) throw badCursor("the latest values");
     const page = { after: position.slice(CURSOR_MARK.length), limit: query.limit ?? 1000 };
-    const found = await readLatest(archive, this.#unarchived, scope, page);
+    const found = await readLatest(this.#archive, this.#unarchived, scope, page);
     const items = await mapInTurns(found.items, latestJson);
     const cursor = found.more
       ? Buffer.from(CURSOR_MARK + items.at(-1)?.topic).toString("base64url")
@@ -147,11 +147,15 @@ export class Questions {
     return { items, cursor, completeUntil: optionalTime(found.completeUntilMs) };
   }
 
-  async #admit(token: Token, { filter = "#", from }: LatestQuery): Promise<[Archive, Scope]> {
+  async #scopeOf(token: Token, { filter = "#", from }: LatestQuery): Promise<Scope> {
     requireTopics(token, "read", filter);
     if (SYSTEM_TOPICS.includes(firstLevel(filter)))
       throw invalid(`${firstLevel(filter)} holds no readings; read its messages instead`);
+    return new Scope(filter, from || undefined, await this.sites.now(token));
+  }
+
+  get #archive(): Archive {
     if (!this.archive) throw noArchive();
-    return [this.archive, new Scope(filter, from || undefined, await this.sites.now(token))];
+    return this.archive;
   }
 }

@@ -1,11 +1,11 @@
 // The worker sees through a resend only while it remembers the stream. Past that, only the log can say what arrived.
-import { type Point, START } from "../../../lib/log/cursor.ts";
+import { pointOf } from "../../../lib/log/cursor.ts";
 import type { Log } from "../../../lib/log/log.ts";
 import { Scan } from "../../../lib/log/scan.ts";
 import { Selection } from "../../../lib/log/selection.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
-import { pb } from "../../../proto/ts/server.ts";
+import type { pb } from "../../../proto/ts/server.ts";
 import type { Records } from "../clients/records.ts";
 import { Refusal } from "../problem.ts";
 
@@ -31,7 +31,7 @@ export async function outcomeInLog(
   count: number,
 ): Promise<Uint8Array> {
   if (await workerRemembers(log, records, stream)) return new Uint8Array();
-  const start: Point = logBefore ? new pb.LogCursor.Point(logBefore) : START;
+  const start = pointOf(logBefore);
   const reasons = new Uint8Array(count).fill(UNKNOWN_REASON);
   let trimmed = false;
   const scan = new Scan(

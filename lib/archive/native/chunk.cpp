@@ -59,6 +59,9 @@ void read_texts(Reader& in, std::span<Message> messages, std::string_view Messag
 }
 
 constexpr Message kBeforeFirst{};
+// The time of the last entry. It is outside the compression, so that it can be checked against the sealed
+// place.
+constexpr unsigned kHeaderBytes = 6;
 
 }  // namespace
 
@@ -78,11 +81,18 @@ std::string write_chunk(std::span<const Message* const> messages) {
     put_number(columns, message->payload.size());
     payloads.append(message->payload);
   }
-  return compress({columns, payloads});
+  std::string chunk;
+  for (unsigned byte = 0; byte < kHeaderBytes; ++byte)
+    chunk.push_back(static_cast<char>(messages.back()->entry.time_ms >> (8 * byte)));
+  return chunk.append(compress({columns, payloads}));
 }
 
 void read_chunk(Messages& messages, std::string_view chunk) {
-  Reader in(messages.storage.emplace_back(decompress(chunk)));
+  Reader outer(chunk);
+  std::uint64_t last_ms = 0;
+  for (unsigned byte = 0; byte < kHeaderBytes; ++byte)
+    last_ms |= std::uint64_t{static_cast<std::uint8_t>(outer.take(1).front())} << (8 * byte);
+  Reader in(messages.storage.emplace_back(decompress(outer.rest())));
   const std::uint64_t count = in.number();
   // Each message takes at least a byte in each of its 14 columns.
   if (count > in.rest().size() / 14) throw std::runtime_error("stored data is cut short");
@@ -98,7 +108,10 @@ void read_chunk(Messages& messages, std::string_view chunk) {
   for (const auto column : kTextColumns) read_texts(in, added, column);
   Reader sizes = in;
   for (std::uint64_t i = 0; i < count; ++i) in.number();
-  for (Message& message : added) message.payload = in.take(sizes.number());
+  for (Message& message : added) {
+    message.payload = in.take(sizes.number());
+    if (message.entry.time_ms > last_ms) throw std::runtime_error("a chunk has a message from after its end");
+  }
 }
 
 }  // namespace edgeseal::archive

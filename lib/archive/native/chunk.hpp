@@ -7,7 +7,7 @@
 
 namespace edgeseal::archive {
 
-// The messages must be of one sender, and there must be at least one.
+// The messages must be of one sender and in order, and there must be at least one.
 std::string write_chunk(std::span<const Message* const> messages);
 void read_chunk(Messages& messages, std::string_view chunk);
 
