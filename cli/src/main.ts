@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { ApiError } from "../../console/api/index.ts";
 import manifest from "../../package.json" with { type: "json" };
+import { addAlert } from "./commands/alert.ts";
 import { addBackup } from "./commands/backup.ts";
 import { addBench } from "./commands/bench.ts";
 import { addClient } from "./commands/client.ts";
@@ -41,6 +42,7 @@ for (const add of [
   addRole,
   addPage,
   addToken,
+  addAlert,
   addSink,
   addBackup,
   addKey,

@@ -3,6 +3,7 @@ import type { Problem } from "./common.ts";
 import type { Message, StreamQuery } from "./messages.ts";
 import type { RouteInput, RouteName, RouteOutput } from "./routes.ts";
 
+export type * from "./alerts.ts";
 export type * from "./clients.ts";
 export type * from "./device-pages.ts";
 export type * from "./history.ts";

@@ -25,4 +25,10 @@ export const LIMITS = {
   seriesRows: 500_000,
   /** Those that a series must open. Steps of whole hours come from summaries, and need few. */
   seriesMessages: 10_000_000,
+  alerts: 100,
+  /** An alert's `forMs` or `silentMs`: a year. */
+  alertWaitMs: 365 * 24 * 3_600_000,
+  /** The senders, or the topics over a threshold, that one process watches for one alert. */
+  alertWatches: 200_000,
+  alertTopicsPerSender: 1000,
 } as const;

@@ -1,5 +1,6 @@
 // Every route under /api/v1. The server, its OpenAPI document and the typed client all follow from this table.
 import type { Static, TObject, TSchema } from "typebox";
+import { alertRoutes } from "./alerts.ts";
 import { clientRoutes } from "./clients.ts";
 import { List, NamedList } from "./common.ts";
 import { devicePageRoutes } from "./device-pages.ts";
@@ -139,6 +140,7 @@ export const routes = {
   },
   "DELETE /consumers/:name": { summary: "Remove a consumer", ...reading },
 
+  ...alertRoutes,
   ...sinkRoutes,
   ...devicePageRoutes,
 

@@ -13,7 +13,7 @@ const roles = Type.Array(Type.String(), {
   description: "With `clients`: `device` unless set. With only `clients:read`: every role unless set",
 });
 const publish = Filters("With `publish`: `#` unless set");
-const read = Filters("With `read`: `#` and `$events/#` unless set");
+const read = Filters("With `read`: `#`, `$events/#` and `$alerts/#` unless set");
 
 const where = Type.Optional(
   Strings("Confines it to the clients that have all of these attributes. Not with `admin` or `stats`"),

@@ -1,4 +1,5 @@
 // What has changed, in words for a person: in an audit entry, or between two versions of what a form edits.
+import { typedDuration } from "../api/alert-words.ts";
 import { dateTime } from "./format.ts";
 
 /** What was not there before has no `from`, and what is gone has no `to`. */
@@ -16,7 +17,7 @@ const ATTRIBUTE = "attributes.";
 /** `inviteExpiresAt` becomes `invite expires`. An attribute's name is the user's own text, and stays. */
 function label(field: string): string {
   if (field.startsWith(ATTRIBUTE)) return `attribute ${field.slice(ATTRIBUTE.length)}`;
-  return field.replace(/At(Ms)?$/, "").replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+  return field.replace(/(At|AtMs|Ms)$/, "").replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
 }
 
 function inWords(value: unknown): string | undefined {
@@ -29,6 +30,10 @@ function inWords(value: unknown): string | undefined {
 function timeInWords(value: unknown): string | undefined {
   const isTime = (typeof value === "string" || typeof value === "number") && new Date(value).getTime() > 0;
   return isTime ? dateTime(value) : inWords(value || undefined);
+}
+
+function lengthInWords(ms: unknown): string | undefined {
+  return typeof ms === "number" && ms > 0 ? typedDuration(ms) : undefined;
 }
 
 function changedFields(before: unknown, after: unknown): [field: string, from: unknown, to: unknown][] {
@@ -51,7 +56,7 @@ export function differencesBetween(before: object, after: object): Difference[] 
           to: inWords(to),
         }));
       }
-      const tell = /^(time|\w+At(Ms)?)$/.test(field) ? timeInWords : inWords;
+      const tell = /^(time|\w+At(Ms)?)$/.test(field) ? timeInWords : field.endsWith("Ms") ? lengthInWords : inWords;
       return [{ field: label(field), from: tell(from), to: tell(to) }];
     })
     .filter(({ from, to }) => from !== undefined || to !== undefined);

@@ -26,6 +26,11 @@ export class Rights {
     return this.has("admin") || (this.has("clients:read") && everyRole && !this.isConfined);
   }
 
+  /** Whether it may read any alert's messages, without which the list of open ones is always empty. */
+  get seesAlerts(): boolean {
+    return this.has("admin") || this.token.read.some((filter) => filter.split("/")[0] === constants.alertsTopic);
+  }
+
   /** The filters of the messages that it may read. */
   get messageFilters(): string[] {
     return this.token.read.filter((filter) => !isUnderAudit(filter));

@@ -1,5 +1,6 @@
 import {
   Activity,
+  BellRing,
   Braces,
   Cable,
   KeyRound,
@@ -16,6 +17,7 @@ import {
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { api, LOGGED_OUT, useRights, useScope } from "./api.ts";
 import { useAction } from "./hooks.ts";
+import { AlertsPage } from "./pages/alerts/alerts.tsx";
 import { AuditPage } from "./pages/audit/audit.tsx";
 import { ClientPage } from "./pages/clients/client.tsx";
 import { ImportPage } from "./pages/clients/import.tsx";
@@ -46,6 +48,7 @@ const SECTIONS = [
     scopes: ["read", "publish"],
     Page: MessagesPage,
   },
+  { path: "alerts", title: "Alerts", Icon: BellRing, scopes: ["read"], Page: AlertsPage },
   { path: "roles", title: "Roles", Icon: ShieldCheck, scopes: ["admin"], Page: RolesPage },
   { path: "device-page", title: "Device page", Icon: PanelTop, scopes: ["admin"], Page: DevicePageSettings },
   { path: "tokens", title: "Tokens", Icon: KeyRound, scopes: ["admin"], Page: TokensPage },
@@ -82,7 +85,7 @@ function Confinement({ where }: { where: [name: string, value: string][] }) {
 export function Shell({ tokenName }: { tokenName: string }) {
   const asked = useRoute();
   const rights = useRights();
-  const sections = SECTIONS.filter(({ scopes }) => scopes.some((scope) => rights.has(scope)));
+  const sections = SECTIONS.filter(({ path, scopes }) => scopes.some((scope) => rights.has(scope)) && (path !== "alerts" || rights.seesAlerts));
   const section = sections.find(({ path }) => path === asked.path[0]) ?? sections[0] ?? NO_SECTION;
   // A link to a page that this token cannot use leads to its first, which must not take the link's name for its own.
   const route = { ...asked, path: section.path === asked.path[0] ? asked.path : [section.path] };

@@ -36,6 +36,16 @@ interface Named {
   name: string;
 }
 
+export function findByName<Item extends Named>(sorted: readonly Item[], name: string): Item | undefined {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((sorted[middle] as Item).name < name) low = middle + 1;
+    else high = middle;
+  }
+  return sorted[low]?.name === name ? sorted[low] : undefined;
+}
+
 /** Both lists must be in order of name. */
 export async function mergeByName<Item extends Named>(
   left: readonly Item[],

@@ -15,6 +15,7 @@ export function createMetrics() {
     quarantinedValues: new Gauge(
       named("quarantined_values", "Values in Redis that do not open, and are left in place"),
     ),
+    alertMessages: new Counter(named("alert_messages_total", "Alerts raised and cleared", "alert", "state")),
     sinkMessages: new Counter(named("sink_messages_total", "Messages through sinks", "sink", "result")),
     sinkFailures: new Counter(named("sink_failures_total", "Attempts that are to be retried", "sink")),
     sinkGaps: new Counter(named("sink_gaps_total", "Times that the log was trimmed ahead of a sink", "sink")),

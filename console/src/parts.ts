@@ -5,6 +5,7 @@ import type { Logger } from "../../lib/service/log.ts";
 import { RedisLink } from "../../lib/service/redis.ts";
 import { watchKeys } from "../../lib/store/key-watch.ts";
 import type { Vault } from "../../proto/ts/vault.ts";
+import { Alerts } from "./alerts/alerts.ts";
 import { Logins } from "./auth/logins.ts";
 import { Sites } from "./auth/sites.ts";
 import { Tokens } from "./auth/tokens.ts";
@@ -89,6 +90,7 @@ export function createParts(
     sweeper,
     consumers: new Consumers(log, watch, sites),
     batches: new Batches(log, records, publisher),
+    alerts: new Alerts(store, log, sites),
     requests: new Requests(publisher),
     retained: new RetainedClearer(store, publisher),
 

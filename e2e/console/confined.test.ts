@@ -23,7 +23,7 @@ const managers: Record<string, Api> = {};
 const messageIds: Record<string, string> = { ghost: "$console/0000000000000000/1" };
 
 async function apiFor(name: string, where?: NewToken["where"]): Promise<Api> {
-  const body = { name, scopes: SCOPES, where, read: ["#", "$events/#", "$replies/#"] };
+  const body = { name, scopes: SCOPES, where, read: ["#", "$events/#", "$alerts/#", "$replies/#"] };
   return new Api(system.consoleUrl, (await system.api.call("POST /tokens", { body })).token);
 }
 
@@ -63,6 +63,11 @@ beforeAll(async () => {
     name: "york",
     body: { type: "webhook", url: hook.url, filter: "york" },
   });
+
+  await api.call("PUT /alerts/:name", { name: "high", body: { filter: "sensors/+/level", field: "value", above: 0 } });
+  await yorkApp.publish("sensors/york-app/level", 1);
+  const raised = async () => (await api.call("GET /messages", { query: { filter: "$alerts/#" } })).items;
+  await until(async () => (await raised()).length > 0, "York's alert");
 
   // One of Leeds's names was York's before.
   const { text } = await system.addCredential("reused", { attributes: { site: "york" } });
@@ -133,6 +138,7 @@ async function stateOfYork(): Promise<Record<string, unknown>> {
     tokens: await api.call("GET /tokens"),
     roles: (await api.call("GET /roles")).items.map(({ version }) => version),
     pages: (await api.call("GET /device-pages")).items.map(({ version }) => version),
+    alerts: (await api.call("GET /alerts")).items.map(({ version }) => version),
     sinks: (await api.call("GET /sinks")).items.map(({ version }) => version),
   };
 }

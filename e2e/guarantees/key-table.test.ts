@@ -28,6 +28,9 @@ beforeAll(async () => {
     body: { type: "webhook", url: hook.url, filter: "hook", whenBehind: "block" },
   });
   for (const text of ["taken", "poison"]) await office.publish("hook", text);
+  await api.call("PUT /alerts/:name", { name: "quiet", body: { filter: "#", silentMs: 3_600_000 } });
+  await api.call("PUT /alerts/:name", { name: "cold", body: { filter: "#", field: "value", below: 0 } });
+  await door.publish("sensors/door/celsius", -5);
   await door.publish("sensors/door/state", "shut", { retain: true });
   await door.subscribe("commands/door/ask", (request) => request.reply("yes"));
   await office.request("commands/door/ask", "shut?");

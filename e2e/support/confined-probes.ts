@@ -19,7 +19,7 @@ export interface Aim {
 }
 
 const SINCE = "2000-01-01T00:00:00Z";
-const FILTERS = ["#", "$events/#", "$audit/#", "$replies/#"];
+const FILTERS = ["#", "$events/#", "$audit/#", "$alerts/#", "$replies/#"];
 
 /** In the order in which they are sent: first what makes something, and last what removes it. */
 export function probesFor({ site, messageId, cursor, url }: Aim): Record<RouteName, () => Probe[]> {
@@ -105,6 +105,10 @@ export function probesFor({ site, messageId, cursor, url }: Aim): Record<RouteNa
     "GET /device-pages": plain,
     "PUT /device-pages": () => [{ query: attributes, body: { title: "probe" } }],
     "DELETE /device-pages": () => [{ query: attributes }],
+    "GET /alerts": plain,
+    "GET /alerts/open": () => [{ query: {} }, { query: { alert: site } }],
+    "PUT /alerts/:name": named(site, { body: { filter: "#", silentMs: 1000 } }),
+    "DELETE /alerts/:name": named(site),
     "GET /sinks": plain,
     "PUT /sinks/:name": named(site, { body: { type: "webhook", url } }),
     "GET /sinks/:name/dead-letters": named(site),

@@ -49,17 +49,25 @@ function nextField(): string {
   return `${String(lastMicroseconds).padStart(17, "0")}-${writer}`;
 }
 
-export function sealAudit(
-  vault: Vault,
-  outbox: string,
-  entries: AuditEntry[],
-): [field: string, sealed: Buffer] {
-  const contents = entries.map((entry) => ({
+export function auditMessage(entry: AuditEntry): pb.Content.$Properties {
+  return {
     topic: [constants.auditTopic, entry.action.split(".")[0], entry.target].join("/"),
     payload: Buffer.from(JSON.stringify(entry)),
     contentType: "application/json",
     capturedAtMs: Date.now(),
-  }));
+  };
+}
+
+/** The worker logs whatever an outbox holds as its own messages, whatever their topics. */
+export function sealForOutbox(
+  vault: Vault,
+  outbox: string,
+  entries: pb.Content.$Properties[],
+): [field: string, sealed: Buffer] {
   const field = nextField();
-  return [field, vault.seal([outbox, field], pb.AuditBatch.encode({ entries: contents }).finish())];
+  return [field, vault.seal([outbox, field], pb.AuditBatch.encode({ entries }).finish())];
+}
+
+export function sealAudit(vault: Vault, outbox: string, entries: AuditEntry[]): [field: string, sealed: Buffer] {
+  return sealForOutbox(vault, outbox, entries.map(auditMessage));
 }

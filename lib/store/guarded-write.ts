@@ -1,5 +1,6 @@
 import { keys as names, scripts } from "../../proto/ts/redis.ts";
-import { type AuditEntry, sealAudit } from "./audit.ts";
+import type { pb } from "../../proto/ts/server.ts";
+import { type AuditEntry, auditMessage, sealForOutbox } from "./audit.ts";
 import type { SealedStore } from "./sealed-store.ts";
 
 type Value = Buffer | string;
@@ -9,7 +10,7 @@ type Step = [verb: "exists" | "equals" | "set", key: string, field: string, valu
 export class GuardedWrite {
   readonly #checks: Step[] = [];
   readonly #writes: Step[] = [];
-  readonly #entries: AuditEntry[] = [];
+  readonly #messages: pb.Content.$Properties[] = [];
 
   ifExists(key: string, field: string): this {
     this.#checks.push(["exists", key, field, ""]);
@@ -33,15 +34,20 @@ export class GuardedWrite {
 
   /** Records the change, if it is made. Its hashes must be in the shared slot, `{meta}`. */
   audit(entry: AuditEntry): this {
-    this.#entries.push(entry);
+    return this.publish(auditMessage(entry));
+  }
+
+  /** Likewise has a worker log this message, exactly once, as `$worker`. */
+  publish(message: pb.Content.$Properties): this {
+    this.#messages.push(message);
     return this;
   }
 
   /** Gives false, having written nothing, if a check failed. */
   async commit(store: SealedStore): Promise<boolean> {
     const steps = [...this.#checks, ...this.#writes];
-    if (this.#entries.length > 0)
-      steps.push(["set", names.sharedAudit, ...sealAudit(store.vault, names.sharedAudit, this.#entries)]);
+    if (this.#messages.length > 0)
+      steps.push(["set", names.sharedAudit, ...sealForOutbox(store.vault, names.sharedAudit, this.#messages)]);
     const keys = [...new Set(steps.map(([, key]) => key))];
     const args = steps.flatMap(([verb, key, field, value]) => [verb, keys.indexOf(key) + 1, field, value]);
     const done = await store.write(keys[0] ?? "", (redis) =>

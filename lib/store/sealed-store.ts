@@ -127,11 +127,11 @@ export class SealedStore {
     }
   }
 
-  /** A hash of any size, a piece at a time. A field may come twice. */
-  async *scan(key: string): AsyncGenerator<[field: string, sealed: Buffer][]> {
+  /** A hash of any size, a piece at a time. A field may come twice. `match` is a glob that the fields must fit. */
+  async *scan(key: string, match = "*"): AsyncGenerator<[field: string, sealed: Buffer][]> {
     let cursor = "0";
     do {
-      const [next, flat] = await this.redis.hscanBuffer(key, cursor, "COUNT", FIELDS_PER_READ);
+      const [next, flat] = await this.redis.hscanBuffer(key, cursor, "MATCH", match, "COUNT", FIELDS_PER_READ);
       cursor = next.toString();
       const pairs: [string, Buffer][] = [];
       for (let index = 0; index < flat.length; index += 2)

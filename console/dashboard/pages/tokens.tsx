@@ -26,7 +26,7 @@ const SCOPES: ScopeChoice[] = [
   {
     scope: "read",
     label: "Read messages",
-    limit: { name: "read", label: "Topics that it may read", initial: "#\n$events/#" },
+    limit: { name: "read", label: "Topics that it may read", initial: "#\n$events/#\n$alerts/#" },
   },
   {
     scope: "publish",

@@ -28,7 +28,7 @@ export function requireFreeName(
   { items, quarantined = [] }: { items: { name: string }[]; quarantined?: string[] },
 ): void {
   if (items.some((other) => other.name === name) || quarantined.includes(name))
-    throw new Error(`a ${kind} named "${name}" exists`);
+    throw new Error(`${/^[aeiou]/.test(kind) ? "an" : "a"} ${kind} named "${name}" exists`);
 }
 
 function unlessRemoved(error: unknown): undefined {

@@ -4,7 +4,7 @@ import { checkAttributes, toObject } from "../clients/attributes.ts";
 import { checkFilter, checkName, invalid, quote } from "../problem.ts";
 import { isUnderAudit } from "./rights.ts";
 
-export const EVERY_TOPIC = { publish: ["#"], read: ["#", "$events/#"] };
+export const EVERY_TOPIC = { publish: ["#"], read: ["#", "$events/#", "$alerts/#"] };
 
 export type Grants = Required<Pick<Token, "roles" | "publish" | "read" | "where">>;
 

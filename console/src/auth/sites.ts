@@ -5,6 +5,7 @@ import constants from "../../../proto/constants.json" with { type: "json" };
 import type { pb } from "../../../proto/ts/server.ts";
 import type { Token } from "../../api/index.ts";
 import type { Directory, Entry } from "../clients/directory.ts";
+import { findByName } from "../in-turns.ts";
 import { forbidden, quote } from "../problem.ts";
 import { isConfined, isWithin } from "./rights.ts";
 
@@ -14,16 +15,6 @@ type Confinement = Pick<Token, "where">;
 const COMMANDS = "commands";
 const SENSORS = "sensors";
 const LONGEST_REST_MS = 250;
-
-function findByName(sorted: readonly Entry[], name: string): Entry | undefined {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if ((sorted[middle] as Entry).name < name) low = middle + 1;
-    else high = middle;
-  }
-  return sorted[low]?.name === name ? sorted[low] : undefined;
-}
 
 /** It has no clients until it is refreshed. */
 export class Site implements Restriction {
@@ -51,9 +42,8 @@ export class Site implements Restriction {
     if (sender === constants.workerClient) {
       if (first === constants.eventsTopic) return this.has(second, receivedAtMs);
       // An entry can wait in an outbox while its client's name changes hands, so it goes by when it was written.
-      return (
-        first === constants.auditTopic && second === "client" && this.has(third, content?.capturedAtMs ?? 0)
-      );
+      const isAboutClient = first === constants.alertsTopic || (first === constants.auditTopic && second === "client");
+      return isAboutClient && this.has(third, content?.capturedAtMs ?? 0);
     }
     const isAddressed = first === COMMANDS || (first === SENSORS && sender === constants.consoleClient);
     return this.has(sender, receivedAtMs) || (isAddressed && this.has(second, receivedAtMs));

@@ -59,6 +59,7 @@ export class Follower {
   async #feed(connection: Connection): Promise<void> {
     const { job, partitions } = this;
     const { log, watch, lease, logger } = this.parts;
+    if (job.stage) this.#place = undefined;
     this.#place ??= await Place.load(job, partitions, log, lease);
     const place = this.#place;
     connection.signal.addEventListener("abort", () => this.#waking.abort());
@@ -86,7 +87,8 @@ export class Follower {
       }
 
       const retry = performance.now() >= retryAtMs;
-      const stuck = await job.work({ retry, cursor: place.settled, save: () => this.#save(true) });
+      const caughtUp = page?.more === false;
+      const stuck = await job.work({ retry, caughtUp, cursor: place.settled, save: () => this.#save(true) });
       place.settle();
       if (!stuck) {
         retryAtMs = 0;
@@ -99,7 +101,7 @@ export class Follower {
       if (performance.now() >= this.#saveAtMs) await this.#save();
 
       const saveInMs = place.isSaved(this.#error) ? IDLE_MS : this.#saveAtMs - performance.now();
-      const waitMs = Math.min(saveInMs, stuck ? retryAtMs - performance.now() : IDLE_MS);
+      const waitMs = Math.min(saveInMs, job.idleMs ?? IDLE_MS, stuck ? retryAtMs - performance.now() : IDLE_MS);
       if (!job.wantsMore) await pause(waitMs, signal);
       else if (page && !page.more) await pages.wait(Math.max(0, waitMs), signal);
     }

@@ -1,5 +1,6 @@
 // What a kind of follower supplies. Reading, the cursor, the lease, holds and backoff are the same for every kind.
 import type { Cursor } from "../../../lib/log/cursor.ts";
+import type { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import type { pb } from "../../../proto/ts/server.ts";
 
 /** What a follower's stored progress belongs to. */
@@ -28,6 +29,8 @@ export interface Round {
   retry: boolean;
   /** Up to where the job is done with the log. */
   cursor: Cursor;
+  /** It has been given all that the log held when the last such round ended. */
+  caughtUp: boolean;
   /** Stores the progress now, with the job's note. */
   save(): Promise<void>;
 }
@@ -49,6 +52,8 @@ export interface Job extends Identity {
   /** The records from the oldest that it is not done with, to the last that it was given. */
   readonly unsettled: number;
   readonly wantsMore: boolean;
+  /** The longest that it may go without a round while the log is still. */
+  readonly idleMs?: number;
 
   /** Gives it its stored note, before `connect`. */
   resume(note: Uint8Array, settingsChanged: boolean): void;
@@ -57,6 +62,11 @@ export interface Job extends Identity {
   add(records: pb.Record[]): void;
   /** Throws to have the connection made anew. Gives the cause if it is stuck on one that works, which is logged. */
   work(round: Round): Promise<string | undefined>;
+  /**
+   * Adds its own state to the write that stores its cursor, and gives what to call once that is made. After a
+   * failure such a job keeps nothing: it is fed from the stored cursor again, and `connect` must read its state.
+   */
+  stage?(write: GuardedWrite): (() => void) | undefined;
   /** The operator has changed something, which may concern this job. */
   nudge(): void;
   /** Work that does not come from the log, with a connection and a backoff of its own. Resolves once it is under way. */

@@ -5,6 +5,7 @@ import type { Logger } from "../../../lib/service/log.ts";
 import { RedisLink, type RedisSettings } from "../../../lib/service/redis.ts";
 import { watchKeys } from "../../../lib/store/key-watch.ts";
 import type { Vault } from "../../../proto/ts/vault.ts";
+import { AlertKind } from "../alerts/kind.ts";
 import { createMetrics } from "../metrics.ts";
 import { Inbound } from "../sinks/inbound.ts";
 import { SinkKind } from "../sinks/kind.ts";
@@ -23,7 +24,7 @@ export function startFollowers(settings: RedisSettings, gateway: string, vault: 
   const followers = new Followers(
     store,
     { log, watch },
-    [new SinkKind(store, log, inbound)],
+    [new SinkKind(store, log, inbound), new AlertKind(store)],
     () => inbound.linked,
   );
 

@@ -81,8 +81,10 @@ export class Place {
           : before;
       progress.set(write, job.id, partition, { createdAtMs, revision, point: cursor[partition], ...rest });
     }
+    const onStored = job.stage?.(write);
     // The cursor goes first: a hold ahead of it would let the log be trimmed of what a restart reads again.
     if (!(await write.commit(log.store))) return false;
+    onStored?.();
     await this.#hold(moved, cursor);
     this.#saved = { cursor, summary };
     return true;

@@ -1,6 +1,7 @@
 import type { Gate } from "../auth/gate.ts";
 import type { Parts } from "../parts.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
+import { alertHandlers } from "./alert-handlers.ts";
 import { backEndHandlers } from "./back-end-handlers.ts";
 import { clientHandlers } from "./client-handlers.ts";
 import { devicePageHandlers } from "./device-page-handlers.ts";
@@ -28,6 +29,7 @@ export function createHandlers(parts: Parts, gate: Gate): Handlers {
     ...messageHandlers(parts),
     "DELETE /retained": ({ token, query, signal }) => retained.clear(token.name, query, signal),
 
+    ...alertHandlers(parts),
     ...sinkHandlers(parts),
     ...devicePageHandlers(parts),
 

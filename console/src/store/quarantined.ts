@@ -10,6 +10,7 @@ const NAMED_KINDS: Record<string, string> = {
   [keys.pages]: "page setting",
   [consoleKeys.tokens]: "token",
   [consoleKeys.sinks]: "sink",
+  [consoleKeys.alerts]: "alert",
   [consoleKeys.consumers]: "consumer",
 };
 

@@ -10,6 +10,7 @@ const KINDS = {
   role: "Roles",
   token: "Tokens",
   login: "Logins",
+  alert: "Alerts",
   sink: "Sinks",
   consumer: "Consumers",
   page: "Device page",

@@ -1,0 +1,166 @@
+// One alert as a follower. Its cursor, its watches and its messages are stored in one write, so after any failure
+// it starts again from what is stored, and raises and clears nothing twice.
+import { numbersIn } from "../../../lib/archive/addon.ts";
+import type { Cursor } from "../../../lib/log/cursor.ts";
+import type { GuardedWrite } from "../../../lib/store/guarded-write.ts";
+import type { pb } from "../../../proto/ts/server.ts";
+import { LIMITS } from "../../api/limits.ts";
+import type { Directory } from "../clients/directory.ts";
+import type { Connection, Job, Round } from "../followers/job.ts";
+import type { Ear } from "./ear.ts";
+import { reconnectMs } from "./hearing.ts";
+import { Ledger } from "./ledger.ts";
+import { Roster } from "./roster.ts";
+import type { Horizon, Now } from "./rules.ts";
+import { identityOf, messageOf, type StoredAlerts } from "./stored.ts";
+import { Tracker } from "./tracker.ts";
+
+const SWEEP_MS = 500;
+const ROSTER_MS = 5000;
+/** A crash loses this much listening, which delays an alert by as much. */
+const CLOCK_SAVE_MS = 10_000;
+const COMPLAINT_MS = 60_000;
+const NO_ROOM = `it is passing some topics over, as it watches at most ${LIMITS.alertWatches.toLocaleString("en")} at once, and ${LIMITS.alertTopicsPerSender.toLocaleString("en")} of one sender; narrow its filter`;
+
+export interface AlertParts {
+  stored: StoredAlerts;
+  ear: Ear;
+  directory: Directory;
+}
+
+export class AlertJob implements Job {
+  readonly id: string;
+  readonly createdAtMs: number;
+  readonly revision: number;
+  readonly start: Cursor;
+  readonly title: string;
+  readonly storedAt: [key: string, field: string];
+  readonly filter: string;
+  readonly blocks = false;
+  readonly batchMessages = 1000;
+  readonly note = new Uint8Array();
+  readonly sent = 0;
+  readonly wantsMore = true;
+  readonly #roster: Roster;
+  #loaded: { ledger: Ledger; tracker: Tracker } | undefined;
+  /** A write was begun that is not known to have been made. */
+  #inDoubt = false;
+  #records: pb.Record[] = [];
+  /** The listening clock at the last sweep. The log is read to its end between two, so up to here nothing is unread. */
+  #horizon: Horizon | undefined;
+  /** Like the end of an outage, for one that only this job knows of. */
+  #resumedMs = 0;
+  readonly #dueAtMs = { sweep: 0, roster: 0, clocks: 0, complaintEnds: 0 };
+
+  constructor(
+    private readonly name: string,
+    private readonly alert: pb.Alert,
+    private readonly partitions: number[],
+    private readonly parts: AlertParts,
+  ) {
+    ({ id: this.id, createdAtMs: this.createdAtMs, revision: this.revision, start: this.start } = identityOf(name, alert));
+    this.title = `the alert ${name}`;
+    this.storedAt = [parts.stored.settings.key, name];
+    this.filter = alert.filter;
+    this.#roster = new Roster(parts.directory);
+  }
+
+  get unsettled(): number {
+    return this.#records.length;
+  }
+
+  get idleMs(): number | undefined {
+    return this.#loaded?.tracker.watches.size ? SWEEP_MS : undefined;
+  }
+
+  resume(): void {}
+
+  nudge(): void {}
+
+  report(event: "failure" | "gap"): void {
+    // What was trimmed may have been some sender's only message.
+    if (event === "gap") this.#resumedMs = this.#now().clockMs;
+  }
+
+  async connect({ signal }: Connection): Promise<void> {
+    [this.#loaded, this.#horizon, this.#inDoubt, this.#records] = [undefined, undefined, false, []];
+    this.parts.ear.useUntil(signal);
+    const ledger = new Ledger(this.name, this.parts.stored);
+    const { clockMs, wallMs } = this.#now();
+    const watches = await ledger.load(this.partitions, clockMs);
+    signal.throwIfAborted();
+    // The whole system may have been down since the last write.
+    if (watches.length > 0) this.#resumedMs = clockMs + reconnectMs(wallMs - ledger.storedAtMs);
+    this.#loaded = { ledger, tracker: new Tracker(this.alert, watches, numbersIn) };
+  }
+
+  add(records: pb.Record[]): void {
+    this.#records.push(...records);
+  }
+
+  async work(round: Round): Promise<string | undefined> {
+    const tracker = this.#loaded?.tracker;
+    if (!tracker) return undefined;
+    const { watches } = tracker;
+    const save = async (): Promise<void> => {
+      await round.save();
+      this.#requireCertainty();
+    };
+    this.#requireCertainty();
+    while (!tracker.endOutdated()) await save();
+    const now = this.#now();
+    for (const record of this.#records.splice(0)) tracker.read(record, now);
+    if (watches.unstored > 0) await save();
+
+    if (round.caughtUp && watches.size > 0 && performance.now() >= this.#dueAtMs.sweep) {
+      await this.#sweep(tracker, save);
+      if (watches.unstored > 0 || performance.now() >= this.#dueAtMs.clocks) await save();
+    }
+    if (watches.refused > 0) [watches.refused, this.#dueAtMs.complaintEnds] = [0, performance.now() + COMPLAINT_MS];
+    return performance.now() < this.#dueAtMs.complaintEnds ? NO_ROOM : undefined;
+  }
+
+  stage(write: GuardedWrite): (() => void) | undefined {
+    this.#requireCertainty();
+    if (!this.#loaded) return undefined;
+    this.#inDoubt = true;
+    const { ledger, tracker } = this.#loaded;
+    const [changes, now] = [tracker.watches.take(), this.#now()];
+    const everyClock = tracker.watches.size > 0 && performance.now() >= this.#dueAtMs.clocks;
+    if (everyClock) this.#dueAtMs.clocks = performance.now() + CLOCK_SAVE_MS;
+    ledger.stage(write, changes, now, everyClock);
+    for (const notice of changes.notices) {
+      // A site sees a client's messages from when it was made, and this one is about the name's last holder.
+      const madeAtMs = notice.reason === "client_removed" && this.#roster.createdAtMs(notice.sender);
+      const isReplaced = madeAtMs && madeAtMs > notice.sinceMs;
+      write.publish(messageOf(this.name, notice, isReplaced ? madeAtMs - 1 : now.wallMs));
+    }
+    return () => {
+      this.#inDoubt = false;
+      const { alertMessages } = this.parts.stored.store.metrics;
+      for (const { state } of changes.notices) alertMessages.inc({ alert: this.name, state });
+    };
+  }
+
+  async #sweep(tracker: Tracker, save: () => Promise<void>): Promise<void> {
+    const [earlier, listening] = [this.#horizon, this.parts.ear.read()];
+    const horizon = {
+      confirmedMs: earlier?.confirmedMs ?? Number.NEGATIVE_INFINITY,
+      resumedMs: Math.max(listening.resumedMs, this.#resumedMs),
+    };
+    this.#horizon = listening;
+    this.#dueAtMs.sweep = performance.now() + SWEEP_MS / 2;
+    if (performance.now() < this.#dueAtMs.roster && !tracker.hasDue(horizon)) return;
+    await this.#roster.refresh();
+    this.#dueAtMs.roster = performance.now() + ROSTER_MS;
+    while (!tracker.sweep(horizon, Date.now(), (watch) => this.#roster.isGone(watch))) await save();
+  }
+
+  #now(): Now {
+    return { wallMs: Date.now(), clockMs: this.parts.ear.read().nowMs };
+  }
+
+  #requireCertainty(): void {
+    if (this.#inDoubt) throw new Error("its last write was not confirmed, so it reads its state again");
+  }
+}

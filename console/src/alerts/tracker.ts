@@ -1,0 +1,58 @@
+// One alert's state machine: messages and the time go in, and changes to store come out.
+import type { pb } from "../../../proto/ts/server.ts";
+import { type Horizon, type Now, type Rule, ruleOf } from "./rules.ts";
+import { type Watch, Watches } from "./watches.ts";
+
+/** Redis serves nobody else during a write, so a sweep stops at this many changes. */
+const CHANGES_PER_WRITE = 1000;
+
+/** Whether a watch's sender has been revoked or removed. */
+export type IsGone = (watch: Watch) => boolean;
+
+export class Tracker {
+  readonly watches = new Watches();
+  readonly #rule: Rule;
+  /** Those that an edit has made void, and that are yet to be ended. */
+  readonly #outdated: Watch[] = [];
+
+  constructor(alert: pb.Alert, stored: Iterable<Watch>, numbersIn: Parameters<typeof ruleOf>[2]) {
+    this.#rule = ruleOf(alert, this.watches, numbersIn);
+    for (const watch of stored) {
+      this.watches.restore(watch);
+      if (!this.#rule.keeps(watch)) this.#outdated.push(watch);
+    }
+  }
+
+  /** Must have given true before any message is read. Otherwise, store the changes and call it again. */
+  endOutdated(): boolean {
+    for (const watch of this.#outdated.splice(0, CHANGES_PER_WRITE)) this.watches.end(watch, "alert_changed");
+    return this.#outdated.length === 0;
+  }
+
+  read(record: pb.Record, now: Now): void {
+    this.#rule.read(record, now);
+  }
+
+  hasDue(horizon: Horizon): boolean {
+    for (const watch of this.watches.all()) if (!watch.raisedAtMs && this.#rule.due(watch, horizon)) return true;
+    return false;
+  }
+
+  /** Does what time alone asks for. Gives false if there is more: store the changes, and call it again. */
+  sweep(horizon: Horizon, wallMs: number, isGone: IsGone): boolean {
+    const { watches } = this;
+    for (const watch of watches.all()) {
+      if (watches.unstored >= CHANGES_PER_WRITE) return false;
+      if (isGone(watch)) {
+        watches.end(watch, "client_removed");
+        continue;
+      }
+      const due = !watch.raisedAtMs && this.#rule.due(watch, horizon);
+      if (!due) continue;
+      watch.talking = false;
+      if (due === "raise") watches.raise(watch, wallMs);
+      else watches.store(watch);
+    }
+    return true;
+  }
+}

@@ -1,0 +1,115 @@
+// What an alert remembers, and what it has yet to store and to say. Nothing here does I/O or reads a clock.
+import { randomBytes } from "node:crypto";
+import constants from "../../../proto/constants.json" with { type: "json" };
+import type { pb } from "../../../proto/ts/server.ts";
+import { LIMITS } from "../../api/limits.ts";
+
+export const SILENT = "silent";
+
+/** An AlertWatch, whose `clockMs` is on this process's listening clock. */
+export interface Watch
+  extends Pick<
+    pb.AlertWatch,
+    "subject" | "sender" | "topic" | "value" | "sinceMs" | "clockMs" | "heardAtMs" | "raisedAtMs" | "talking"
+  > {
+  /** Random, so that Redis sees neither a sender nor a topic in a field's name. */
+  id: string;
+}
+
+/** Why an alert was cleared, if not by a message. */
+export type Reason = "alert_changed" | "alert_removed" | "client_removed";
+
+export interface Notice extends Pick<Watch, "sender" | "topic" | "sinceMs"> {
+  state: "raised" | "cleared";
+  value: number | null;
+  reason?: Reason;
+}
+
+/** To be stored in one write. */
+export interface Changes {
+  kept: Watch[];
+  ended: Watch[];
+  notices: Notice[];
+}
+
+export function noticeOf(state: Notice["state"], watch: Omit<Watch, "id">, reason?: Reason): Notice {
+  const { sender, topic, sinceMs, subject } = watch;
+  return { state, sender, topic, sinceMs, reason, value: subject === SILENT || reason ? null : watch.value };
+}
+
+/** Silence is a sender's, and a threshold is a topic's, so that two topics do not clear one another. */
+export function sourceOf(subject: string, sender: string, topic: string): string {
+  return subject === SILENT ? sender : `${sender} ${topic}`;
+}
+
+export class Watches {
+  /** Counts those that found no room. */
+  refused = 0;
+  readonly #bySource = new Map<string, Watch>();
+  readonly #perSender = new Map<string, number>();
+  readonly #kept = new Set<Watch>();
+  #ended: Watch[] = [];
+  #notices: Notice[] = [];
+
+  get size(): number {
+    return this.#bySource.size;
+  }
+
+  get unstored(): number {
+    return this.#kept.size + this.#ended.length + this.#notices.length;
+  }
+
+  all(): Iterable<Watch> {
+    return this.#bySource.values();
+  }
+
+  get(source: string): Watch | undefined {
+    return this.#bySource.get(source);
+  }
+
+  restore(watch: Watch): void {
+    this.#bySource.set(sourceOf(watch.subject, watch.sender, watch.topic), watch);
+    this.#perSender.set(watch.sender, (this.#perSender.get(watch.sender) ?? 0) + 1);
+  }
+
+  /** Gives `undefined` if there is no room. The console's client speaks for every device behind a bridge. */
+  begin(fields: Omit<Watch, "id" | "raisedAtMs" | "talking">): Watch | undefined {
+    const own = fields.sender === constants.consoleClient ? 0 : (this.#perSender.get(fields.sender) ?? 0);
+    if (this.size >= LIMITS.alertWatches || own >= LIMITS.alertTopicsPerSender) {
+      this.refused++;
+      return undefined;
+    }
+    const watch = { ...fields, id: randomBytes(9).toString("base64url"), raisedAtMs: 0, talking: false };
+    this.restore(watch);
+    this.store(watch);
+    return watch;
+  }
+
+  store(watch: Watch): void {
+    this.#kept.add(watch);
+  }
+
+  raise(watch: Watch, wallMs: number): void {
+    watch.raisedAtMs = wallMs;
+    this.#notices.push(noticeOf("raised", watch));
+    this.store(watch);
+  }
+
+  /** Forgets it, and clears it if it was raised. */
+  end(watch: Watch, reason?: Reason): void {
+    if (watch.raisedAtMs) this.#notices.push(noticeOf("cleared", watch, reason));
+    this.#bySource.delete(sourceOf(watch.subject, watch.sender, watch.topic));
+    const left = (this.#perSender.get(watch.sender) ?? 0) - 1;
+    if (left > 0) this.#perSender.set(watch.sender, left);
+    else this.#perSender.delete(watch.sender);
+    this.#kept.delete(watch);
+    this.#ended.push(watch);
+  }
+
+  take(): Changes {
+    const changes = { kept: [...this.#kept], ended: this.#ended, notices: this.#notices };
+    this.#kept.clear();
+    [this.#ended, this.#notices] = [[], []];
+    return changes;
+  }
+}
