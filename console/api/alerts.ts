@@ -1,7 +1,6 @@
 import Type, { type Static } from "typebox";
 import { Choice, Count, Exact, Limit, NamedList, Text, Time } from "./common.ts";
 import { LIMITS } from "./limits.ts";
-import type { RouteSpec } from "./routes.ts";
 
 const Length = (minimum: number, description: string) =>
   Type.Optional(Type.Integer({ minimum, maximum: LIMITS.alertWaitMs, description }));
@@ -82,4 +81,4 @@ export const alertRoutes = {
     scope: "admin",
     versioned: true,
   },
-} as const satisfies Record<string, RouteSpec>;
+} as const;

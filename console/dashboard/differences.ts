@@ -56,7 +56,11 @@ export function differencesBetween(before: object, after: object): Difference[] 
           to: inWords(to),
         }));
       }
-      const tell = /^(time|\w+At(Ms)?)$/.test(field) ? timeInWords : field.endsWith("Ms") ? lengthInWords : inWords;
+      const tell = /^(time|\w+At(Ms)?)$/.test(field)
+        ? timeInWords
+        : field.endsWith("Ms")
+          ? lengthInWords
+          : inWords;
       return [{ field: label(field), from: tell(from), to: tell(to) }];
     })
     .filter(({ from, to }) => from !== undefined || to !== undefined);

@@ -28,7 +28,9 @@ export class Rights {
 
   /** Whether it may read any alert's messages, without which the list of open ones is always empty. */
   get seesAlerts(): boolean {
-    return this.has("admin") || this.token.read.some((filter) => filter.split("/")[0] === constants.alertsTopic);
+    return (
+      this.has("admin") || this.token.read.some((filter) => filter.split("/")[0] === constants.alertsTopic)
+    );
   }
 
   /** The filters of the messages that it may read. */

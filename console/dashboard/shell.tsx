@@ -85,7 +85,10 @@ function Confinement({ where }: { where: [name: string, value: string][] }) {
 export function Shell({ tokenName }: { tokenName: string }) {
   const asked = useRoute();
   const rights = useRights();
-  const sections = SECTIONS.filter(({ path, scopes }) => scopes.some((scope) => rights.has(scope)) && (path !== "alerts" || rights.seesAlerts));
+  const sections = SECTIONS.filter(
+    ({ path, scopes }) =>
+      scopes.some((scope) => rights.has(scope)) && (path !== "alerts" || rights.seesAlerts),
+  );
   const section = sections.find(({ path }) => path === asked.path[0]) ?? sections[0] ?? NO_SECTION;
   // A link to a page that this token cannot use leads to its first, which must not take the link's name for its own.
   const route = { ...asked, path: section.path === asked.path[0] ? asked.path : [section.path] };

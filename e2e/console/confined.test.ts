@@ -64,7 +64,10 @@ beforeAll(async () => {
     body: { type: "webhook", url: hook.url, filter: "york" },
   });
 
-  await api.call("PUT /alerts/:name", { name: "high", body: { filter: "sensors/+/level", field: "value", above: 0 } });
+  await api.call("PUT /alerts/:name", {
+    name: "high",
+    body: { filter: "sensors/+/level", field: "value", above: 0 },
+  });
   await yorkApp.publish("sensors/york-app/level", 1);
   const raised = async () => (await api.call("GET /messages", { query: { filter: "$alerts/#" } })).items;
   await until(async () => (await raised()).length > 0, "York's alert");

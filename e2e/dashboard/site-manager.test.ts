@@ -57,7 +57,7 @@ const buttons = async () =>
 test("a site's manager sees and manages her own clients, and no others", async () => {
   await logIn({ name: "manager", scopes: ["clients", "read", "publish", "audit"], where });
   await dashboard.shows("1–1 of 1", "#clients");
-  expect(await dashboard.texts("nav a")).toEqual(["Clients", "Messages", "Audit", "API"]);
+  expect(await dashboard.texts("nav a")).toEqual(["Clients", "Messages", "Alerts", "Audit", "API"]);
   await dashboard.shows(`site ${SITE}`, ".confinement");
 
   await dashboard.click("Add client");

@@ -68,6 +68,10 @@ export function sealForOutbox(
   return [field, vault.seal([outbox, field], pb.AuditBatch.encode({ entries }).finish())];
 }
 
-export function sealAudit(vault: Vault, outbox: string, entries: AuditEntry[]): [field: string, sealed: Buffer] {
+export function sealAudit(
+  vault: Vault,
+  outbox: string,
+  entries: AuditEntry[],
+): [field: string, sealed: Buffer] {
   return sealForOutbox(vault, outbox, entries.map(auditMessage));
 }

@@ -47,7 +47,11 @@ export class GuardedWrite {
   async commit(store: SealedStore): Promise<boolean> {
     const steps = [...this.#checks, ...this.#writes];
     if (this.#messages.length > 0)
-      steps.push(["set", names.sharedAudit, ...sealForOutbox(store.vault, names.sharedAudit, this.#messages)]);
+      steps.push([
+        "set",
+        names.sharedAudit,
+        ...sealForOutbox(store.vault, names.sharedAudit, this.#messages),
+      ]);
     const keys = [...new Set(steps.map(([, key]) => key))];
     const args = steps.flatMap(([verb, key, field, value]) => [verb, keys.indexOf(key) + 1, field, value]);
     const done = await store.write(keys[0] ?? "", (redis) =>

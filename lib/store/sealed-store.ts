@@ -131,7 +131,14 @@ export class SealedStore {
   async *scan(key: string, match = "*"): AsyncGenerator<[field: string, sealed: Buffer][]> {
     let cursor = "0";
     do {
-      const [next, flat] = await this.redis.hscanBuffer(key, cursor, "MATCH", match, "COUNT", FIELDS_PER_READ);
+      const [next, flat] = await this.redis.hscanBuffer(
+        key,
+        cursor,
+        "MATCH",
+        match,
+        "COUNT",
+        FIELDS_PER_READ,
+      );
       cursor = next.toString();
       const pairs: [string, Buffer][] = [];
       for (let index = 0; index < flat.length; index += 2)

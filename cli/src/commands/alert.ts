@@ -31,7 +31,9 @@ function wait(shortestMs: number): (text: string) => number {
   return (text) => {
     const ms = durationMs(text);
     if (ms >= shortestMs && ms <= LIMITS.alertWaitMs) return ms;
-    throw new InvalidArgumentError(`Give ${shortestMs > 0 ? `from ${shortestMs / 1000}s to` : "at most"} 1y.`);
+    throw new InvalidArgumentError(
+      `Give ${shortestMs > 0 ? `from ${shortestMs / 1000}s to` : "at most"} 1y.`,
+    );
   };
 }
 
@@ -81,7 +83,11 @@ async function list(settings: Settings): Promise<void> {
 }
 
 export function addAlert(program: Command): void {
-  const sub = consoleGroup(program, "alert", "be told when a reading crosses a threshold, or a device falls silent");
+  const sub = consoleGroup(
+    program,
+    "alert",
+    "be told when a reading crosses a threshold, or a device falls silent",
+  );
   sub(
     "set <name>",
     "add an alert, or replace its settings",

@@ -44,9 +44,10 @@ export function addToken(program: Command): void {
         "with clients: a role whose clients it manages (default: device); with clients:read: one that it sees (default: all)",
       ).argParser(repeated),
       setting("--publish <filter>", "with publish: where it may publish (default: #)").argParser(repeated),
-      setting("--read <filter>", "with read: what it may read (default: #, $events/# and $alerts/#)").argParser(
-        repeated,
-      ),
+      setting(
+        "--read <filter>",
+        "with read: what it may read (default: #, $events/# and $alerts/#)",
+      ).argParser(repeated),
       setting("--where <name=value>", "confine it to the clients that have this attribute").argParser(
         condition,
       ),

@@ -58,7 +58,12 @@ export class AlertJob implements Job {
     private readonly partitions: number[],
     private readonly parts: AlertParts,
   ) {
-    ({ id: this.id, createdAtMs: this.createdAtMs, revision: this.revision, start: this.start } = identityOf(name, alert));
+    ({
+      id: this.id,
+      createdAtMs: this.createdAtMs,
+      revision: this.revision,
+      start: this.start,
+    } = identityOf(name, alert));
     this.title = `the alert ${name}`;
     this.storedAt = [parts.stored.settings.key, name];
     this.filter = alert.filter;
@@ -116,7 +121,8 @@ export class AlertJob implements Job {
       await this.#sweep(tracker, save);
       if (watches.unstored > 0 || performance.now() >= this.#dueAtMs.clocks) await save();
     }
-    if (watches.refused > 0) [watches.refused, this.#dueAtMs.complaintEnds] = [0, performance.now() + COMPLAINT_MS];
+    if (watches.refused > 0)
+      [watches.refused, this.#dueAtMs.complaintEnds] = [0, performance.now() + COMPLAINT_MS];
     return performance.now() < this.#dueAtMs.complaintEnds ? NO_ROOM : undefined;
   }
 

@@ -85,7 +85,12 @@ export class Alerts {
     await this.#stored.purge(name);
   }
 
-  async #store(actor: string, name: string, given: pb.Alert.$Properties, ifMatch?: string): Promise<pb.Alert> {
+  async #store(
+    actor: string,
+    name: string,
+    given: pb.Alert.$Properties,
+    ifMatch?: string,
+  ): Promise<pb.Alert> {
     const { store } = this;
     const { settings } = this.#stored;
     const { sealed, value: present } = await settings.inspect(name);
@@ -126,7 +131,9 @@ export class Alerts {
     for (const [name, alert] of alerts) {
       const { stored, damaged } = await this.#stored.progress.read(identityOf(name, alert));
       const [unreadable] = damaged.values();
-      const error = unreadable ? quarantinedRefusal(unreadable).message : stored.find((it) => it?.error)?.error;
+      const error = unreadable
+        ? quarantinedRefusal(unreadable).message
+        : stored.find((it) => it?.error)?.error;
       const running = stored.every(Boolean) && unfollowed.length === 0;
       described.push({
         ...{ name, ...shownSettings(alert), open: counts.get(name) ?? 0, error },

@@ -49,7 +49,10 @@ export class Hearing {
   }
 
   #update(steadyMs: number): void {
-    const [workers, gateways] = [this.#services.worker.alive(steadyMs), this.#services.gateway.alive(steadyMs)];
+    const [workers, gateways] = [
+      this.#services.worker.alive(steadyMs),
+      this.#services.gateway.alive(steadyMs),
+    ];
     const all = [...workers, ...gateways];
     const figures = latestOf(workers);
     const reportedAtMs = Math.min(...all.map(({ heardAtMs }) => heardAtMs));

@@ -108,7 +108,12 @@ class Silence implements Rule {
     const { sender, receivedAtMs } = record;
     const watch = watches.get(sender);
     if (isKnown(this.alert, watch, record)) return;
-    const heard = { topic: record.content?.topic ?? "", sinceMs: receivedAtMs, heardAtMs: receivedAtMs, clockMs };
+    const heard = {
+      topic: record.content?.topic ?? "",
+      sinceMs: receivedAtMs,
+      heardAtMs: receivedAtMs,
+      clockMs,
+    };
     if (watch && !watch.raisedAtMs) {
       if (!watch.talking) watches.store(watch);
       Object.assign(watch, heard).talking = true;
@@ -122,7 +127,8 @@ class Silence implements Rule {
     const { silentMs } = this.alert;
     const quietMs = confirmedMs - clockMs;
     // A device without an outbox may have missed its turn in an outage, and must be given another.
-    if (quietMs >= silentMs && confirmedMs >= resumedMs + Math.min(silentMs, LONGEST_GRACE_MS)) return "raise";
+    if (quietMs >= silentMs && confirmedMs >= resumedMs + Math.min(silentMs, LONGEST_GRACE_MS))
+      return "raise";
     return talking && quietMs >= Math.min(silentMs / 2, LONGEST_GRACE_MS) ? "store" : undefined;
   }
 }

@@ -34,7 +34,8 @@ export class Tracker {
   }
 
   hasDue(horizon: Horizon): boolean {
-    for (const watch of this.watches.all()) if (!watch.raisedAtMs && this.#rule.due(watch, horizon)) return true;
+    for (const watch of this.watches.all())
+      if (!watch.raisedAtMs && this.#rule.due(watch, horizon)) return true;
     return false;
   }
 

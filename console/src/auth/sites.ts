@@ -42,7 +42,8 @@ export class Site implements Restriction {
     if (sender === constants.workerClient) {
       if (first === constants.eventsTopic) return this.has(second, receivedAtMs);
       // An entry can wait in an outbox while its client's name changes hands, so it goes by when it was written.
-      const isAboutClient = first === constants.alertsTopic || (first === constants.auditTopic && second === "client");
+      const isAboutClient =
+        first === constants.alertsTopic || (first === constants.auditTopic && second === "client");
       return isAboutClient && this.has(third, content?.capturedAtMs ?? 0);
     }
     const isAddressed = first === COMMANDS || (first === SENSORS && sender === constants.consoleClient);

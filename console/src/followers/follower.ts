@@ -101,7 +101,11 @@ export class Follower {
       if (performance.now() >= this.#saveAtMs) await this.#save();
 
       const saveInMs = place.isSaved(this.#error) ? IDLE_MS : this.#saveAtMs - performance.now();
-      const waitMs = Math.min(saveInMs, job.idleMs ?? IDLE_MS, stuck ? retryAtMs - performance.now() : IDLE_MS);
+      const waitMs = Math.min(
+        saveInMs,
+        job.idleMs ?? IDLE_MS,
+        stuck ? retryAtMs - performance.now() : IDLE_MS,
+      );
       if (!job.wantsMore) await pause(waitMs, signal);
       else if (page && !page.more) await pages.wait(Math.max(0, waitMs), signal);
     }

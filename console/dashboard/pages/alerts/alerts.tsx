@@ -84,7 +84,7 @@ export function AlertsPage() {
               { title: "Name", cell: ({ name }) => <b>{name}</b> },
               { title: "State", cell: (alert) => <State {...alert} /> },
               { title: "Topics", cell: ({ filter }) => <Chips items={[filter]} /> },
-              { title: "When", cell: conditionOf },
+              { title: "When", cell: (alert) => conditionOf(alert) },
               {
                 title: "Actions",
                 kind: "actions",

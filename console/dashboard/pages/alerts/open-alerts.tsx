@@ -23,7 +23,11 @@ export function OpenAlertsCard({ items, total }: OpenAlerts) {
             {
               title: "Client",
               cell: ({ from }) =>
-                seesEveryClient && !from.startsWith("$") ? <a href={href(`clients/${from}`)}>{from}</a> : from,
+                seesEveryClient && !from.startsWith("$") ? (
+                  <a href={href(`clients/${from}`)}>{from}</a>
+                ) : (
+                  from
+                ),
             },
             {
               title: "Topic",
@@ -35,7 +39,9 @@ export function OpenAlertsCard({ items, total }: OpenAlerts) {
             },
             {
               title: "Raised by",
-              cell: ({ value }) => <Badge tone="error">{value === undefined ? "Silence" : reading(value)}</Badge>,
+              cell: ({ value }) => (
+                <Badge tone="error">{value === undefined ? "Silence" : reading(value)}</Badge>
+              ),
             },
             { title: "Since", cell: ({ since }) => <When time={since} /> },
           ]}
