@@ -26,8 +26,9 @@ function track(alert: pb.Alert.$Properties, stored: Iterable<Watch> = []) {
       const record = new pb.Record({ sender, receivedAtMs: START + at, ageMs, content });
       tracker.read(record, { wallMs: START + readAt, clockMs: readAt });
     },
-    wait: (until: number, resumedMs = 0, gone = false) =>
-      tracker.sweep({ confirmedMs: until, resumedMs }, START + until, () => gone),
+    wait: (until: number, resumedMs = 0, gone = false) => [
+      ...tracker.sweep({ confirmedMs: until, resumedMs }, START + until, () => gone),
+    ],
     said: () =>
       tracker.watches
         .take()
@@ -212,12 +213,14 @@ describe("silence", () => {
   });
 
   test("of 100,000 devices is raised in writes of bounded size, once each", () => {
-    const { send, wait, said } = track(QUIET);
+    const { send, tracker, said } = track(QUIET);
     for (let device = 0; device < 100_000; device++) send(0, 0, { sender: `d${device}` });
     said();
     const sizes: number[] = [];
-    for (let done = false; !done; sizes.push(said().length)) done = wait(HOUR);
-    expect([Math.max(...sizes), sizes.reduce((sum, size) => sum + size)]).toEqual([1000, 100_000]);
+    for (const _ of tracker.sweep({ confirmedMs: HOUR, resumedMs: 0 }, START + HOUR, () => false))
+      sizes.push(said().length);
+    sizes.push(said().length);
+    expect([Math.max(...sizes), sizes.reduce((sum, size) => sum + size)]).toEqual([500, 100_000]);
   });
 });
 

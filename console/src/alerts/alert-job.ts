@@ -159,7 +159,7 @@ export class AlertJob implements Job {
     if (performance.now() < this.#dueAtMs.roster && !tracker.hasDue(horizon)) return;
     await this.#roster.refresh();
     this.#dueAtMs.roster = performance.now() + ROSTER_MS;
-    while (!tracker.sweep(horizon, Date.now(), (watch) => this.#roster.isGone(watch))) await save();
+    for (const _ of tracker.sweep(horizon, Date.now(), (watch) => this.#roster.isGone(watch))) await save();
   }
 
   #now(): Now {

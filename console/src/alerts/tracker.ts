@@ -3,7 +3,7 @@ import type { pb } from "../../../proto/ts/server.ts";
 import { type Horizon, type Now, type Rule, ruleOf } from "./rules.ts";
 import { type Watch, Watches } from "./watches.ts";
 
-/** Redis serves nobody else during a write, so a sweep stops at this many changes. */
+/** Redis serves nobody else during a write, so long jobs pause to store this many changes. */
 const CHANGES_PER_WRITE = 1000;
 
 /** Whether a watch's sender has been revoked or removed. */
@@ -39,11 +39,11 @@ export class Tracker {
     return false;
   }
 
-  /** Does what time alone asks for. Gives false if there is more: store the changes, and call it again. */
-  sweep(horizon: Horizon, wallMs: number, isGone: IsGone): boolean {
+  /** Does what time alone asks for. Yields whenever it has made enough changes for one write. */
+  *sweep(horizon: Horizon, wallMs: number, isGone: IsGone): Generator<void> {
     const { watches } = this;
     for (const watch of watches.all()) {
-      if (watches.unstored >= CHANGES_PER_WRITE) return false;
+      if (watches.unstored >= CHANGES_PER_WRITE) yield;
       if (isGone(watch)) {
         watches.end(watch, "client_removed");
         continue;
@@ -54,6 +54,5 @@ export class Tracker {
       if (due === "raise") watches.raise(watch, wallMs);
       else watches.store(watch);
     }
-    return true;
   }
 }

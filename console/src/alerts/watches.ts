@@ -1,5 +1,5 @@
 // What an alert remembers, and what it has yet to store and to say. Nothing here does I/O or reads a clock.
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import type { pb } from "../../../proto/ts/server.ts";
 import { LIMITS } from "../../api/limits.ts";
@@ -79,7 +79,7 @@ export class Watches {
       this.refused++;
       return undefined;
     }
-    const watch = { ...fields, id: randomBytes(9).toString("base64url"), raisedAtMs: 0, talking: false };
+    const watch = { ...fields, id: randomUUID(), raisedAtMs: 0, talking: false };
     this.restore(watch);
     this.store(watch);
     return watch;
