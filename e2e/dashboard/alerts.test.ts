@@ -34,7 +34,6 @@ test("an operator makes an alert, sees it open, edits it beside a colleague, and
   await dashboard.shows(topic, "#open-alerts");
   await dashboard.shows("1 open", "#alerts");
   expect(await dashboard.texts("#alerts b")).toEqual(["warm", "quiet"]);
-  //SHOTS
 
   await dashboard.click("Edit warm");
   const body = { filter: "sensors/#", field: "celsius", above: 2, forMs: 600_000 };
