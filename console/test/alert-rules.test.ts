@@ -153,6 +153,17 @@ describe("a threshold", () => {
     expect(after.said()).toEqual(expected);
   });
 
+  test("that a backup caught twice keeps the later, and leaves neither open for good", () => {
+    const before = track(WARM);
+    before.send(0, -10);
+    const [older] = before.tracker.watches.all();
+    for (const c of [-20, -9]) before.send(MINUTE, c);
+    const after = track(WARM, [...before.tracker.watches.all(), older]);
+    expect(after.tracker.watches.take().ended).toEqual([older]);
+    after.send(2 * MINUTE, -20);
+    expect(after.said()).toEqual(["cleared s/a -20 1"]);
+  });
+
   test("lets no sender take the others' room", () => {
     const { send, tracker, said } = track(WARM);
     for (let topic = 0; topic <= LIMITS.alertTopicsPerSender; topic++) send(0, 0, { topic: `s/${topic}` });

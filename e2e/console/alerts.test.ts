@@ -19,7 +19,7 @@ function said(alert: string, count: number): Promise<string[]> {
   }, `${count} messages of ${alert}`);
 }
 
-test("a warm freezer is told once to a webhook, a phone and its site, though the console is killed", async () => {
+test("a warm freezer is told once to a webhook, a phone and its site, through a new key and a crash", async () => {
   const hook = await startReceiver();
   hook.secret = (await cli(`sink set pager ${hook.url} --filter $alerts/warm/#`)).stdout.trim();
   await cli("role set on-call --subscribe $alerts/#");
@@ -41,6 +41,7 @@ test("a warm freezer is told once to a webhook, a phone and its site, though the
     /air.celsius above -15 for 1s +1 +running[\s\S]*freezer.*-11.5/,
   );
 
+  await cli("key rotate");
   await system.kill("console");
   for (const celsius of [-10, -18]) await freezer.publish(topic, { air: { celsius } });
   await until(

@@ -42,7 +42,7 @@ export class Ledger {
     }
 
     const watches = new Map<string, Watch>();
-    for (const hash of [open, waiting]) {
+    for (const hash of [waiting, open]) {
       for await (const pairs of store.scan(hash.key, `${this.name}/*`)) {
         for (const [field, sealed] of pairs) {
           const [, partition, id = ""] = field.split("/");

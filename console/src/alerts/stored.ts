@@ -1,5 +1,6 @@
 // What Redis holds for the alerts, as both the console and the followers see it.
 import { fromStored } from "../../../lib/log/cursor.ts";
+import { nextTurn } from "../../../lib/service/turns.ts";
 import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
@@ -64,6 +65,7 @@ export class StoredAlerts {
       for await (const pairs of store.scan(key, `${name}/*`)) {
         const write = unlessItExists();
         for (const [field, sealed] of new Map(pairs)) {
+          await nextTurn();
           write.ifExists(key, field).delete(key, field);
           const watch = key === open.key && open.open(field, sealed);
           if (watch) write.publish(messageOf(name, noticeOf("cleared", watch, "alert_removed"), Date.now()));

@@ -13,14 +13,12 @@ export class Tracker {
   readonly watches = new Watches();
   readonly #rule: Rule;
   /** Those that an edit has made void, and that are yet to be ended. */
-  readonly #outdated: Watch[] = [];
+  readonly #outdated: Watch[];
 
   constructor(alert: pb.Alert, stored: Iterable<Watch>, numbersIn: Parameters<typeof ruleOf>[2]) {
     this.#rule = ruleOf(alert, this.watches, numbersIn);
-    for (const watch of stored) {
-      this.watches.restore(watch);
-      if (!this.#rule.keeps(watch)) this.#outdated.push(watch);
-    }
+    for (const watch of stored) this.watches.restore(watch);
+    this.#outdated = [...this.watches.all()].filter((watch) => !this.#rule.keeps(watch));
   }
 
   /** Must have given true before any message is read. Otherwise, store the changes and call it again. */

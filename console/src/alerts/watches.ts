@@ -68,7 +68,16 @@ export class Watches {
   }
 
   restore(watch: Watch): void {
-    this.#bySource.set(sourceOf(watch.subject, watch.sender, watch.topic), watch);
+    const source = sourceOf(watch.subject, watch.sender, watch.topic);
+    const twin = this.#bySource.get(source);
+    if (twin) {
+      // A backup of a running system can catch both a watch and the one that followed it.
+      const [older, newer] = twin.heardAtMs < watch.heardAtMs ? [twin, watch] : [watch, twin];
+      this.#bySource.set(source, newer);
+      this.#ended.push(older);
+      return;
+    }
+    this.#bySource.set(source, watch);
     this.#perSender.set(watch.sender, (this.#perSender.get(watch.sender) ?? 0) + 1);
   }
 
