@@ -1,21 +1,30 @@
 // Alerts on a real Redis. There is no worker, so their messages stay in the outbox.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { until } from "../../e2e/support/system.ts";
+import { START } from "../../lib/log/cursor.ts";
 import { GuardedWrite } from "../../lib/store/guarded-write.ts";
 import { consoleKeys, keys } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import type { AlertSettings } from "../api/index.ts";
+import { StoredAlerts } from "../src/alerts/stored.ts";
+import { openHistory } from "../src/history/open.ts";
 import { problemOf, startConsole, type TestConsole } from "./fixture.ts";
 
 const WARM = { filter: "s/#", field: "c", above: -15 };
 let it: TestConsole;
+let archive: string;
 
 beforeEach(async () => {
-  it = await startConsole();
+  archive = mkdtempSync(join(tmpdir(), "edgeseal-alerts-"));
+  it = await startConsole(undefined, { archive });
 });
 afterEach(async () => {
   vi.restoreAllMocks();
   await it.close();
+  rmSync(archive, { recursive: true });
 });
 
 const put = (name: string, body: AlertSettings, ifMatch?: string) =>
@@ -157,6 +166,26 @@ test("the followers finish a removal that a crash cut short", async () => {
   await it.store.redis.hdel(consoleKeys.alerts, "warm");
   await openBecomes(0);
   expect(await said()).toEqual(["a raised", "a cleared alert_removed"]);
+});
+
+test("a new alert about silence watches a sender whose last message is only in the archive", async () => {
+  it.startFollowers();
+  await send(await addClients(["a"]), 0);
+  const { store, log } = it.parts;
+  const { receivedAt } = (await it.api.call("GET /messages", { query: {} })).items[0];
+  const partition = store.partitionOf("a");
+  const isArchived = async ({ part }) => part(partition).messages > 0;
+  const history = openHistory(store, { archive }).archive;
+  await until(() => history.read(isArchived), "the archive");
+  await history.database.close();
+  await it.store.trim();
+  expect(await log.of(partition).forward(START, "+", 1)).toEqual([]);
+  await put("quiet", { filter: "s/#", silentMs: 1000 });
+  const [[, watch]] = await until(async () => {
+    const watches = await new StoredAlerts(store).waiting.all();
+    return watches.length > 0 && watches;
+  }, "the watch");
+  expect(watch).toMatchObject({ sender: "a", topic: "s/a", sinceMs: Date.parse(receivedAt) });
 });
 
 test("a token sees what is open only for its own site and its own filters", async () => {

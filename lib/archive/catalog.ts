@@ -12,7 +12,12 @@ const NAMES_PER_READ = 2000;
 /** Stands for a sender's topics that came after a limit was reached. */
 export const OTHER_TOPICS = "#";
 /** These hold no readings, and have a topic for each client or request. Each goes under one name. */
-export const SYSTEM_TOPICS = [constants.eventsTopic, constants.auditTopic, constants.repliesTopic];
+export const SYSTEM_TOPICS = [
+  constants.eventsTopic,
+  constants.auditTopic,
+  constants.alertsTopic,
+  constants.repliesTopic,
+];
 
 export interface Name {
   readonly id: number;

@@ -1,17 +1,21 @@
 // One alert as a follower. Its cursor, its watches and its messages are stored in one write, so after any failure
 // it starts again from what is stored, and raises and clears nothing twice.
 import { numbersIn } from "../../../lib/archive/addon.ts";
+import type { Archive } from "../../../lib/archive/archive.ts";
 import type { Cursor } from "../../../lib/log/cursor.ts";
 import type { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import type { pb } from "../../../proto/ts/server.ts";
 import { LIMITS } from "../../api/limits.ts";
 import type { Directory } from "../clients/directory.ts";
 import type { Connection, Job, Round } from "../followers/job.ts";
+import { Backoff, pause } from "../followers/retry.ts";
+import { describe } from "../problem.ts";
 import type { Ear } from "./ear.ts";
 import { reconnectMs } from "./hearing.ts";
 import { Ledger } from "./ledger.ts";
 import { Roster } from "./roster.ts";
 import type { Horizon, Now } from "./rules.ts";
+import { lastHeard } from "./seeds.ts";
 import { identityOf, messageOf, type StoredAlerts } from "./stored.ts";
 import { Tracker } from "./tracker.ts";
 
@@ -26,6 +30,12 @@ export interface AlertParts {
   stored: StoredAlerts;
   ear: Ear;
   directory: Directory;
+  archive: Archive | undefined;
+}
+
+interface Seeding {
+  records?: pb.Record[];
+  error?: string;
 }
 
 export class AlertJob implements Job {
@@ -46,6 +56,8 @@ export class AlertJob implements Job {
   /** A write was begun that is not known to have been made. */
   #inDoubt = false;
   #records: pb.Record[] = [];
+  /** Set while the archive is being asked for its senders. The alert works without them meanwhile. */
+  #seeding: Seeding | undefined;
   /** The listening clock at the last sweep. The log is read to its end between two, so up to here nothing is unread. */
   #horizon: Horizon | undefined;
   /** Like the end of an outage, for one that only this job knows of. */
@@ -75,7 +87,7 @@ export class AlertJob implements Job {
   }
 
   get idleMs(): number | undefined {
-    return this.#loaded?.tracker.watches.size ? SWEEP_MS : undefined;
+    return this.#seeding || this.#loaded?.tracker.watches.size ? SWEEP_MS : undefined;
   }
 
   resume(): void {}
@@ -97,6 +109,10 @@ export class AlertJob implements Job {
     // The whole system may have been down since the last write.
     if (watches.length > 0) this.#resumedMs = clockMs + reconnectMs(wallMs - ledger.storedAtMs);
     this.#loaded = { ledger, tracker: new Tracker(this.alert, watches, numbersIn) };
+    const unseeded = this.alert.silentMs > 0 ? ledger.unseeded(this.alert.changedAtMs) : [];
+    const { archive } = this.parts;
+    this.#seeding = archive && unseeded.length > 0 ? {} : undefined;
+    if (archive && this.#seeding) void this.#findSeeds(archive, unseeded, this.#seeding, signal);
   }
 
   add(records: pb.Record[]): void {
@@ -104,8 +120,8 @@ export class AlertJob implements Job {
   }
 
   async work(round: Round): Promise<string | undefined> {
-    const tracker = this.#loaded?.tracker;
-    if (!tracker) return undefined;
+    if (!this.#loaded) return undefined;
+    const { ledger, tracker } = this.#loaded;
     const { watches } = tracker;
     const save = async (): Promise<void> => {
       await round.save();
@@ -116,6 +132,12 @@ export class AlertJob implements Job {
     const now = this.#now();
     for (const record of this.#records.splice(0)) tracker.read(record, now);
     if (watches.unstored > 0) await save();
+    if (this.#seeding?.records) {
+      for (const _ of tracker.seed(this.#seeding.records, now)) await save();
+      ledger.markSeeded(this.alert.changedAtMs);
+      [this.#seeding, this.#dueAtMs.clocks] = [undefined, 0];
+      await save();
+    }
 
     if (round.caughtUp && watches.size > 0 && performance.now() >= this.#dueAtMs.sweep) {
       await this.#sweep(tracker, save);
@@ -123,7 +145,7 @@ export class AlertJob implements Job {
     }
     if (watches.refused > 0)
       [watches.refused, this.#dueAtMs.complaintEnds] = [0, performance.now() + COMPLAINT_MS];
-    return performance.now() < this.#dueAtMs.complaintEnds ? NO_ROOM : undefined;
+    return performance.now() < this.#dueAtMs.complaintEnds ? NO_ROOM : this.#seeding?.error;
   }
 
   stage(write: GuardedWrite): (() => void) | undefined {
@@ -146,6 +168,22 @@ export class AlertJob implements Job {
       const { alertMessages } = this.parts.stored.store.metrics;
       for (const { state } of changes.notices) alertMessages.inc({ alert: this.name, state });
     };
+  }
+
+  async #findSeeds(
+    archive: Archive,
+    partitions: number[],
+    seeding: Seeding,
+    signal: AbortSignal,
+  ): Promise<void> {
+    for (const backoff = new Backoff(); !signal.aborted; await pause(backoff.next(), signal)) {
+      try {
+        seeding.records = await lastHeard(archive, partitions, this.filter);
+        return;
+      } catch (error) {
+        seeding.error = `it watches only recent senders until the archive can be read: ${describe(error)}`;
+      }
+    }
   }
 
   async #sweep(tracker: Tracker, save: () => Promise<void>): Promise<void> {

@@ -1,5 +1,5 @@
 // The alerts as the REST API has them. The followers run them.
-import { toStored } from "../../../lib/log/cursor.ts";
+import { type Cursor, later, toStored } from "../../../lib/log/cursor.ts";
 import type { Log } from "../../../lib/log/log.ts";
 import { changesBetween } from "../../../lib/store/audit.ts";
 import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
@@ -109,8 +109,7 @@ export class Alerts {
       version: FORMAT_VERSION,
       createdAtMs: present?.createdAtMs ?? nowMs,
       changedAtMs: present?.changedAtMs === nowMs ? nowMs + 1 : nowMs,
-      // The log tells which senders there are, and which readings are over the threshold already.
-      cursor: toStored(await this.log.start(given.silentMs ? "oldest" : nowMs - CURRENT_MS)),
+      cursor: toStored(await this.#start(given, nowMs)),
     });
     const write = new GuardedWrite()
       .ifEquals(settings.key, name, sealed)
@@ -120,6 +119,14 @@ export class Alerts {
     const now = await settings.get(name);
     requireVersion(ifMatch, now && alertVersion(now), name);
     throw new Refusal(409, "conflict", `${quote(name)} was changed meanwhile; look at it, and try again`);
+  }
+
+  /** The recent log tells which senders there are, and which readings are over the threshold already. */
+  async #start({ silentMs }: pb.Alert.$Properties, nowMs: number): Promise<Cursor> {
+    if (!silentMs) return this.log.start(nowMs - CURRENT_MS);
+    // Not "oldest", which reaches back through years of the archive.
+    const ends = await Promise.all(this.store.partitions.map((partition) => this.log.of(partition).ends()));
+    return ends.map(({ tail, seam }) => later(tail, seam));
   }
 
   async #describe(alerts: [name: string, alert: pb.Alert][]): Promise<Alert[]> {

@@ -1,3 +1,4 @@
+import type { Archive } from "../../../lib/archive/archive.ts";
 import { Directory } from "../clients/directory.ts";
 import { Records } from "../clients/records.ts";
 import type { FollowerKind, Job } from "../followers/job.ts";
@@ -10,9 +11,9 @@ import { StoredAlerts } from "./stored.ts";
 export class AlertKind implements FollowerKind {
   readonly #parts: AlertParts;
 
-  constructor(store: Store) {
+  constructor(store: Store, archive: Archive | undefined) {
     const directory = new Directory(store, new Records(store));
-    this.#parts = { stored: new StoredAlerts(store), ear: new Ear(store), directory };
+    this.#parts = { stored: new StoredAlerts(store), ear: new Ear(store), directory, archive };
   }
 
   async jobs(partitions: number[]): Promise<Job[]> {

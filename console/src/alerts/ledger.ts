@@ -13,6 +13,7 @@ interface Share {
   /** What to add to this process's listening clock, to get the partition's. */
   offsetMs: number;
   storedAtMs: number;
+  seededForMs: number;
   /** Names the last write. If another is found there, a process has written what this one does not know of. */
   lastWrite: string | undefined;
 }
@@ -30,14 +31,29 @@ export class Ledger {
     return Math.max(...[...this.#shares.values()].map(({ storedAtMs }) => storedAtMs));
   }
 
+  /** The partitions whose archived senders have yet to be taken in, under the settings of this time. */
+  unseeded(changedAtMs: number): number[] {
+    return [...this.#shares].filter(([, { seededForMs }]) => seededForMs !== changedAtMs).map(([at]) => at);
+  }
+
+  markSeeded(changedAtMs: number): void {
+    for (const share of this.#shares.values()) share.seededForMs = changedAtMs;
+  }
+
   async load(partitions: number[], clockMs: number): Promise<Watch[]> {
     const { store, open, waiting, clocks } = this.stored;
     const fields = partitions.map((partition) => `${this.name}/${partition}`);
     const writes = await store.redis.hmget(consoleKeys.alertWrites, ...fields);
     const sealedClocks = await store.redis.hmgetBuffer(clocks.key, ...fields);
     for (const [at, field] of fields.entries()) {
-      const { listenedMs = 0, storedAtMs = 0 } = clocks.open(field, sealedClocks[at]) ?? {};
-      const share = { field, offsetMs: listenedMs - clockMs, storedAtMs, lastWrite: writes[at] ?? undefined };
+      const { listenedMs = 0, storedAtMs = 0, seededForMs = 0 } = clocks.open(field, sealedClocks[at]) ?? {};
+      const share = {
+        field,
+        offsetMs: listenedMs - clockMs,
+        storedAtMs,
+        seededForMs,
+        lastWrite: writes[at] ?? undefined,
+      };
       this.#shares.set(partitions[at] as number, share);
     }
 
@@ -88,8 +104,13 @@ export class Ledger {
       write.ifEquals(consoleKeys.alertWrites, field, lastWrite);
     const id = randomUUID();
     for (const share of touched) {
-      const { field, offsetMs } = share;
-      const clock = { version: FORMAT_VERSION, listenedMs: now.clockMs + offsetMs, storedAtMs: now.wallMs };
+      const { field, offsetMs, seededForMs } = share;
+      const clock = {
+        version: FORMAT_VERSION,
+        listenedMs: now.clockMs + offsetMs,
+        storedAtMs: now.wallMs,
+        seededForMs,
+      };
       write.set(clocks.key, field, clocks.seal(field, clock)).set(consoleKeys.alertWrites, field, id);
       share.lastWrite = id;
     }

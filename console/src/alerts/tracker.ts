@@ -31,6 +31,14 @@ export class Tracker {
     this.#rule.read(record, now);
   }
 
+  /** Takes in senders' last messages, for those that it does not know of. Yields as `sweep` does. */
+  *seed(records: pb.Record[], now: Now): Generator<void> {
+    for (const record of records) {
+      if (this.watches.unstored >= CHANGES_PER_WRITE) yield;
+      if (!this.watches.get(record.sender)) this.read(record, now);
+    }
+  }
+
   hasDue(horizon: Horizon): boolean {
     for (const watch of this.watches.all())
       if (!watch.raisedAtMs && this.#rule.due(watch, horizon)) return true;

@@ -31,7 +31,7 @@ export function startFollowers(
   const followers = new Followers(
     store,
     { log, watch },
-    [new SinkKind(store, log, inbound), new AlertKind(store)],
+    [new SinkKind(store, log, inbound), new AlertKind(store, archive)],
     () => inbound.linked,
   );
   const archiver = archive && new Archiver(store, archive, log, settings, (at) => followers.has(at));
