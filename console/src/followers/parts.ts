@@ -5,6 +5,7 @@ import type { Logger } from "../../../lib/service/log.ts";
 import { RedisLink, type RedisSettings } from "../../../lib/service/redis.ts";
 import { watchKeys } from "../../../lib/store/key-watch.ts";
 import type { Vault } from "../../../proto/ts/vault.ts";
+import { AlertKind } from "../alerts/kind.ts";
 import { Archiver } from "../history/archiver.ts";
 import { openHistory } from "../history/open.ts";
 import { createMetrics } from "../metrics.ts";
@@ -30,7 +31,7 @@ export function startFollowers(
   const followers = new Followers(
     store,
     { log, watch },
-    [new SinkKind(store, log, inbound)],
+    [new SinkKind(store, log, inbound), new AlertKind(store, archive)],
     () => inbound.linked,
   );
   const archiver = archive && new Archiver(store, archive, log, settings, (at) => followers.has(at));
