@@ -1,5 +1,6 @@
 import {
   Activity,
+  BellRing,
   Braces,
   Cable,
   ChartLine,
@@ -18,6 +19,7 @@ import {
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { api, LOGGED_OUT, useRights, useScope } from "./api.ts";
 import { useAction } from "./hooks.ts";
+import { AlertsPage } from "./pages/alerts/alerts.tsx";
 import { AuditPage } from "./pages/audit/audit.tsx";
 import { ChartsPage } from "./pages/charts/charts.tsx";
 import { ClientPage } from "./pages/clients/client.tsx";
@@ -52,6 +54,7 @@ const SECTIONS = [
   },
   { path: "latest", title: "Latest", Icon: Gauge, scopes: ["read"], Page: LatestPage },
   { path: "charts", title: "Charts", Icon: ChartLine, scopes: ["read"], Page: ChartsPage },
+  { path: "alerts", title: "Alerts", Icon: BellRing, scopes: ["read"], Page: AlertsPage },
   { path: "roles", title: "Roles", Icon: ShieldCheck, scopes: ["admin"], Page: RolesPage },
   { path: "device-page", title: "Device page", Icon: PanelTop, scopes: ["admin"], Page: DevicePageSettings },
   { path: "tokens", title: "Tokens", Icon: KeyRound, scopes: ["admin"], Page: TokensPage },
@@ -88,7 +91,10 @@ function Confinement({ where }: { where: [name: string, value: string][] }) {
 export function Shell({ tokenName }: { tokenName: string }) {
   const asked = useRoute();
   const rights = useRights();
-  const sections = SECTIONS.filter(({ scopes }) => scopes.some((scope) => rights.has(scope)));
+  const sections = SECTIONS.filter(
+    ({ path, scopes }) =>
+      scopes.some((scope) => rights.has(scope)) && (path !== "alerts" || rights.seesAlerts),
+  );
   const section = sections.find(({ path }) => path === asked.path[0]) ?? sections[0] ?? NO_SECTION;
   // A link to a page that this token cannot use leads to its first, which must not take the link's name for its own.
   const route = { ...asked, path: section.path === asked.path[0] ? asked.path : [section.path] };
