@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { mapSome } from "../../support/fleet.ts";
 import { Load } from "./load.ts";
-import { measure, reportAll, reportBatch, reportCpu, reportLatency } from "./measure.ts";
+import { measure, reportAll, reportBatch, reportCpu, reportLatency, timeReceipts } from "./measure.ts";
 import { percentile, residentKib, sum } from "./meters.ts";
 import type { Report, Subject } from "./subject.ts";
 
@@ -73,7 +73,11 @@ async function runFleet(
   const time = (work: (seconds: number) => Promise<void>, copies = 1) =>
     measure(subject, load, seconds, work, copies);
   if (wanted.includes("latency-p50"))
-    reportLatency(report, "latency", await time((span) => load.paced(devices, LATENCY_RATE, span)));
+    reportLatency(
+      report,
+      "latency",
+      await timeReceipts(load, seconds, (span) => load.paced(devices, LATENCY_RATE, span)),
+    );
   if (wanted.every((name) => name === "latency-p50")) return;
 
   // Before any heavy traffic, whose freed memory would hide what a connection takes.
@@ -126,9 +130,7 @@ async function runCeiling(subject: Subject, seconds: number, report: Report): Pr
 
 async function runSlowDisk(subject: Subject, seconds: number, report: Report): Promise<void> {
   const { load, devices } = await connectAll(subject, SLOW_DISK_SENDERS);
-  const { latenciesMs } = await measure(subject, load, seconds, (span) =>
-    load.paced(devices, SLOW_DISK_RATE, span),
-  );
+  const latenciesMs = await timeReceipts(load, seconds, (span) => load.paced(devices, SLOW_DISK_RATE, span));
   report("slow-disk", percentile(latenciesMs, 0.5), "ms");
   report("slow-disk-p99", percentile(latenciesMs, 0.99), "ms");
 }

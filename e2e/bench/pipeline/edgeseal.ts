@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../../edge-client/src/api.ts";
 import { fromRoot } from "../../../setup/esbuild.ts";
 import { addFleet } from "../../support/fleet.ts";
@@ -10,6 +11,9 @@ import { connect } from "./sdk.ts";
 import type { Connector, Endpoint, Processes, Setting, Subject } from "./subject.ts";
 
 const UNLIMITED = { EDGESEAL_MAX_RATE: "10000000", EDGESEAL_MAX_IN_FLIGHT: "8192" };
+/** The console reads the archive's lag every two seconds, and to ask for it costs CPU time that is counted. */
+const ARCHIVE_POLL_MS = 2500;
+const ARCHIVE_POLLS = 40;
 
 export const processesOf = (system: System): Processes =>
   Object.fromEntries(
@@ -59,7 +63,17 @@ async function startBatchMeter(system: System): Promise<() => Promise<number>> {
   };
 }
 
-/** `up` with its defaults. `tlsEnd` is the process that ends the clients' TLS. */
+async function untilArchived(system: System): Promise<void> {
+  for (let poll = 0; poll < ARCHIVE_POLLS; poll++) {
+    await sleep(ARCHIVE_POLL_MS);
+    const [lag] = (await system.metrics("console")).find("edgeseal_archive_lag_seconds");
+    if (!lag) throw new Error("its archive is off, or cannot be read");
+    if (lag.value === 0) return;
+  }
+  throw new Error("its archive did not catch up");
+}
+
+/** `up` with its defaults, and so with its archive. `tlsEnd` is the process that ends the clients' TLS. */
 export async function startEdgeseal(setting: Setting, tlsEnd: "gateway" | "caddy"): Promise<Subject> {
   const system = await startSystem({ engine: "auto", env: setting.unlimited ? UNLIMITED : {} });
   const starting =
@@ -85,6 +99,7 @@ export async function startEdgeseal(setting: Setting, tlsEnd: "gateway" | "caddy
     bulk: connector((credential) => BulkClient.connect(credential, url)),
     processes,
     startBatchMeter: () => startBatchMeter(system),
+    backlog: { processes: ["console", "redis"], untilDone: () => untilArchived(system) },
     close: () => server.stop("SIGKILL").then(() => system.close()),
   };
 }

@@ -15,22 +15,46 @@ export interface Measurement {
   batch: number | undefined;
 }
 
-/** Warms up, then counts from the first message sent to the last delivered. Throws unless each came `copies` times. */
+type Work = (seconds: number) => Promise<void>;
+
+async function warmUp(load: Load, seconds: number, work: Work, copies = 1): Promise<void> {
+  await work(Math.min(seconds / 2, 3));
+  await load.drain(copies);
+  load.reset();
+}
+
+/** For the cases that want only the times to a receipt. */
+export async function timeReceipts(load: Load, seconds: number, work: Work): Promise<number[]> {
+  await warmUp(load, seconds, work);
+  await work(seconds);
+  await load.drain();
+  const { latenciesMs } = load;
+  load.reset();
+  return latenciesMs;
+}
+
+/**
+ * Warms up, then counts from the first message sent to the last delivered, and then the work that those have left.
+ * Throws unless each came `copies` times.
+ */
 export async function measure(
   subject: Subject,
   load: Load,
   seconds: number,
-  work: (seconds: number) => Promise<void>,
+  work: Work,
   copies = 1,
 ): Promise<Measurement> {
-  await work(Math.min(seconds / 2, 3));
-  await load.drain(copies);
-  load.reset();
+  const { backlog } = subject;
+  await warmUp(load, seconds, work, copies);
+  await backlog?.untilDone();
   const meanBatch = await subject.startBatchMeter?.();
   const [startMs, cpu, ownCpu] = [performance.now(), startCpuMeter(subject.processes), process.cpuUsage()];
   await work(seconds);
   await load.drain(copies);
   const [used, own, elapsedMs] = [cpu(), process.cpuUsage(ownCpu), performance.now() - startMs];
+  await backlog?.untilDone();
+  const usedInAll = cpu();
+  for (const name of backlog?.processes ?? []) used[name] = usedInAll[name] as number;
   const { delivered, latenciesMs } = load;
   load.reset();
   return {
@@ -49,7 +73,7 @@ export function reportCpu(report: Report, name: string, { cpuUs }: Measurement):
   if (parts.length > 1) for (const [part, time] of parts) report(`${name}-${part}`, time, "cpu-us/message");
 }
 
-export function reportLatency(report: Report, name: string, { latenciesMs }: Measurement): void {
+export function reportLatency(report: Report, name: string, latenciesMs: number[]): void {
   report(`${name}-p50`, percentile(latenciesMs, 0.5), "ms");
   report(`${name}-p99`, percentile(latenciesMs, 0.99), "ms");
 }
@@ -61,6 +85,6 @@ export function reportBatch(report: Report, name: string, { batch }: Measurement
 export function reportAll(report: Report, name: string, measurement: Measurement): void {
   reportCpu(report, name, measurement);
   report(`${name}-rate`, measurement.rate, "messages/s");
-  reportLatency(report, name, measurement);
+  reportLatency(report, name, measurement.latenciesMs);
   reportBatch(report, name, measurement);
 }

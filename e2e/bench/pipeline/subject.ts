@@ -36,6 +36,8 @@ export interface Subject extends Connector<Endpoint> {
   bulk?: Connector<BulkEndpoint>;
   /** The result gives the mean size of the launches since. */
   startBatchMeter?(): Promise<() => Promise<number>>;
+  /** For a subject that has work left after a delivery: the processes that do it, and a wait for its end. */
+  backlog?: { processes: string[]; untilDone(): Promise<void> };
   close(): Promise<unknown>;
 }
 
