@@ -66,7 +66,13 @@ export async function query(url: string, sql: string, values?: unknown[]) {
 }
 
 /** With `tls`, it takes only TLS, and requires a client certificate as well as the password. */
-export async function startPostgres({ tls }: { tls?: Identity } = {}) {
+export async function startPostgres({
+  tls,
+  settings = {},
+}: {
+  tls?: Identity;
+  settings?: Record<string, string>;
+} = {}) {
   const [place, port] = [workplace(), await freePort()];
   give(place, { password: PASSWORD });
   execFileSync(
@@ -75,6 +81,7 @@ export async function startPostgres({ tls }: { tls?: Identity } = {}) {
     place,
   );
   const args = ["-D", "data", "-h", "127.0.0.1", "-p", `${port}`, "-k", "", "-F"];
+  for (const [name, value] of Object.entries(settings)) args.push("-c", `${name}=${value}`);
   if (tls) {
     give(place, {
       "data/ca.crt": tls.ca,

@@ -21,6 +21,11 @@ const BENCHMARKS = {
     flags:
       "--case NAME..., which may also be follow, growth, isolation, reconnect or takeover; --subject NAME...; --clients N, for reconnect",
   },
+  history: {
+    summary: "time the archive, and questions about it, beside PostgreSQL",
+    program: [process.execPath, "--import", "tsx", "e2e/bench/history/main.ts"],
+    flags: "--case NAME...; --subject NAME...; --office-log PATH, for real readings",
+  },
 };
 
 export function addBench(program: Command): void {

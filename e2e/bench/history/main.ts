@@ -1,0 +1,96 @@
+// `edgeseal bench history`. docs/performance.md gives the method.
+import assert from "node:assert/strict";
+import { Command, Option } from "commander";
+import { sum } from "../pipeline/meters.ts";
+import type { Report, Row } from "../pipeline/subject.ts";
+import { printTable } from "../pipeline/table.ts";
+import { runCost } from "./cost.ts";
+import { askEdgeseal } from "./edgeseal.ts";
+import { end } from "./ending.ts";
+import { bytesOnDisk, fill } from "./fill.ts";
+import { History, messagesIn, type Period } from "./history.ts";
+import { runPostgres } from "./postgres.ts";
+import { makeUpReadings, readOfficeLog } from "./readings.ts";
+import { READS } from "./reads.ts";
+import { startSite } from "./site.ts";
+
+const QUESTIONS = [...READS, "heavy-series"];
+const CASES = ["archive-cost", "archive-size", ...QUESTIONS];
+const SUBJECTS = ["edgeseal", "edgeseal:10x", "peer:postgres"];
+const SIZES = {
+  full: { devices: 1000, days: 365, topics: 100_000, messages: 3_000_000, streamed: 3_000_000 },
+  quick: { devices: 100, days: 7, topics: 2000, messages: 40_000, streamed: 300_000 },
+};
+
+const options = new Command("edgeseal bench history")
+  .option("--quick", "a small history")
+  .option("--json", "one JSON line for each case and subject")
+  .addOption(new Option("--case <names...>", "only these").choices(CASES).default(CASES))
+  .addOption(new Option("--subject <names...>", "only these").choices(SUBJECTS).default(SUBJECTS))
+  .option("--office-log <path>", "take the payloads from this copy of the office's log")
+  .parse()
+  .opts<{ quick?: true; json?: true; case: string[]; subject: string[]; officeLog?: string }>();
+
+const sizes = options.quick ? SIZES.quick : SIZES.full;
+const rows: Row[] = [];
+const wanted = (name: string): boolean => options.case.includes(name);
+const runs = (subject: string, cases: string[]): boolean =>
+  options.subject.includes(subject) && cases.some(wanted);
+
+const reportFor =
+  (subject: string): Report =>
+  (name, value, unit) => {
+    const row = { case: name, subject, value: Number(value.toPrecision(3)), unit };
+    rows.push(row);
+    if (options.json) console.log(JSON.stringify(row));
+    else console.error(`${subject}: ${name} (${unit}) ${row.value}`);
+  };
+
+async function runArchive(history: History): Promise<void> {
+  const site = await startSite();
+  const stored: Period[] = [];
+  const add = async (period: Period): Promise<void> => {
+    await fill(site, history, period);
+    stored.push(period);
+    assert.equal(await site.archived(), messagesIn(stored));
+  };
+  const ask = (period: Period, report: Report): Promise<void> => {
+    report("stored", messagesIn(stored), "messages");
+    return askEdgeseal(site, history, period, wanted, report);
+  };
+  await add(history.year);
+  await add(history.fleet);
+  if (runs("edgeseal", ["archive-size"]))
+    reportFor("edgeseal")("archive-size", bytesOnDisk(site) / messagesIn(stored), "bytes/message");
+  if (QUESTIONS.some(wanted)) await add(history.shelves);
+  if (runs("edgeseal", QUESTIONS)) await ask(history.fleet, reportFor("edgeseal"));
+  if (runs("edgeseal:10x", QUESTIONS)) {
+    await add(history.growth);
+    await ask(history.growth, reportFor("edgeseal:10x"));
+  }
+  await site.close();
+}
+
+async function run(): Promise<void> {
+  const readings = options.officeLog ? readOfficeLog(options.officeLog) : makeUpReadings();
+  const history = new History(sizes, readings);
+  const meanBytes = Math.round(sum(readings.map(({ payload }) => payload.length)) / readings.length);
+  const source = options.officeLog ? "the office's log" : "made up, like the office's log";
+  console.error(`The payloads are ${source}, and have ${meanBytes} bytes on average.`);
+  console.error("PostgreSQL has the smaller history only, since ten times as much takes too long to load.");
+  if (runs("edgeseal", ["archive-cost"])) await runCost(history, sizes.streamed, reportFor("edgeseal"));
+  if (runs("edgeseal", ["archive-size", ...QUESTIONS]) || runs("edgeseal:10x", QUESTIONS))
+    await runArchive(history);
+  if (runs("peer:postgres", ["archive-size", ...READS]))
+    await runPostgres(history, wanted, reportFor("peer:postgres"));
+  if (!options.json) printTable(rows, { "× PostgreSQL": ["peer:postgres"] }, "PostgreSQL");
+}
+
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => end(1));
+try {
+  await run();
+} catch (error) {
+  console.error(`edgeseal bench history: ${error instanceof Error ? error.message : error}`);
+  await end(1);
+}
+await end(0);
