@@ -1,6 +1,4 @@
 // Puts a history into the log, and takes it into the archive with the archiver's own steps, by the history's clock.
-import { readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { takeFromLog } from "../../../lib/archive/intake.ts";
 import { mergeSpans } from "../../../lib/archive/merge.ts";
 import { planMerge, spanLimits } from "../../../lib/archive/merge-plan.ts";
@@ -8,7 +6,6 @@ import { isBefore } from "../../../lib/log/cursor.ts";
 import type { NewEntry } from "../../../lib/log/test/writer.ts";
 import { DAY_MS } from "../../../lib/service/duration.ts";
 import { createLimiter } from "../../../lib/service/limiter.ts";
-import { sum } from "../pipeline/meters.ts";
 import { type History, MINUTE_MS, nameOf, type Period, streamOf, topicOf } from "./history.ts";
 import type { Site } from "./site.ts";
 
@@ -61,7 +58,9 @@ export async function fill(site: Site, history: History, period: Period): Promis
   }
 }
 
-/** Of the archive's files: its journal too, and the room that merges have left unused in them. */
-export function bytesOnDisk({ folder }: Site): number {
-  return sum(readdirSync(folder).map((name) => statSync(join(folder, name)).size));
+/** With the pages that merges have freed. Like PostgreSQL's, the write-ahead log is left out. */
+export async function bytesOnDisk({ archive }: Site): Promise<number> {
+  const sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+  const [[bytes] = [Number.NaN]] = await archive.database.read((session) => session.query<[number]>(sql));
+  return bytes;
 }

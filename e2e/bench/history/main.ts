@@ -61,7 +61,7 @@ async function runArchive(history: History): Promise<void> {
   await add(history.year);
   await add(history.fleet);
   if (runs("edgeseal", ["archive-size"]))
-    reportFor("edgeseal")("archive-size", bytesOnDisk(site) / messagesIn(stored), "bytes/message");
+    reportFor("edgeseal")("archive-size", (await bytesOnDisk(site)) / messagesIn(stored), "bytes/message");
   if (QUESTIONS.some(wanted)) await add(history.shelves);
   if (runs("edgeseal", QUESTIONS)) await ask(history.fleet, reportFor("edgeseal"));
   if (runs("edgeseal:10x", QUESTIONS)) {

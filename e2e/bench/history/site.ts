@@ -66,7 +66,7 @@ export async function startSite() {
   }
 
   return {
-    ...{ folder, archive, startConsole, close },
+    ...{ archive, startConsole, close },
     log: new Log(store),
     writer: redis.writer,
     redisPid: redis.pid,
