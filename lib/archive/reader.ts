@@ -137,7 +137,8 @@ export class ArchiveReader implements OlderLog {
     const rest = `WHERE ${conditions.join(" AND ")} ORDER BY id ${newestFirst ? "DESC" : ""} LIMIT ${most}`;
     const spans = senders?.length === 0 ? [] : await select(session, "spans", rest);
     const bytes = this.#windows.nextBytes;
-    const { ids, last } = await pickChunks(session, spans, senders, selection, bytes);
+    const inRange = untilRangeEnds(spans, selection, newestFirst);
+    const { ids, last } = await pickChunks(session, inRange, senders, selection, bytes);
     const window = { from, newestFirst, bytes, messages: Math.ceil(bytes / MESSAGE_BYTES) };
     const selected =
       ids.length > 0 ? await addon().select(await snapshot.chunks(ids), selection.wanted, window) : NOTHING;
@@ -175,6 +176,12 @@ async function reachForward(
 function reachBack(partition: number, point: Point, first: Span | undefined, start: Point): Reach {
   const beyond = first ? first.id + Number(isBefore(startOf(first), point)) : idsAfter(partition + 1);
   return { ids: `id > ${idsAfter(partition)} AND id < ${beyond}`, to: start };
+}
+
+/** Ends with the span in which the wanted times do. A reader that must go further still can, in its next window. */
+function untilRangeEnds(spans: Span[], { sinceMs, untilMs }: Selection, newestFirst: boolean): Span[] {
+  const last = spans.findIndex((span) => (newestFirst ? span.start_ms < sinceMs : span.end_ms >= untilMs));
+  return last < 0 ? spans : spans.slice(0, last + 1);
 }
 
 /** The senders' chunks in as many whole spans as fill a window, and the last of those spans. */
