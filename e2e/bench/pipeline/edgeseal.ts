@@ -66,7 +66,7 @@ async function startBatchMeter(system: System): Promise<() => Promise<number>> {
 async function untilArchived(system: System): Promise<void> {
   for (let poll = 0; poll < ARCHIVE_POLLS; poll++) {
     await sleep(ARCHIVE_POLL_MS);
-    const [lag] = (await system.metrics("console")).find("edgeseal_archive_lag_seconds");
+    const [lag] = (await system.metrics("console")).find("edgeseal_console_archive_lag_seconds");
     if (!lag) throw new Error("its archive is off, or cannot be read");
     if (lag.value === 0) return;
   }
