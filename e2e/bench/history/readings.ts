@@ -42,7 +42,7 @@ export function makeUpReadings(): Reading[] {
   const light = sensor(450, 1, 20, 0.7);
   const co2 = sensor(700, 1, 15, 1);
   return Array.from({ length: MADE_UP }, (_, minute) => {
-    const samples = random() < 0.3 ? 3 : random() < 0.5 ? 4 : 5;
+    const samples = random() < 0.12 ? 3 : random() < 0.3 ? 4 : 5;
     const isDay = minute % MINUTES_PER_DAY < 600;
     return readingOf([
       celsius(samples),
