@@ -23,6 +23,22 @@ async function warmUp(load: Load, seconds: number, work: Work, copies = 1): Prom
   load.reset();
 }
 
+/** The CPU time that each process takes for the work that is left, beyond what it takes to idle for as long. */
+async function finishBacklog({ backlog, processes }: Subject): Promise<[name: string, us: number][]> {
+  if (!backlog) return [];
+  const wait = async () => {
+    const [startMs, cpu] = [performance.now(), startCpuMeter(processes)];
+    await backlog.untilDone();
+    return { used: cpu(), ms: performance.now() - startMs };
+  };
+  // Nothing is left after the first wait. The quieter of the next two counts, as one may collect garbage.
+  const [busy, ...idle] = [await wait(), await wait(), await wait()];
+  return backlog.processes.map((name) => {
+    const idleUsPerMs = Math.min(...idle.map(({ used, ms }) => (used[name] ?? 0) / ms));
+    return [name, Math.max(0, (busy.used[name] ?? 0) - idleUsPerMs * busy.ms)];
+  });
+}
+
 /** For the cases that want only the times to a receipt. */
 export async function timeReceipts(load: Load, seconds: number, work: Work): Promise<number[]> {
   await warmUp(load, seconds, work);
@@ -44,17 +60,14 @@ export async function measure(
   work: Work,
   copies = 1,
 ): Promise<Measurement> {
-  const { backlog } = subject;
   await warmUp(load, seconds, work, copies);
-  await backlog?.untilDone();
+  await subject.backlog?.untilDone();
   const meanBatch = await subject.startBatchMeter?.();
   const [startMs, cpu, ownCpu] = [performance.now(), startCpuMeter(subject.processes), process.cpuUsage()];
   await work(seconds);
   await load.drain(copies);
   const [used, own, elapsedMs] = [cpu(), process.cpuUsage(ownCpu), performance.now() - startMs];
-  await backlog?.untilDone();
-  const usedInAll = cpu();
-  for (const name of backlog?.processes ?? []) used[name] = usedInAll[name] as number;
+  for (const [name, us] of await finishBacklog(subject)) used[name] = (used[name] ?? 0) + us;
   const { delivered, latenciesMs } = load;
   load.reset();
   return {
