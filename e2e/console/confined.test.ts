@@ -13,7 +13,7 @@ const SCOPES = (Scope as unknown as { enum: Scope[] }).enum.filter(
   (scope) => scope !== "admin" && scope !== "stats",
 );
 /** Fields that differ between two answers to the same request. */
-const PASSING = /"(cursor|lagMs|createdAt|lastSeenAt)":("[^"]*"|\d+)|^id: .*/gm;
+const PASSING = /"(cursor|lagMs|createdAt|lastSeenAt|ageMs|since|until)":("[^"]*"|\d+)|^id: .*/gm;
 
 let system: System;
 let hook: Awaited<ReturnType<typeof startPickyWebhook>>;
@@ -41,6 +41,7 @@ async function addSite(site: string): Promise<Client> {
   await api.call("POST /clients/:name/revoke", { name: `${site}-revoked` });
   await device.subscribe(`commands/${site}-1/echo`, (request) => void request.reply(site).catch(() => {}));
   await device.publish(`sensors/${site}-1/t`, site, { retain: true });
+  await device.publish(`sensors/${site}-1/air`, { [site]: 1 });
   await app.publish("commands/all/news", site);
   const body = { topic: `commands/${site}-1/echo`, text: site };
   await api.call("POST /requests", { body });
@@ -75,13 +76,13 @@ beforeAll(async () => {
   // One of Leeds's names was York's before.
   const { text } = await system.addCredential("reused", { attributes: { site: "york" } });
   const earlier = await connect(text, { storage: "memory" });
-  await earlier.publish("sensors/reused/t", "york");
+  await earlier.publish("sensors/reused/t", { york: 1 });
   await earlier.close();
   await api.call("POST /clients/:name/revoke", { name: "reused" });
   await system.addInvite("reused", { attributes: { site: "leeds" } });
 
   await addSite("leeds");
-  await yorkApp.publish("sensors/leeds-1/t", "york");
+  await yorkApp.publish("sensors/leeds-1/t", { york: 1 });
   const trail = async () =>
     (await api.call("GET /messages", { query: { filter: "$audit/token/leeds" } })).items;
   await until(async () => (await trail()).length > 0, "the audit trail");
@@ -184,6 +185,9 @@ test("no route shows a confined token another site, or lets it change one", asyn
   expect([...new Set(worked)].sort()).toEqual([...promised, "DELETE /session"].sort());
   expect(own.find(({ route }) => route === "GET /deliveries")?.answer).toContain('"delivered":1');
 
+  for (const question of ["GET /series", "GET /latest"])
+    expect(own.find(({ route }) => route === question)?.answer).toContain("sensors/leeds-1/air");
+
   // Counts carry no marker.
   const { items, total } = await leeds.call("GET /clients", { query: {} });
   expect([total, (await leeds.call("GET /roles")).items[0].clients]).toEqual([items.length, items.length]);
@@ -225,6 +229,8 @@ test("the walk finds fault with a token that is not confined, and with a route t
       ...["clients", "messages", "messages/stream", "messages/export", "consumers/:name/messages"].map(
         (path) => `GET /${path} shows York`,
       ),
+      "GET /series shows York",
+      "GET /latest shows York",
       "GET /deliveries tells York from Ghost",
       "GET /clients/:name tells York from Ghost",
       "York's clients changed",

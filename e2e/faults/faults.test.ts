@@ -1,19 +1,21 @@
 import { expect, test } from "vitest";
+import { UNHARMED_ARCHIVE } from "./archive-check.ts";
 import { FAULTS } from "./faults.ts";
 import { UNHARMED_OUTLETS } from "./outlets/outlets.ts";
 import { runFaults } from "./run.ts";
 import { UNHARMED } from "./workload.ts";
 
-test("the log, the sinks and a stream have each message, in its sender's order, whatever crashes", async () => {
+test("the history, the sinks and a stream have each message, in its sender's order, whatever crashes", async () => {
   const kinds = Object.keys(FAULTS);
   const { strikes, ...verdict } = await runFaults({
     seed: 1,
     faults: kinds.length,
     messages: 0,
     longestMs: 1500,
-    env: { EDGESEAL_LEASE: "1s", EDGESEAL_HEARTBEAT: "1s" },
+    env: { EDGESEAL_LEASE: "1s", EDGESEAL_HEARTBEAT: "1s", EDGESEAL_LOG_SIZE: "1MiB" },
   });
-  expect(verdict).toMatchObject({ ...UNHARMED, outlets: UNHARMED_OUTLETS });
+  expect(verdict).toMatchObject({ ...UNHARMED, outlets: UNHARMED_OUTLETS, archive: UNHARMED_ARCHIVE });
+  expect(verdict.trimmedEntries).toBeGreaterThan(0);
   expect(strikes.map(({ fault }) => fault).sort()).toEqual(kinds.sort());
   expect(verdict.messages).toBeGreaterThan(1000);
   expect(verdict.deadLetters).toBeGreaterThan(0);

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { BadLink } from "../support/bad-link.ts";
 import type { ProcessName, System } from "../support/system.ts";
+import { fillArchiveDisk, nextArchiveWrite } from "./archive-faults.ts";
 import type { Outlets } from "./outlets/outlets.ts";
 import type { Random } from "./random.ts";
 import { exhaustMemory, fillDisk, tearAppendOnlyFile } from "./redis-faults.ts";
@@ -93,6 +94,15 @@ export const FAULTS: Record<string, Fault> = {
     ]),
   ),
   ...SINK_FAULTS,
+  // A kill at a random time would seldom fall between a transaction's first write and the move of its hold.
+  "kill the archivers as one writes": async (scene) => {
+    const pids = [...scene.system.pids("console"), scene.outlets.followers.pid];
+    await nextArchiveWrite(scene.system, scene.random.between(1, 3));
+    for (const pid of pids) process.kill(pid, "SIGKILL");
+    await kill(scene, ["followers"]);
+  },
+  "fill the archive's disk": (scene) =>
+    lasting(scene, () => fillArchiveDisk(scene.system, scene.outlets.followers)),
   "stop reading the stream": (scene) => lasting(scene, async () => scene.outlets.stream.stall()),
   "kill several": (scene) => kill(scene, several(scene)),
   "pause several": (scene) => pause(scene, several(scene)),

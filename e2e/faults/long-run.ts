@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Command } from "commander";
 import { wholeNumber } from "../../lib/service/settings.ts";
+import { UNHARMED_ARCHIVE } from "./archive-check.ts";
 import { UNHARMED_OUTLETS } from "./outlets/outlets.ts";
 import { runFaults, type Strike } from "./run.ts";
 import { UNHARMED } from "./workload.ts";
@@ -25,7 +26,7 @@ const { strikes, ...verdict } = await runFaults({
   messagesPerSecond: 350,
   // Longer than a lease, and than the worker waits for Redis.
   longestMs: 6000,
-  env: { EDGESEAL_HEARTBEAT: "2s" },
+  env: { EDGESEAL_HEARTBEAT: "2s", EDGESEAL_LOG_SIZE: "16MiB" },
   onStrike: ({ fault, during, recoveryMs, messages }: Strike) =>
     console.error(
       `${++count}. ${fault}, during ${during}: flowing after ${recoveryMs} ms; ${messages} messages`,
@@ -39,9 +40,9 @@ const recoveryMs = { median: percentile(0.5), p95: percentile(0.95), longest: pe
 const seconds = Math.round((Date.now() - startedMs) / 1000);
 console.log(JSON.stringify({ seed, seconds, faults: strikes.length, ...verdict, recoveryMs, late }, null, 2));
 
-const { log, delivered, troubles, outlets } = verdict;
+const { log, delivered, troubles, outlets, archive } = verdict;
 const unharmed = isDeepStrictEqual(
-  { log, delivered, troubles, outlets },
-  { ...UNHARMED, outlets: UNHARMED_OUTLETS },
+  { log, delivered, troubles, outlets, archive },
+  { ...UNHARMED, outlets: UNHARMED_OUTLETS, archive: UNHARMED_ARCHIVE },
 );
 process.exit(unharmed && late.length === 0 ? 0 : 1);

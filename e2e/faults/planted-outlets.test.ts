@@ -15,11 +15,11 @@ import { UNHARMED, Workload } from "./workload.ts";
 const SPOIL_RECORDS = `
   records = records.flatMap((record) => {
     const payload = Buffer.from(record.content.payload);
-    const number = Number(payload.toString().split(" ")[1]);
+    const number = JSON.parse(payload).number;
     if (number === 5 || number === 125) return [];
     if (number === 7) return (this.late = record), [];
     if (number === 8) return [record, this.late];
-    if (number === 11 || number === 1125) payload[20] ^= 1;
+    if (number === 11 || number === 1125) payload[45] ^= 1;
     if (number === 13) return [record, { ...record, number: 1e9 }];
     if (number === 15) this.dead.push({ place: this.#given, record, message: messageJson(record), reason: "planted" });
     return [{ ...record, content: { ...record.content, payload } }];
@@ -39,7 +39,7 @@ function plantInFollowers(): string {
 async function startSpoilingRelay(consoleUrl: string): Promise<string> {
   let late = "";
   const spoil = (line: string): string[] => {
-    const number = Number(/"text":"1 (\d+) /.exec(line)?.[1]);
+    const number = Number(/\\"number\\":(\d+),/.exec(line)?.[1]);
     if (number === 7) late = line;
     if (number === 5 || number === 7) return [];
     if (number === 8) return [line, late];

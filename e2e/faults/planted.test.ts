@@ -111,9 +111,9 @@ test("the checker finds lost deliveries, if the worker does not store its inboxe
 
 test("the checker finds reordered deliveries, if the SDK lets one message pass another", async () => {
   const program = await plantInSdk(`
-    if (message.text().startsWith("1 2 ")) return void (this.held = [...(this.held ?? []), message]);
+    if (message.text().startsWith('{"start":1,"number":2,')) return void (this.held = [...(this.held ?? []), message]);
     this.options.handler(message);
-    if (message.text().startsWith("1 3 ")) this.held.splice(0).forEach((late) => this.options.handler(late));`);
+    if (message.text().startsWith('{"start":1,"number":3,')) this.held.splice(0).forEach((late) => this.options.handler(late));`);
   const workload = await startWorkload({ program });
   expect(await workload.finish()).toMatchObject({
     log: NO_DAMAGE,
@@ -123,7 +123,7 @@ test("the checker finds reordered deliveries, if the SDK lets one message pass a
 
 test("the checker finds altered deliveries, if the SDK flips a bit", async () => {
   const program = await plantInSdk(`
-    if (message.payload.length === 26) message.payload[25] ^= 1;
+    if (message.payload.length === 52) message.payload[45] ^= 1;
     return this.options.handler(message);`);
   const workload = await startWorkload({ program });
   expect(await workload.finish()).toMatchObject({

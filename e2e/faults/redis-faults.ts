@@ -1,9 +1,8 @@
 // What goes wrong with a local system's Redis. Each fault that lasts returns the function that ends it.
-import { execFile } from "node:child_process";
 import { appendFileSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import type { Redis } from "ioredis";
+import { limitFileSize } from "../support/file-size.ts";
 import { type System, until } from "../support/system.ts";
 
 const MiB = 1024 * 1024;
@@ -21,8 +20,8 @@ export function appendOnlyFile({ folder }: System): string {
 }
 
 /**
- * Something else takes Redis past `maxmemory`. The log is not to be trimmed: so the limit stays over twice its
- * size, and the ballast alone fills Redis, or the worker would give up history to make room.
+ * Something else takes Redis past `maxmemory`. The ballast alone fills Redis, so that the worker cannot end the fault
+ * by trimming the log.
  */
 export async function exhaustMemory(redis: Redis): Promise<() => Promise<void>> {
   const [, before] = (await redis.config("GET", "maxmemory")) as string[];
@@ -39,14 +38,12 @@ export async function exhaustMemory(redis: Redis): Promise<() => Promise<void>> 
   };
 }
 
-/** Redis's files cannot grow, also after `up` has restarted it. A limit on their size needs no privilege. */
+/** Redis's files cannot grow, also after `up` has restarted it. */
 export async function fillDisk(system: System): Promise<() => Promise<void>> {
   const limit = async (bytes: number | "unlimited") => {
-    const set = (pid?: number) =>
-      promisify(execFile)("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`, "--core=0:"]);
-    await set(system.up.child.pid);
+    await limitFileSize(system.up.child.pid as number, bytes);
     // It may have ended since.
-    for (const pid of system.pids("redis")) await set(pid).catch(() => {});
+    for (const pid of system.pids("redis")) await limitFileSize(pid, bytes).catch(() => {});
   };
   const [first] = system.pids("redis");
   await limit(statSync(appendOnlyFile(system)).size + 4096);

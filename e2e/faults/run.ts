@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { BadLink } from "../support/bad-link.ts";
 import { type System, startSystem, until } from "../support/system.ts";
+import { type ArchiveVerdict, checkArchive } from "./archive-check.ts";
 import { ERRANDS } from "./errands.ts";
 import { FAULTS, type Scene, SINK_FAULTS } from "./faults.ts";
 import { Outlets, type OutletVerdict } from "./outlets/outlets.ts";
@@ -63,7 +64,7 @@ async function strike(scene: Scene, fault: string, count: number): Promise<Strik
   return { fault, during, recoveryMs, messages: workload.promised };
 }
 
-export async function runFaults(plan: Plan): Promise<Verdict & OutletVerdict & { strikes: Strike[] }> {
+export async function runFaults(plan: Plan): Promise<Verdict & OutletVerdict & ArchiveVerdict & { strikes: Strike[] }> {
   const flags = ["--workers", `${WORKERS}`, "--gateways", `${GATEWAYS}`];
   const system = await startSystem({ flags, env: plan.env });
   const links = await Promise.all(system.addresses.gateways.map((url) => BadLink.before(url)));
@@ -86,7 +87,8 @@ export async function runFaults(plan: Plan): Promise<Verdict & OutletVerdict & {
       plan.onStrike?.(strikes.at(-1) as Strike);
     }
     const verdict = await workload.finish();
-    return { ...verdict, ...(await outlets.finish(workload.promises)), strikes };
+    const atOutlets = await outlets.finish(workload.promises);
+    return { ...verdict, ...atOutlets, ...(await checkArchive(system, workload.promises)), strikes };
   } catch (cause) {
     const where = `seed ${plan.seed}, after ${strikes.length} faults; the latest is "${fault}"`;
     const logs = [system.up, outlets.followers?.process].map((each) => each?.stderr.slice(-4000));

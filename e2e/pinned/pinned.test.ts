@@ -43,7 +43,7 @@ describe.each(releases)("release %s", (release) => {
       system = new System();
       place(system.folder.masterKey, store.masterKey);
       await fill();
-      await system.start({ env: { EDGESEAL_LOG_AGE: "36500d" } });
+      await system.start({ env: { EDGESEAL_LOG_AGE: "36500d", EDGESEAL_KEEP: "36500d" } });
     });
     afterAll(() => system?.close());
   }

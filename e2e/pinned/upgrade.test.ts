@@ -5,6 +5,6 @@ import { releases } from "./fixtures.ts";
 import { expectPinnedUpgrade } from "./upgrade.ts";
 
 test.each(releases)(
-  "an inbox of release %s is delivered once and in order, by gateways that may run no script",
+  "an inbox of release %s is delivered once and in order, by gateways that may run no script, and its log is archived",
   (release) => expectPinnedUpgrade(release, connect),
 );

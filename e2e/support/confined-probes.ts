@@ -19,6 +19,7 @@ export interface Aim {
 }
 
 const SINCE = "2000-01-01T00:00:00Z";
+const RANGE = { since: SINCE, until: "2100-01-01T00:00:00Z", every: "1d" };
 const FILTERS = ["#", "$events/#", "$audit/#", "$alerts/#", "$replies/#"];
 
 /** In the order in which they are sent: first what makes something, and last what removes it. */
@@ -43,6 +44,10 @@ export function probesFor({ site, messageId, cursor, url }: Aim): Record<RouteNa
         filter,
       }),
     ),
+  ];
+  const readings = [
+    {},
+    ...[device, `${site}-app`].flatMap((name) => [{ from: name }, { filter: `sensors/${name}/#` }]),
   ];
   return {
     "POST /session": () => [{ body: { token: `es1_${site}_${"0".repeat(64)}` } }],
@@ -79,6 +84,9 @@ export function probesFor({ site, messageId, cursor, url }: Aim): Record<RouteNa
     "GET /messages/stream": () => FILTERS.map((filter) => ({ query: { filter, since: SINCE } })),
     "GET /messages/export": () =>
       reads.flatMap((query) => ["csv", "jsonl"].map((format) => ({ query: { ...query, format } }))),
+
+    "GET /series": () => readings.flatMap((query) => [{ query: { ...query, ...RANGE } }, { query }]),
+    "GET /latest": () => [...readings, { limit: 1 }].map((query) => ({ query })),
 
     "PUT /consumers/:name": () => [
       { name: site, body: {} },

@@ -1,12 +1,12 @@
 // What the security and limit tests look at afterwards.
-import type { Message } from "../../console/api/index.ts";
+import type { Message, MessageQuery } from "../../console/api/index.ts";
 import { type System, until } from "./system.ts";
 
-export async function logged(system: System, filter: string): Promise<Message[]> {
+export async function logged(system: System, filter: string, query: MessageQuery = {}): Promise<Message[]> {
   const messages: Message[] = [];
-  for (let page = { more: true, cursor: undefined as string | undefined }; page.more; ) {
+  for (let page = { more: true, cursor: query.cursor }; page.more; ) {
     const next = await system.api.call("GET /messages", {
-      query: { filter, cursor: page.cursor, limit: 10_000 },
+      query: { ...query, filter, cursor: page.cursor, limit: 10_000 },
     });
     messages.push(...next.items);
     page = next;

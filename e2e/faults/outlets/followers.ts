@@ -1,4 +1,4 @@
-// One more process of followers, which shares the partitions with the console's own thread.
+// One more process of followers, which shares the partitions and the archive with the console's own thread.
 import { spawn } from "node:child_process";
 import { fromRoot } from "../../../setup/esbuild.ts";
 import { untilReady } from "../../support/servers.ts";
@@ -28,6 +28,7 @@ export class FollowersProcess {
       ["--inner-gateway-url", gatewayUrl],
       ["--redis", addresses.redis],
       ["--redis-password-file", folder.redisPassword],
+      ["--archive", folder.archive],
       ["--ops-port", `${this.opsPort}`],
     ];
     this.process = new Running(spawn(process.execPath, [this.program, ...flags.flat()]));
