@@ -52,7 +52,12 @@ export function toStored(cursor: Cursor): pb.LogCursor.$Properties {
 }
 
 export function fromStored(stored: pb.LogCursor.$Properties | null | undefined): Cursor {
-  return (stored?.points ?? []).map((point) => new pb.LogCursor.Point(point));
+  // Plain objects, since a decoded message only inherits its zeros, and a spread would drop those.
+  return (stored?.points ?? []).map(({ timeMs, sequence, records }) => ({
+    timeMs: timeMs ?? 0,
+    sequence: sequence ?? 0,
+    records: records ?? 0,
+  }));
 }
 
 export function formatCursor(cursor: Cursor): string {
