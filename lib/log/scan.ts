@@ -91,11 +91,23 @@ export class Scan {
   /** Gives false at the end of the pass. */
   async #fill(page: Page): Promise<boolean> {
     const deadline = performance.now() + PAGE_MS;
+    // Going backwards, the archive is left alone until its turn, so that recent messages can be read while it fails.
+    const deferred = new Set(
+      this.#lanes.filter((lane) => this.options.newestFirst && !isBefore(lane.seam, this.#point(lane))),
+    );
+    const prompt = this.#lanes.filter((lane) => !deferred.has(lane));
     for (let taken: Lane | undefined; ; ) {
       const turn = nextTurn();
       if (turn) await turn;
-      const fetching = taken ? this.#refill(taken, page) : this.#refillAll(page);
+      const fetching = taken ? this.#refill(taken, page) : this.#refillAll(prompt, page);
       if (fetching) await fetching;
+      if (deferred.size > 0) {
+        if (isFull(page) && this.#foremost()) return true;
+        const nextMs = this.#foremost()?.fetched[0]?.end.timeMs ?? 0;
+        const due = [...deferred].filter((lane) => this.#point(lane).timeMs >= nextMs);
+        for (const lane of due) deferred.delete(lane);
+        if (due.length > 0) await this.#refillAll(due, page);
+      }
       if (page.atGap) return true;
       const lane = this.#foremost();
       if (!lane) return false;
@@ -105,8 +117,8 @@ export class Scan {
     }
   }
 
-  #refillAll(page: Page): Promise<unknown> | undefined {
-    const fetches = this.#lanes.flatMap((lane) => this.#refill(lane, page) ?? []);
+  #refillAll(lanes: Lane[], page: Page): Promise<unknown> | undefined {
+    const fetches = lanes.flatMap((lane) => this.#refill(lane, page) ?? []);
     return fetches.length > 0 ? Promise.all(fetches) : undefined;
   }
 
