@@ -22,8 +22,7 @@ export function nextArchiveWrite({ folder }: System, count: number): Promise<voi
 export async function fillArchiveDisk(system: System, followers: FollowersProcess): Promise<() => unknown> {
   const pids = [...system.pids("console"), followers.pid];
   const limit = (bytes: number | "unlimited") => Promise.all(pids.map((pid) => limitFileSize(pid, bytes)));
-  const failures = () =>
-    (system.up.stderr + followers.process.stderr).split("the archive is failing").length;
+  const failures = () => (system.up.stderr + followers.process.stderr).split("the archive is failing").length;
   const before = failures();
   await limit(0);
   await until(() => failures() > before, "the archive to fail to write", TIMEOUT_MS);

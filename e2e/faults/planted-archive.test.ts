@@ -11,8 +11,8 @@ const TAKE_ENTRY = "if (batch) batches.push({ end: entry.end, batch });";
 /** Each fault strikes the log entry that holds one message. */
 const SPOIL_ENTRIES = `
   const holds = (number) => batch.includes('"number":' + number + ",");
-  if (holds(2000)) batch[batch.indexOf("#", batch.indexOf('"number":2000,'))] ^= 1;
-  if (holds(3000)) batches.push({ end: entry.end, batch });
+  if (holds(2000)) batch[batch.indexOf("#", batch.indexOf('"number":2000,'))] ^= 2;
+  if (holds(3000)) batches.push({ end: entry.end, batch }, { end: entry.end, batch });
   if (!holds(1000)) batches.push({ end: entry.end, batch });`;
 const SUMMARISE = /await addToHours\(archive, edit, chunks, /g;
 

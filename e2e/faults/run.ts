@@ -64,7 +64,9 @@ async function strike(scene: Scene, fault: string, count: number): Promise<Strik
   return { fault, during, recoveryMs, messages: workload.promised };
 }
 
-export async function runFaults(plan: Plan): Promise<Verdict & OutletVerdict & ArchiveVerdict & { strikes: Strike[] }> {
+export async function runFaults(
+  plan: Plan,
+): Promise<Verdict & OutletVerdict & ArchiveVerdict & { strikes: Strike[] }> {
   const flags = ["--workers", `${WORKERS}`, "--gateways", `${GATEWAYS}`];
   const system = await startSystem({ flags, env: plan.env });
   const links = await Promise.all(system.addresses.gateways.map((url) => BadLink.before(url)));

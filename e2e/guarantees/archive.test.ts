@@ -22,8 +22,8 @@ const PRIVATE = { sender: "walk-in-freezer", topic: "cold-store", field: "evapor
 
 interface Database {
   flags: string[];
-  /** The fault that `fail` causes, and words of its remedy. */
-  fault: { code: string; remedy: string };
+  /** In the words of the fault that `fail` causes. */
+  cause: string;
   fail(): Promise<unknown>;
   mend(): Promise<unknown>;
   /** What someone who copied it would have. */
@@ -36,7 +36,7 @@ const DATABASES: Record<string, (system: System) => Promise<Database>> = {
     const { archive } = system.folder;
     return {
       flags: [],
-      fault: { code: "archive_full", remedy: "Free some of its disk" },
+      cause: "disk I/O error",
       fail: () => limitFileSize(system.pids("console")[0], 0),
       mend: () => limitFileSize(system.pids("console")[0], "unlimited"),
       contents() {
@@ -49,7 +49,7 @@ const DATABASES: Record<string, (system: System) => Promise<Database>> = {
     const { url, stop, start, close } = await startPostgres();
     return {
       flags: ["--archive", url],
-      fault: { code: "archive_failing", remedy: "Mend its disk or its database" },
+      cause: "ECONNREFUSED",
       fail: stop,
       mend: start,
       contents: () => execFileSync(findProgram("pg_dump"), [url], { maxBuffer: 256 * MiB }),
@@ -161,21 +161,25 @@ describe.each(Object.keys(DATABASES))("in %s", (kind) => {
   test("while it fails, nothing with a receipt is lost, senders wait, and the fault is shown", async () => {
     const [sender, numbers] = [await add("patient"), upTo(3 * PER_MIB)];
     const faults = async () => (await system.api.call("GET /stats")).faults;
-    const shown = (code: string) => async () => (await faults()).find((fault) => fault.code === code);
+    const isHeldBack = async () => (await faults()).some(({ code }) => code === "holding_back");
+    const fault = async () =>
+      (await faults()).find(
+        ({ code, problem }) => code.startsWith("archive_") && problem.includes(database.cause),
+      );
     const pids = system.pids("console");
     await publish(sender, numbers[0]);
     const { cursor } = await system.api.call("GET /messages", { query: { filter: topicOf("patient") } });
 
     await database.fail();
     const sending = [publishAll(sender, numbers.slice(1, -1))];
-    await until(shown("holding_back"), "senders to be held back");
+    await until(isHeldBack, "senders to be held back");
     sending.push(publishAll(sender, numbers.slice(-1)));
     for (const each of sending) each.catch(() => {});
 
-    const { problem, remedy } = await until(shown(database.fault.code), "the fault");
-    expect(remedy).toContain(database.fault.remedy);
+    const { problem, remedy } = await until(fault, "the fault");
+    expect(remedy).toMatch(/its disk.*Nothing is lost/);
     const { stdout } = await system.tryCli(["status"]);
-    expect(stdout).toContain(problem.split(":")[0]);
+    expect(stdout).toContain(problem);
     expect(stdout).toContain(remedy);
     expect(sender.pending).toBeGreaterThan(0);
     const receipted = numbers.slice(0, -sender.pending);
@@ -186,7 +190,7 @@ describe.each(Object.keys(DATABASES))("in %s", (kind) => {
 
     await database.mend();
     await Promise.all(sending);
-    await until(async () => !(await shown(database.fault.code)()), "the fault to clear");
+    await until(async () => !(await fault()), "the fault to clear");
     await leaveOnlyArchive(system);
     expect(await history("patient")).toEqual(numbers);
     expect(system.pids("console")).toEqual(pids);

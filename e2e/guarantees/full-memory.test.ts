@@ -66,7 +66,7 @@ test("trimming removes neither unread entries nor nothing: memory levels off", a
     levels.push(await usedMemory(redis));
   }
   expect(Math.min(...levels)).toBeGreaterThan((LOG_MIB * MiB) / 2);
-  expect((await textsIn(system, "rare")).length).toBeLessThan(2);
+  expect(await textsIn(system, "rare")).toHaveLength(rounds.length);
   await comeBack(rounds);
 });
 
@@ -158,7 +158,7 @@ test("a sink that is down for long pushes back on senders, through a restart, an
   expect(await archive.gaps()).toBe(0);
 });
 
-test("a sink that is set to skip holds no one back, and reports its gap", async () => {
+test("a sink that is set to skip holds no one back, and catches up from the archive", async () => {
   const mirror = await sink("mirror", "skip");
   const numbers = numbersFor(4 * LOG_MIB);
   await send(await add("mirrored", "app", { storage: "memory" }), "mirror", numbers);
@@ -167,6 +167,7 @@ test("a sink that is set to skip holds no one back, and reports its gap", async 
     "the log to be trimmed",
   );
   mirror.up = true;
-  await until(mirror.gaps, "the gap to be counted");
   await until(() => mirror.numbers.has(numbers.length - 1), "the sink to catch up");
+  expect([...mirror.numbers]).toEqual(numbers);
+  expect(await mirror.gaps()).toBe(0);
 });

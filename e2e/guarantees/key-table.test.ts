@@ -46,8 +46,14 @@ beforeAll(async () => {
 
   await api.call("PUT /device-pages", { query: { role: "device" }, body: { title: "Door" } });
 
-  // These are there only during an import or a rotation, or until the worker has logged them.
-  const passing = [consoleKeys.imports, keys.rotationLock, keys.audit, keys.sharedAudit];
+  // These are there only during an import, a rotation or an archive's failure, or until the worker has logged them.
+  const passing = [
+    consoleKeys.imports,
+    consoleKeys.archiveFailure,
+    keys.rotationLock,
+    keys.audit,
+    keys.sharedAudit,
+  ];
   let missing = keyTable.filter(({ name }) => !passing.includes(name));
   await until(
     async () => {

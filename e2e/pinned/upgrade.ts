@@ -23,7 +23,15 @@ export async function expectPinnedUpgrade(release: string, connect: Connect): Pr
   const { flags } = await startReleasedRedis(redisFolder);
   onTestFinished(() => system.close());
   // The fixtures grow older, and must not expire.
-  await system.start({ flags, env: { EDGESEAL_LOG_AGE: "36500d", EDGESEAL_INBOX_AGE: "36500d", EDGESEAL_KEEP: "36500d", EDGESEAL_KEEP_HOURLY: "36500d" } });
+  await system.start({
+    flags,
+    env: {
+      EDGESEAL_LOG_AGE: "36500d",
+      EDGESEAL_INBOX_AGE: "36500d",
+      EDGESEAL_KEEP: "36500d",
+      EDGESEAL_KEEP_HOURLY: "36500d",
+    },
+  });
   await expectConfinedGateway(system);
 
   const gateway = system.gatewayUrl;
@@ -55,14 +63,20 @@ export async function expectPinnedUpgrade(release: string, connect: Connect): Pr
   expect((await logged(system, "#")).slice(0, store.messages.length)).toMatchObject(store.messages);
   expect(await loggedTexts(system, "commands/#")).toEqual(commands);
   // The release stored this consumer's cursor and the sink's, between its two messages.
-  const unread = await system.api.call("GET /consumers/:name/messages", { name: "archive", query: { limit: 1000 } });
+  const unread = await system.api.call("GET /consumers/:name/messages", {
+    name: "archive",
+    query: { limit: 1000 },
+  });
   expect(unread.items.map(({ text }) => text)).toEqual(commands);
   const receiver = Object.assign(await startReceiver(), { secret: store.sinkSecret });
   await system.api.call("PUT /sinks/:name", { name: "hook", body: { type: "webhook", url: receiver.url } });
-  const posted = () => receiver.messages.filter(({ topic }) => topic.startsWith("commands/")).map(({ text }) => text);
+  const posted = () =>
+    receiver.messages.filter(({ topic }) => topic.startsWith("commands/")).map(({ text }) => text);
   await until(() => posted().includes("last"), "the sink to catch up");
   expect(posted()).toEqual(commands);
-  const { items } = await new Api(system.consoleUrl, store.token).call("GET /latest", { query: { filter: "sites/+/state" } });
+  const { items } = await new Api(system.consoleUrl, store.token).call("GET /latest", {
+    query: { filter: "sites/+/state" },
+  });
   expect(items).toMatchObject(store.messages.slice(0, 1));
   expect(await loggedTexts(system, "sites/north/unsent")).toEqual(["café ☕", undefined, '{"celsius":21.5}']);
   expect((await system.metrics("worker")).sum("edgeseal_damaged_values_total")).toBe(0);

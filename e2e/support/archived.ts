@@ -30,9 +30,10 @@ export async function countTrimmed(system: System): Promise<number> {
 }
 
 /** Waits until the archive has all that was logged before this call. */
-export async function untilArchived(system: System) {
+async function untilArchived(system: System) {
   const waits = partitionsOf(system).map(async (partition) => {
-    const head = await partition.log.head();
+    // Not `head()`, which after a loss of Redis is where the archive ends.
+    const head = (await partition.log.backward("+", "-", 1))[0]?.end ?? START;
     await until(async () => !isBefore(await partition.archivedUpTo(), head), "the archive to catch up");
     return { ...partition, head };
   });

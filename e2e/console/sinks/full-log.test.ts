@@ -3,9 +3,10 @@ import { until } from "../../support/system.ts";
 import { startReceiver } from "../../support/webhook-receiver.ts";
 import { addSink, app, logged, numbers, sinkNamed, system, useSystem } from "./fixture.ts";
 
-useSystem({ env: { EDGESEAL_LOG_SIZE: "2MB" } });
+// With an archive, a skipping sink has no gap: see e2e/guarantees/archive.test.ts.
+useSystem({ flags: ["--archive", "none"], env: { EDGESEAL_LOG_SIZE: "2MB" } });
 
-test("behind a full log, a blocking sink holds senders back and loses nothing, and a skipping one counts its gap", async () => {
+test("behind a full log with no archive, a blocking sink holds senders back and loses nothing, and a skipping one counts its gap", async () => {
   const [blocking, skipping] = [await startReceiver(), await startReceiver()];
   const settings = { type: "webhook", filter: "bulk", start: "now" } as const;
   const blocks = await addSink("blocks", { ...settings, url: blocking.url, whenBehind: "block" });
