@@ -51,13 +51,13 @@ export function toStored(cursor: Cursor): pb.LogCursor.$Properties {
   return { version: VERSION, points: [...cursor] };
 }
 
+/** Protobuf leaves out a field that is zero, and a copy of its object would then lack it. */
+export function pointOf(stored: pb.LogCursor.Point.$Properties | null | undefined): Point {
+  return { timeMs: stored?.timeMs ?? 0, sequence: stored?.sequence ?? 0, records: stored?.records ?? 0 };
+}
+
 export function fromStored(stored: pb.LogCursor.$Properties | null | undefined): Cursor {
-  // Plain objects, since a decoded message only inherits its zeros, and a spread would drop those.
-  return (stored?.points ?? []).map(({ timeMs, sequence, records }) => ({
-    timeMs: timeMs ?? 0,
-    sequence: sequence ?? 0,
-    records: records ?? 0,
-  }));
+  return (stored?.points ?? []).map(pointOf);
 }
 
 export function formatCursor(cursor: Cursor): string {
