@@ -213,6 +213,8 @@ describe.each(Object.keys(DATABASES))("in %s", (kind) => {
       await system.stop();
       change();
       await system.start();
+      // Readers turn to the archive once the archiver has seen that it is ahead of Redis.
+      await until(async () => (await history("survivor")).length >= sent.length, "the history to be back");
     };
     const { text } = await system.addCredential("survivor");
     const reconnect = () => connect(text, { storage: "memory", gateway: system.gatewayUrl });
