@@ -73,7 +73,7 @@ export function createParts(
   async function resume(): Promise<void> {
     while (!(await store.readFormat())) await sleep(RETRY_MS);
     try {
-      await settleHolds(log, settings.archive);
+      await settleHolds(log, archive, settings.archive);
       await importer.recover();
       await roles.announce();
       await publisher.start();

@@ -4,7 +4,7 @@ import { SealedHash } from "../store/sealed-hash.ts";
 import type { SealedStore } from "../store/sealed-store.ts";
 import { beforeEntry, type Cursor, isBefore, isSame, later, type Point, START } from "./cursor.ts";
 import type { OlderLog } from "./older-log.ts";
-import { PartitionLog } from "./partition-log.ts";
+import { COMMIT_SLACK_MS, PartitionLog } from "./partition-log.ts";
 
 /** The partitions' logs together. Every command here stays within one partition. */
 export class Log {
@@ -37,7 +37,11 @@ export class Log {
     if (straddling) return beforeEntry(straddling);
     const { tail, seam } = await log.ends();
     if (!this.older || isSame(seam, START)) return tail;
-    const { point, isOldest } = await this.older.before(partition, sinceMs);
+    const { point, isOldest } = await this.older.before(partition, sinceMs).catch((error) => {
+      // While the archive fails, what is well after its part can still be read.
+      if (sinceMs <= seam.timeMs + COMMIT_SLACK_MS) throw error;
+      return { point: seam, isOldest: false };
+    });
     return isOldest && isBefore(tail, point) ? tail : point;
   }
 

@@ -20,7 +20,7 @@ export const STATE = {
 const END_FIELDS = [STATE.head, STATE.trimmed, STATE.superseded];
 
 /** How much later than its records' times an entry's id may be without the worker storing a skew. */
-const COMMIT_SLACK_MS = 5000;
+export const COMMIT_SLACK_MS = 5000;
 
 /** A read ends with the entry that brings it to this size. */
 const READ_BYTES = 128 * 1024;

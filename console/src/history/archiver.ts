@@ -117,11 +117,16 @@ export class Archiver {
       const nowMs = performance.now();
       waitingSinceMs = isBefore(end, waiting.head) ? (waitingSinceMs ?? nowMs) : undefined;
       const patience = this.isOwn(partition) ? 1 : PATIENCE;
-      const isMuch = waiting.bytes >= patience * Math.min(DUE.bytes, waiting.limitBytes / 4);
+      const dueBytes = patience * Math.min(DUE.bytes, waiting.limitBytes / 4);
+      const isMuch = waiting.bytes >= dueBytes;
       const dueMs = patience * Math.min(DUE.ms, this.#limits.ageMs);
       if (isMuch) busyUntilMs = nowMs + BUSY_FOR_MS;
-      if (waitingSinceMs === undefined || (!isMuch && nowMs < waitingSinceMs + dueMs))
-        return nowMs < busyUntilMs ? POLL_MS.busy : POLL_MS.usual;
+      if (waitingSinceMs === undefined || (!isMuch && nowMs < waitingSinceMs + dueMs)) {
+        if (nowMs >= busyUntilMs) return POLL_MS.usual;
+        // Looking costs CPU time, so the next look is when enough should be waiting.
+        const fillMs = (nowMs - (waitingSinceMs ?? nowMs)) * (dueBytes / (waiting.bytes + 1) - 1);
+        return Math.min(Math.max(fillMs, POLL_MS.busy), POLL_MS.usual);
+      }
 
       const before = end;
       end = await this.#work(() => takeFromLog(archive, log, partition, this.#limits));

@@ -1,5 +1,7 @@
 // The archive's holds, which keep the worker from trimming what it has yet to take.
-import { HOLDER_PREFIX } from "../../../lib/archive/archive.ts";
+import { type Archive, HOLDER_PREFIX } from "../../../lib/archive/archive.ts";
+import { ArchiveError } from "../../../lib/archive/database.ts";
+import { endOf } from "../../../lib/archive/rows.ts";
 import { NO_ARCHIVE } from "../../../lib/archive/settings.ts";
 import { isBefore, isSame, type Point, pointOf, START } from "../../../lib/log/cursor.ts";
 import type { Log } from "../../../lib/log/log.ts";
@@ -12,13 +14,27 @@ const FIRST_HOLDER = `${HOLDER_PREFIX}first`;
 /** Another archive that stays behind for this long has been moved or lost. If it has not, it makes its hold again. */
 const ABANDONED_MS = 2 * 60_000;
 
-/** At a console's start. One that is not told about the archive leaves it to the others. */
-export async function settleHolds(log: Log, archive: string | undefined): Promise<void> {
-  if (!archive) return;
+/** Whenever a console has reached Redis. One that is not told about the archive leaves it to the others. */
+export async function settleHolds(
+  log: Log,
+  archive: Archive | undefined,
+  setting: string | undefined,
+): Promise<void> {
+  const { partitions } = log.store;
   const holders = [...(await log.holders())].filter((holder) => holder.startsWith(HOLDER_PREFIX));
-  for (const partition of log.store.partitions) {
-    if (archive === NO_ARCHIVE) for (const holder of holders) await log.hold(holder, partition, undefined);
-    else if (holders.length === 0) await log.hold(FIRST_HOLDER, partition, START);
+  if (setting === NO_ARCHIVE)
+    for (const holder of holders) await Promise.all(partitions.map((at) => log.hold(holder, at, undefined)));
+  if (!archive) return;
+  try {
+    // The archiver does this too. But if Redis has been restored, no reader must go by its log alone meanwhile.
+    const [holder, ends] = [
+      await archive.holder(),
+      await archive.read(async ({ parts }) => parts.map(endOf)),
+    ];
+    await Promise.all(ends.map((end, at) => new PartitionHold(log, at).moveTo(holder, end)));
+  } catch (error) {
+    if (!(error instanceof ArchiveError)) throw error;
+    if (holders.length === 0) await Promise.all(partitions.map((at) => log.hold(FIRST_HOLDER, at, START)));
   }
 }
 
