@@ -38,6 +38,7 @@ services:
       - redis-users:/secrets/redis
       - grafana-secrets:/secrets/grafana
       - redis-data:/data:ro
+      - archive:/archive:ro
 
   redis:
     <<: *confined
@@ -60,6 +61,7 @@ services:
       EDGESEAL_REDIS: redis://redis:6379
       EDGESEAL_REDIS_PASSWORD_FILE: /secrets/trusted/redis.password
       EDGESEAL_MASTER_KEY_FILE: /secrets/trusted/master.key
+      EDGESEAL_ARCHIVE: ""
     mem_limit: 2g
     networks: [inner]
     volumes:
@@ -75,6 +77,8 @@ services:
     environment:
       EDGESEAL_REDIS: redis://gateway@redis:6379
       EDGESEAL_REDIS_PASSWORD_FILE: /secrets/gateway/redis.password
+      # In .env it may hold PostgreSQL's password, which only the console needs.
+      EDGESEAL_ARCHIVE: ""
     mem_limit: 1g
     ulimits: *many-sockets
     networks:
@@ -100,6 +104,7 @@ services:
       EDGESEAL_ADMIN_TOKEN_FILE: /secrets/admin/admin.token
       EDGESEAL_PUBLIC_URL: ${EDGESEAL_PUBLIC_URL:-http://localhost:7070/}
       EDGESEAL_INNER_GATEWAY_URL: ws://gateway:7071/
+      EDGESEAL_ARCHIVE: ${EDGESEAL_ARCHIVE:-/archive}
       # For the CLI: docker compose exec console edgeseal ...
       EDGESEAL_CONSOLE: http://127.0.0.1:7070
       EDGESEAL_TOKEN_FILE: /secrets/admin/admin.token
@@ -109,6 +114,7 @@ services:
     volumes:
       - trusted-secrets:/secrets/trusted:ro
       - admin-secrets:/secrets/admin:ro
+      - archive:/archive
     depends_on:
       gateway: { condition: service_healthy }
 
@@ -219,6 +225,7 @@ volumes:
   redis-users:
   grafana-secrets:
   redis-data:
+  archive:
   kernel-cache:
   certificates:
   prometheus-data:

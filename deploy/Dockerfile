@@ -18,7 +18,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /tmp --shell /usr/sbin/nologin edgeseal \
-    && install -d -o edgeseal -g edgeseal -m 700 /data /cache \
+    && install -d -o edgeseal -g edgeseal -m 700 /archive /data /cache \
         /secrets/trusted /secrets/admin /secrets/gateway /secrets/redis /secrets/grafana /secrets/tls
 COPY --chmod=755 deploy/ready /usr/local/bin/
 COPY LICENSE /opt/edgeseal/
@@ -84,8 +84,11 @@ ENTRYPOINT ["node", "build/js/gateway.js"]
 
 # The console, and with it the CLI.
 FROM node-base AS console
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends libsqlite3-0 libzstd1 \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /src/build/js/console.js /src/build/js/followers.js /src/build/js/cli.js /src/build/js/compose-init.js build/js/
-COPY --from=build /src/build/bin/edgeseal.node build/bin/
+COPY --from=build /src/build/bin/edgeseal.node /src/build/bin/edgeseal-archive.node build/bin/
 COPY --from=build /src/build/dashboard build/dashboard
 COPY --from=build /src/build/device build/device
 COPY --from=build /src/build/sdk build/sdk

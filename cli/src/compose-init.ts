@@ -7,7 +7,7 @@ import { messageOf, note } from "./output.ts";
 const redisUsers = { default: "/secrets/trusted/redis.password", gateway: "/secrets/gateway/redis.password" };
 
 try {
-  createMasterKey("/secrets/trusted/master.key", "/data");
+  createMasterKey("/secrets/trusted/master.key", "/data", "/archive");
   for (const path of [
     ...Object.values(redisUsers),
     "/secrets/admin/admin.token",

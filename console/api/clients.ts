@@ -239,6 +239,14 @@ export const clientRoutes = {
     summary: "Forget a revoked or quarantined client",
     scope: "clients",
     confines: true,
+    query: Exact({
+      erase: Type.Optional(
+        Type.Boolean({
+          description:
+            "Erase all that was published under this name, even if no client has it now. Needs `admin`",
+        }),
+      ),
+    }),
     versioned: true,
   },
 

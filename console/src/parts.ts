@@ -10,6 +10,7 @@ import { Tokens } from "./auth/tokens.ts";
 import { Bulk } from "./clients/bulk.ts";
 import { Clients } from "./clients/clients.ts";
 import { Directory } from "./clients/directory.ts";
+import { Eraser } from "./clients/eraser.ts";
 import { Importer } from "./clients/importer.ts";
 import { Records } from "./clients/records.ts";
 import { Roles } from "./clients/roles.ts";
@@ -64,6 +65,8 @@ export function createParts(
     ownSessions: Number(!publisher.problem()) + sinkStatus.crew.members.filter(({ linked }) => linked).length,
   }));
   const recheck = new Recheck({ store, directory, roles, publisher, monitor });
+  const clients = new Clients(store, records, directory, roles, addresses);
+  const retained = new RetainedClearer(store, publisher);
   const closing = new AbortController();
   const [sites, logins] = [new Sites(directory), new Logins(store)];
   let started = false;
@@ -89,7 +92,8 @@ export function createParts(
   return {
     ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck, sites, logins },
     tokens: new Tokens(store, adminToken),
-    clients: new Clients(store, records, directory, roles, addresses),
+    clients,
+    eraser: new Eraser({ store, records, clients, retained, log, archive }, settings),
     devicePages: new DevicePages(store, roles, directory),
     bulk: new Bulk(store, records, directory, roles, addresses),
     sweeper,
@@ -98,7 +102,7 @@ export function createParts(
     consumers: new Consumers(log, watch, sites),
     batches: new Batches(log, records, publisher),
     requests: new Requests(publisher),
-    retained: new RetainedClearer(store, publisher),
+    retained,
 
     /** Rejects if the store turns out not to be ours to use. */
     failure: new Promise<never>((_, reject) => {

@@ -20,6 +20,10 @@ tests:
       - { series: edgeseal_console_quarantined_values, values: 0x30 }
       - { series: 'edgeseal_console_sink_dead_letters{sink="hook"}', values: 0x30 }
       - { series: 'edgeseal_refusals_total{reason="forbidden"}', values: 0+5x30 }
+      - { series: edgeseal_console_archive_failing, values: 0x30 }
+      - { series: edgeseal_console_archive_lag_seconds, values: 10x30 }
+      - { series: 'edgeseal_console_archive_bytes{kind="used"}', values: 10e9x30 }
+      - { series: 'edgeseal_console_archive_bytes{kind="free"}', values: 2e9x30 }
     promql_expr_test:
       - { expr: ALERTS, eval_time: 25m, exp_samples: [] }
 
@@ -41,10 +45,14 @@ tests:
       - { series: edgeseal_quarantined_values, values: 1x30 }
       - { series: 'edgeseal_console_sink_dead_letters{sink="hook"}', values: 3x30 }
       - { series: 'edgeseal_refusals_total{reason="forbidden"}', values: 0+600x30 }
+      - { series: edgeseal_console_archive_failing, values: 1x30 }
+      - { series: edgeseal_console_archive_lag_seconds, values: 600x30 }
+      - { series: 'edgeseal_console_archive_bytes{kind="used"}', values: 10e9x30 }
+      - { series: 'edgeseal_console_archive_bytes{kind="free"}', values: 5e8x30 }
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 25m
-        exp_samples: [{ value: 12 }]
+        exp_samples: [{ value: 15 }]
 
   # Two consoles make one alert for the sink that has dead letters, and it ends once they are gone.
   - interval: 1m

@@ -79,6 +79,31 @@ groups:
           summary: Values in Redis do not open, and what depends on them waits.
           remedy: Put each back, or remove it. `edgeseal client list` and the services' logs name them.
 
+      - alert: EdgesealArchiveFailing
+        expr: max(edgeseal_console_archive_failing) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: The archive cannot be read or written. Senders are held back once the log is full.
+          remedy: "`edgeseal status` names the cause. Mend its disk or its database."
+
+      - alert: EdgesealArchiveBehind
+        expr: max(edgeseal_console_archive_lag_seconds) > 300
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Messages have waited over 5 minutes for the archive.
+          remedy: Check that followers run with --archive, and that its disk keeps up.
+
+      # PostgreSQL does not tell its free room.
+      - alert: EdgesealArchiveNearlyFull
+        expr: min(edgeseal_console_archive_bytes{kind="free"}) < 256 * 1024 * 1024 or min(edgeseal_console_archive_bytes{kind="free"}) < max(edgeseal_console_archive_bytes{kind="used"}) / 10
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The archive's disk is nearly full.
+          remedy: Free some of it or enlarge it, or lower --keep or --archive-size.
+
       # Every console reports the same count for a sink.
       - alert: EdgesealDeadLetters
         expr: max by (sink) (edgeseal_console_sink_dead_letters) > 0

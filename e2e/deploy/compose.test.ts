@@ -92,6 +92,16 @@ test("the direct gateway has a port and one certificate, and is otherwise confin
   expect(certificate).toMatchObject({ read_only: true, cap_drop: ["ALL"], network_mode: "none" });
 });
 
+test("the console keeps the archive in a volume, or where .env says, and no gateway learns that place", () => {
+  const config = composeConfig();
+  const { environment, volumes } = config.services.console;
+  expect(volumes.at(-1)).toMatchObject({ source: "archive", target: environment.EDGESEAL_ARCHIVE });
+  expect(mounting(config, "archive")).toEqual(["console", "init"]);
+  const url = "postgres://edgeseal:secret@db/edgeseal";
+  const { console, gateway, worker } = composeConfig({ EDGESEAL_ARCHIVE: url }).services;
+  expect([console, gateway, worker].map((it) => it.environment.EDGESEAL_ARCHIVE)).toEqual([url, "", ""]);
+});
+
 test("Prometheus looks services up by names that they have", () => {
   const names = Object.entries(composeConfig().services).flatMap(([name, { networks }]) => [
     name,

@@ -45,7 +45,10 @@ async function ownRedis(other = newSystem()) {
   return {
     other,
     redis,
-    flags: ["--redis", `redis://127.0.0.1:${port}`, "--master-key-file", system.folder.masterKey],
+    flags: [
+      ...["--redis", `redis://127.0.0.1:${port}`, "--master-key-file", system.folder.masterKey],
+      ...["--archive", join(other.dir, "archive")],
+    ],
   };
 }
 
@@ -160,7 +163,7 @@ test("a backup that is damaged, newer, too large or under another key is refused
   const cases: [Buffer, string][] = [
     [good.subarray(0, -1), "is cut short"],
     [changed(good.length >> 1, good[good.length >> 1] ^ 1), "is damaged"],
-    [changed("edgeseal backup ".length, 0x32), "newer edgeseal"],
+    [changed("edgeseal backup ".length, 0x33), "newer edgeseal"],
     [Buffer.alloc(0), "is not an edgeseal backup"],
   ];
   for (const [bytes, cause] of cases) {
@@ -187,6 +190,8 @@ test("a backup goes into a cluster over TLS, and comes out of it the same", asyn
     ...inCluster,
     "--data",
     "elsewhere",
+    "--archive",
+    "none",
     "--master-key-file",
     system.folder.masterKey,
   ]);

@@ -68,7 +68,12 @@ async function valuesOf(key: string, { type }: KeySpec): Promise<[Buffer, Buffer
 
 async function keysInBackup(table?: KeySpec[]): Promise<string[]> {
   const found = new Set<string>();
-  for await (const { fields, entries } of copyStore(redis, 16, { path: "", vault: vaultOf(system) }, table))
+  for await (const { fields, entries } of copyStore(
+    redis,
+    16,
+    { path: "", vault: vaultOf(system) },
+    { table },
+  ))
     found.add((fields ?? entries).key);
   return [...found];
 }

@@ -4,15 +4,25 @@ import { type FileHandle, link, open, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { NO_ARCHIVE } from "../../../lib/archive/settings.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { fileError, sync } from "../files.ts";
+import { archivePlaceOf, noteArchivePlace } from "../local/archive-place.ts";
 import { dataFolder } from "../local/data-folder.ts";
 import { currentRun } from "../local/run-record.ts";
 import { counted, note, withProgress } from "../output.ts";
-import { readKeyFile, type StoreSettings, withStore } from "../store/access.ts";
+import { type KeyFile, readKeyFile, type StoreSettings, withStore } from "../store/access.ts";
+import { ArchiveSite } from "./archive-site.ts";
 import { copyStore, countPartitions } from "./copy.ts";
+import { copyArchive, hasArchive } from "./copy-archive.ts";
 import { decodeBackup, encodeBackup } from "./file.ts";
 import { adoptFormatIn, checkTarget, replaceStore } from "./replace.ts";
+import { checkSite, replaceArchive, supersedeLogs } from "./replace-archive.ts";
+
+interface Settings extends StoreSettings {
+  archive?: string;
+  replace?: boolean;
+}
 
 const STANDARD_STREAM = "-";
 
@@ -31,23 +41,30 @@ async function save(path: string, chunks: AsyncIterable<Buffer>): Promise<void> 
   }
 }
 
-export async function backUp(path: string, settings: StoreSettings): Promise<void> {
+export async function backUp(path: string, settings: Settings): Promise<void> {
   const piped = path === STANDARD_STREAM;
   if (piped && process.stdout.isTTY)
     throw new Error("a backup is not text; name a file, or redirect the output");
   if (!piped && existsSync(path))
     throw new Error(`${path} exists, and a backup replaces nothing; give another name`);
   const key = readKeyFile(settings);
-  await withStore(settings, async (redis) => {
-    const chunks = encodeBackup(copyStore(redis, await countPartitions(redis, key), key), key);
-    await withProgress(
-      () => "Copying",
-      () => (piped ? pipeline(chunks, process.stdout, { end: false }) : save(path, chunks)),
-    );
-  });
-  note(
-    `Backed up${piped ? "" : ` to ${path}`}. It cannot be restored without the master key, which it does not hold:`,
+  const place = settings.archive ?? archivePlaceOf(dataFolder(settings.data));
+  const isGuessed = !settings.archive && settings.redis !== undefined;
+  const copied = await ArchiveSite.use(place, (site) =>
+    withStore(settings, async (redis) => {
+      const partitions = await countPartitions(redis, key);
+      const source = site && (await hasArchive(redis, partitions, key, site, isGuessed)) ? site : undefined;
+      const items = copyStore(redis, partitions, key, { archive: source && copyArchive(source.database) });
+      const chunks = encodeBackup(items, key, source !== undefined);
+      await withProgress(
+        () => "Copying",
+        () => (piped ? pipeline(chunks, process.stdout, { end: false }) : save(path, chunks)),
+      );
+      return source?.title ?? "no archive";
+    }),
   );
+  note(`Backed up${piped ? "" : ` to ${path}`}, with ${copied}.`);
+  note("It cannot be restored without the master key, which it does not hold:");
   note(`keep a copy of ${key.path} in another place.`);
 }
 
@@ -64,29 +81,71 @@ async function openInput(path: string): Promise<FileHandle> {
   }
 }
 
-export async function restore(path: string, settings: StoreSettings & { replace?: boolean }): Promise<void> {
+/** Reads a backup to its end, which checks it, and has the vault go by its key ring. */
+async function survey(records: AsyncIterable<pb.BackupRecord>, { vault }: KeyFile) {
+  const found = { takenAtMs: 0, hasArchive: false, redisBytes: 0 };
+  for await (const { start, fields, entries } of records) {
+    if (start) Object.assign(found, { takenAtMs: start.takenAtMs, hasArchive: start.hasArchive });
+    for (const value of (fields ?? entries)?.values ?? []) found.redisBytes += value.length;
+    adoptFormatIn(new pb.BackupRecord.Part(fields ?? {}), vault);
+  }
+  return found;
+}
+
+async function* withoutArchive(records: AsyncIterable<pb.BackupRecord>): AsyncGenerator<pb.BackupRecord> {
+  for await (const record of records) if (!record.rows) yield record;
+}
+
+async function putBack(
+  records: () => AsyncGenerator<pb.BackupRecord>,
+  key: KeyFile,
+  settings: Settings,
+): Promise<void> {
+  const { takenAtMs, hasArchive, redisBytes } = await survey(records(), key);
+  const { replace = false } = settings;
+  const folder = dataFolder(settings.data);
+  // With --redis, the folder may be another system's.
+  const place = settings.archive ?? (settings.redis ? undefined : archivePlaceOf(folder));
+  if (hasArchive && !place)
+    throw new Error(
+      `the backup has an archive; name a folder or a postgres:// URL for it with --archive, or give --archive ${NO_ARCHIVE} to leave it out`,
+    );
+  await ArchiveSite.use(place, (site) =>
+    withStore(settings, async (redis) => {
+      await checkTarget(redis, redisBytes, replace);
+      const fate = site ? await checkSite(site, key.vault, { hasArchive, replace }) : "absent";
+      const forRedis = site ? replaceArchive(site, fate, records()) : withoutArchive(records());
+      const invites = await withProgress(
+        () => "Restoring",
+        () => replaceStore(redis, forRedis, key.vault, takenAtMs),
+      );
+      note(
+        `Restored the system as it was at ${new Date(takenAtMs).toISOString()}, and made ${counted(invites, "invite")} void.`,
+      );
+      if (!site) return;
+      if (hasArchive || fate === "kept") await supersedeLogs(site, redis, key.vault);
+      if (!settings.redis) noteArchivePlace(folder, place);
+      if (hasArchive)
+        note(
+          `Its history is now ${site.title}.${place === folder.archive ? "" : " Start it with that --archive."}`,
+        );
+      else if (fate === "kept") note(`The backup has no archive, so ${site.title} was kept.`);
+      else if (fate === "erased") note(`Erased ${site.title}, which did not open under this master key.`);
+    }),
+  );
+}
+
+export async function restore(path: string, settings: Settings): Promise<void> {
   const folder = dataFolder(settings.data);
   if (!settings.redis && currentRun(folder))
     throw new Error(`edgeseal is running on ${folder.root}; stop it first`);
   const key = readKeyFile(settings);
   const file = await openInput(path);
   try {
-    const records = () => decodeBackup(file, path === STANDARD_STREAM ? "the input" : path, key);
-    let [takenAtMs, bytes] = [0, 0];
-    for await (const { start, fields, entries } of records()) {
-      takenAtMs = start?.takenAtMs ?? takenAtMs;
-      for (const value of (fields ?? entries)?.values ?? []) bytes += value.length;
-      adoptFormatIn(new pb.BackupRecord.Part(fields ?? {}), key.vault);
-    }
-    const invites = await withStore(settings, async (redis) => {
-      await checkTarget(redis, bytes, settings.replace ?? false);
-      return withProgress(
-        () => "Restoring",
-        () => replaceStore(redis, records(), key.vault, takenAtMs),
-      );
-    });
-    note(
-      `Restored the system as it was at ${new Date(takenAtMs).toISOString()}, and made ${counted(invites, "invite")} void.`,
+    await putBack(
+      () => decodeBackup(file, path === STANDARD_STREAM ? "the input" : path, key),
+      key,
+      settings,
     );
   } finally {
     await file.close();

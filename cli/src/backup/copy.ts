@@ -9,7 +9,7 @@ import { readPieces } from "../../../lib/log/pieces.ts";
 import type { RedisCommands } from "../../../lib/service/redis.ts";
 import { isPerPartition, type KeySpec, keyOf, keys, keyTable } from "../../../proto/ts/redis.ts";
 import type { pb } from "../../../proto/ts/server.ts";
-import { FORMAT_PLACE, keyIdOf } from "../../../proto/ts/vault.ts";
+import { FORMAT_PLACE, keyIdOf, type Vault } from "../../../proto/ts/vault.ts";
 import { adoptFormat, type KeyFile } from "../store/access.ts";
 import type { Item } from "./file.ts";
 import { neededAfter } from "./needed.ts";
@@ -129,20 +129,24 @@ function hashesIn(table: KeySpec[]): { shared: string[]; perPartition: string[] 
   };
 }
 
-/** The format comes last, as a restore must write it. */
+/** A damaged head throws: without it, the copy of the log could not be made to fit the instant. */
+export function logStore(redis: RedisCommands, vault: Vault): LogStore {
+  return { redis, open: (place, sealed) => (sealed ? vault.open(place, sealed) : undefined) };
+}
+
+/**
+ * The format comes last, as a restore must write it. `archive` is read once the logs have been, so that it has all
+ * that was trimmed from them meanwhile.
+ */
 export async function* copyStore(
   redis: RedisCommands,
   partitions: number,
   key: KeyFile,
-  table = keyTable,
+  { table = keyTable, archive = [] }: { table?: KeySpec[]; archive?: AsyncIterable<Item> | Item[] } = {},
 ): AsyncGenerator<Item> {
   const { shared, perPartition } = hashesIn(table);
   const unchanged = perPartition.filter((name) => name !== keys.state && name !== keys.labels);
-  // A damaged head throws: without it, the copy of the log could not be made to fit the instant.
-  const store: LogStore = {
-    redis,
-    open: (place, sealed) => (sealed ? key.vault.open(place, sealed) : undefined),
-  };
+  const store = logStore(redis, key.vault);
   const numbers = [...Array(partitions).keys()];
   const named = (templates: string[], partition: number) => templates.map((name) => keyOf(name, partition));
   const hashes = await snapshot(redis, [
@@ -162,6 +166,7 @@ export async function* copyStore(
     yield* inboxes(redis, partition, stored(keys.labels, partition));
     for (const name of named(unchanged, partition)) yield* hash(name, hashes.get(name));
   }
+  yield* archive;
   const format = await redis.hgetBuffer(...FORMAT_PLACE);
   if (format && keyIdOf(format) !== key.vault.ring.current.id)
     throw new Error("the master key was rotated during the backup; run it again");

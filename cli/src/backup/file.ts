@@ -5,11 +5,11 @@ import constants from "../../../proto/constants.json" with { type: "json" };
 import { pb } from "../../../proto/ts/server.ts";
 import { type Place, VaultError } from "../../../proto/ts/vault.ts";
 import type { KeyFile } from "../store/access.ts";
+import { isKnownTable } from "./archive-rows.ts";
 
 export type Item = pb.BackupRecord.$Properties;
 
-const VERSION = 1;
-const TITLE = `edgeseal backup ${VERSION}\n`;
+const TITLES = { plain: "edgeseal backup 1\n", withArchive: "edgeseal backup 2\n" };
 const ID_BYTES = 16;
 const SIZE_BYTES = 4;
 const LARGEST_RECORD_BYTES = 64 * 1024 * 1024;
@@ -19,7 +19,11 @@ const placeOf = (id: Buffer, index: number): Place => [
   Buffer.concat([id, Buffer.from(`${index}`)]),
 ];
 
-export async function* encodeBackup(items: AsyncIterable<Item>, { vault }: KeyFile): AsyncGenerator<Buffer> {
+export async function* encodeBackup(
+  items: AsyncIterable<Item>,
+  { vault }: KeyFile,
+  hasArchive: boolean,
+): AsyncGenerator<Buffer> {
   const id = randomBytes(ID_BYTES);
   let index = 0;
   const sealed = (item: Item): Buffer => {
@@ -28,8 +32,8 @@ export async function* encodeBackup(items: AsyncIterable<Item>, { vault }: KeyFi
     size.writeUInt32LE(record.length);
     return Buffer.concat([size, record]);
   };
-  yield Buffer.concat([Buffer.from(TITLE), id]);
-  yield sealed({ start: { formatVersion: constants.formatVersion, takenAtMs: Date.now() } });
+  yield Buffer.concat([Buffer.from(hasArchive ? TITLES.withArchive : TITLES.plain), id]);
+  yield sealed({ start: { formatVersion: constants.formatVersion, takenAtMs: Date.now(), hasArchive } });
   for await (const item of items) yield sealed(item);
   yield sealed({ end: {} });
 }
@@ -55,8 +59,8 @@ export async function* decodeBackup(
     return whole;
   };
 
-  const title = (await read(TITLE.length)).toString("latin1");
-  if (title !== TITLE)
+  const title = (await read(TITLES.plain.length)).toString("latin1");
+  if (!Object.values(TITLES).includes(title))
     throw /^edgeseal backup \d/.test(title) ? newer : new Error(`${name} is not an edgeseal backup`);
   const id = await readWhole(ID_BYTES);
   for (let index = 0; ; index++) {
@@ -75,6 +79,7 @@ export async function* decodeBackup(
       );
     }
     if ((record.start?.formatVersion ?? 0) > constants.formatVersion) throw newer;
+    if (record.rows && !isKnownTable(record.rows)) throw newer;
     if (record.end) return;
     yield record;
   }

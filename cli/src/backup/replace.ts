@@ -45,9 +45,12 @@ export async function checkTarget(redis: RedisCommands, bytes: number, replace: 
 
 /** Until the format is written again, no worker starts on what is there. */
 async function erase(redis: RedisCommands): Promise<void> {
-  // A script with this flag runs on a full Redis too.
-  const mark =
-    "#!lua flags=allow-oom\nredis.call('DEL', KEYS[1]) redis.call('HSET', KEYS[1], 'restoring', 1)";
+  // With this flag it runs on a full Redis too. It never empties the key, which would stop it while a slot moves.
+  const mark = `#!lua flags=allow-oom
+    redis.call('HSET', KEYS[1], 'restoring', 1)
+    for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do
+      if field ~= 'restoring' then redis.call('HDEL', KEYS[1], field) end
+    end`;
   await redis.eval(mark, 1, keys.format);
   for (const node of primariesOf(redis)) {
     for await (const names of node.scanStream({ match: ALL_KEYS, count: 1000 }) as AsyncIterable<string[]>) {

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { archiveOption } from "../../../lib/archive/settings.ts";
 import { setting } from "../../../lib/service/settings.ts";
 import { command } from "../options.ts";
 import { storeOptions } from "../store/options.ts";
@@ -12,7 +13,7 @@ export function addBackup(program: Command): void {
     "backup <file>",
     "copy a system, running or not, into one sealed file; - is standard output",
     ["edgeseal backup monday.backup", "docker compose exec -T console edgeseal backup - >monday.backup"],
-    storeOptions(),
+    [archiveOption(), ...storeOptions()],
   ).action(async (file, settings) => (await actions()).backUp(file, settings));
 
   command(
@@ -21,8 +22,13 @@ export function addBackup(program: Command): void {
     "put a backup into a stopped system, and void its invites; - is standard input",
     [
       "edgeseal restore monday.backup --replace",
+      "edgeseal restore monday.backup --replace --archive postgres://edgeseal@db/edgeseal",
       "edgeseal restore monday.backup --data new --master-key-file master.key",
     ],
-    [setting("--replace", "erase the system that is there"), ...storeOptions()],
+    [
+      setting("--replace", "erase the system and the archive that are there"),
+      archiveOption(),
+      ...storeOptions(),
+    ],
   ).action(async (file, settings) => (await actions()).restore(file, settings));
 }

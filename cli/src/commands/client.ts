@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import type { Grant } from "../../../console/api/index.ts";
+import { ApiError, type Grant } from "../../../console/api/index.ts";
 import { durationMs } from "../../../lib/service/quantities.ts";
 import { setting } from "../../../lib/service/settings.ts";
 import { DEFAULT_SUITE, suites } from "../../../proto/ts/suites.ts";
@@ -23,6 +23,7 @@ interface Settings extends ManySettings {
   out?: string;
   credentials?: boolean;
   encoding?: string;
+  erase?: boolean;
 }
 
 const roleOption = () => setting("--role <role>", "what it may publish and subscribe to (default: device)");
@@ -177,6 +178,29 @@ async function importFile(path: string, settings: Settings): Promise<void> {
   note(`Added ${counted(items.length, "client")}. Their secrets are not shown again.`);
 }
 
+async function remove(name: string, settings: Settings): Promise<void> {
+  const api = connectConsole(settings);
+  if (!settings.erase) {
+    await api.call("DELETE /clients/:name", { name, query: {} });
+    return note(`Removed ${name}.`);
+  }
+  // Any name can be erased, so a mistyped one must not pass for success.
+  const isUnknown = await api.call("GET /clients/:name", { name }).then(
+    () => false,
+    (error) => error instanceof ApiError && error.problem.code === "not_found",
+  );
+  await withProgress(
+    () => "Erasing",
+    () => api.call("DELETE /clients/:name", { name, query: { erase: true } }),
+  );
+  note(
+    isUnknown
+      ? `No client is named ${name}. Erased any history under that name.`
+      : `Removed ${name}, and erased its history.`,
+  );
+  note("Backups and sinks' destinations keep their copies.");
+}
+
 export function addClient(program: Command): void {
   const sub = consoleGroup(program, "client", "add, list, change and revoke clients");
   const out = (what: string) => setting("--out <file>", `${what} (- is standard output)`);
@@ -255,10 +279,11 @@ export function addClient(program: Command): void {
     ["edgeseal client revoke tablet-1", "edgeseal client revoke --where site=leeds --yes"],
     manyOptions(),
   ).action(revoke);
-  sub("remove <name>", "forget a revoked client, or a quarantined one with its inboxes", [
-    "edgeseal client remove tablet-1",
-  ]).action(async (name: string, settings: Settings) => {
-    await connectConsole(settings).call("DELETE /clients/:name", { name });
-    note(`Removed ${name}.`);
-  });
+  sub(
+    "remove <name>",
+    "forget a revoked client, or a quarantined one with its inboxes",
+    ["edgeseal client remove tablet-1", "edgeseal client remove tablet-1 --erase"],
+    // No variable stands for it, since one that was left set would erase unasked.
+    [new Option("--erase", "also erase all that was published under its name; this cannot be undone")],
+  ).action(remove);
 }

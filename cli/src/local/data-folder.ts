@@ -5,6 +5,8 @@ import { formatKeyFile, MasterKey } from "../../../proto/ts/key-ring.ts";
 import { createPrivateFile, makePrivateFolder, readFile } from "../files.ts";
 
 const LAYOUT_VERSION = "1";
+/** In an archive's folder. */
+export const SQLITE_FILE = "archive.sqlite";
 
 /** What `up` keeps. docs/cli.md describes it for users. */
 export function dataFolder(path: string) {
@@ -22,6 +24,7 @@ export function dataFolder(path: string) {
     redisPassword: join(secrets, "redis.password"),
     gatewayPassword: join(secrets, "redis-gateway.password"),
     readerPassword: join(secrets, "redis-reader.password"),
+    archivePlace: join(secrets, "archive.place"),
     firstInvite: join(secrets, "first-invite.json"),
     lanKey: join(secrets, "lan.key"),
     lanCertificate: join(root, "lan.crt"),
@@ -34,11 +37,12 @@ export function createPassword(path: string): void {
 }
 
 /** A new key beside old data would only hide that the real one is lost. */
-export function createMasterKey(path: string, redisFolder: string): void {
+export function createMasterKey(path: string, redisFolder: string, archiveFolder: string): void {
   if (existsSync(path)) return;
-  if (existsSync(redisFolder) && readdirSync(redisFolder).length > 0) {
+  const hasRedis = existsSync(redisFolder) && readdirSync(redisFolder).length > 0;
+  if (hasRedis || existsSync(join(archiveFolder, SQLITE_FILE))) {
     throw new Error(
-      `${redisFolder} holds data, but its master key ${path} is missing. ` +
+      `${hasRedis ? redisFolder : archiveFolder} holds data, but its master key ${path} is missing. ` +
         "Put the key back; without it the data cannot be read, and you must remove it to start afresh",
     );
   }

@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import type { ArchiveSettings } from "../../../lib/archive/settings.ts";
 import { type LanSettings, lanAddress, lanPart } from "../lan/setup.ts";
 import { note } from "../output.ts";
+import { noteArchivePlace } from "./archive-place.ts";
 import { createMasterKey, createPassword, type DataFolder } from "./data-folder.ts";
 import { type PartSpec, readinessProblem } from "./part.ts";
 import { chooseFirstPort, hostInUrl, type Listener, type PortPlan, portPlan } from "./ports.ts";
@@ -107,7 +108,9 @@ export async function planSystem(folder: DataFolder, settings: UpSettings, lastP
     listenersOf(portPlan(port, settings), settings),
   );
   const ports = portPlan(first, settings);
-  if (!settings.masterKeyFile) createMasterKey(folder.masterKey, folder.redis);
+  if (!settings.masterKeyFile)
+    createMasterKey(folder.masterKey, folder.redis, settings.archive ?? folder.archive);
+  noteArchivePlace(folder, settings.archive);
   createPassword(folder.adminToken);
   const masterKey = { "master-key-file": settings.masterKeyFile ?? folder.masterKey };
   const redis = settings.redis

@@ -20,7 +20,7 @@ import { checkAttributes } from "./attributes.ts";
 import type { Act } from "./audit.ts";
 import type { Directory, Entry } from "./directory.ts";
 import { added, invited, reassigned, revoked, rotated } from "./edits.ts";
-import type { Fields, Records } from "./records.ts";
+import type { Fields, Records, Stored } from "./records.ts";
 import type { Roles } from "./roles.ts";
 import { findClients } from "./search.ts";
 import { isRevoked } from "./states.ts";
@@ -125,16 +125,21 @@ export class Clients {
     return this.#describe(await this.#edit(target, "revoke", revoked));
   }
 
-  async forget(target: Target): Promise<void> {
+  requireRemovable(target: Target, { record, quarantined }: Stored): void {
     const { token, name, ifMatch } = target;
-    const { sealed, record, quarantined } = await this.records.inspect(name);
     // A quarantined record has no version to compare.
     if (quarantined && (!isAdmin(token) || name === constants.consoleClient || ifMatch !== undefined))
       hideQuarantined(target, quarantined);
     // A quarantined client cannot be revoked first, since that rewrites its record.
     if (!quarantined && !isRevoked(managed(target, record)))
       throw new Refusal(409, "not_revoked", `revoke ${quote(name)} first`);
-    const removal = { name, sealed, before: record, after: undefined };
+  }
+
+  async forget(target: Target): Promise<void> {
+    const { token, name } = target;
+    const stored = await this.records.inspect(name);
+    this.requireRemovable(target, stored);
+    const removal = { name, sealed: stored.sealed, before: stored.record, after: undefined };
     // If another writer came first, what it wrote decides.
     if ((await this.records.commit([removal], { actor: token.name, verb: "remove" })) !== undefined)
       await this.forget(target);

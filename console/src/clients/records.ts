@@ -34,7 +34,7 @@ export interface Revision {
   after: pb.ClientRecord | undefined;
 }
 
-interface Stored {
+export interface Stored {
   sealed?: Buffer;
   record?: pb.ClientRecord;
   /** Set if there is a record that does not open. */

@@ -4,7 +4,7 @@ import { invalid } from "../problem.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
 import type { Handlers } from "./route.ts";
 
-export function clientHandlers({ bulk, clients, importer, roles }: Parts) {
+export function clientHandlers({ bulk, clients, eraser, importer, roles }: Parts) {
   return {
     "GET /clients": ({ token, query }) => clients.list(token, query),
     "POST /clients": ({ token, body }) => clients.add(token, body),
@@ -19,7 +19,8 @@ export function clientHandlers({ bulk, clients, importer, roles }: Parts) {
     "POST /clients/:name/invite": (call) => clients.invite(call, call.body.inviteTtlMs),
     "POST /clients/:name/rotate": (call) => clients.rotate(call),
     "POST /clients/:name/revoke": (call) => clients.revoke(call),
-    "DELETE /clients/:name": (call) => clients.forget(call),
+    "DELETE /clients/:name": (call) =>
+      call.query.erase ? eraser.erase(call, call.signal) : clients.forget(call),
 
     async "GET /roles"({ token }) {
       const { items, quarantined } = await roles.list(token);

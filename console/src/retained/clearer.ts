@@ -7,6 +7,7 @@ import type { Cleared, ClearQuery } from "../../api/index.ts";
 import { checkFilter, Refusal } from "../problem.ts";
 import { type Publisher, RECEIPT_TIMEOUT_MS, refusalOf } from "../publish/publisher.ts";
 import type { Store } from "../store/store.ts";
+import { retainedTopicsOf } from "./of-sender.ts";
 import { RetainedSearch } from "./search.ts";
 
 /** A request answers with a cursor after this long, so that no proxy gives up on it. */
@@ -25,6 +26,16 @@ export class RetainedClearer {
   async clear(token: string, { filter, cursor }: ClearQuery, signal: AbortSignal): Promise<Cleared> {
     checkFilter(filter);
     const search = new RetainedSearch(this.store, filter, cursor);
+    const cleared = await this.#clear(token, { filter }, inBatches(searched(search, signal)));
+    return { cleared, cursor: search.cursor };
+  }
+
+  async clearFrom(token: string, sender: string): Promise<void> {
+    await this.#clear(token, { from: sender }, inBatches(retainedTopicsOf(this.store, sender)));
+  }
+
+  /** `chosen` tells the audit trail which these are. Gives how many there were. */
+  async #clear(token: string, chosen: object, found: AsyncIterable<Set<string>>): Promise<number> {
     // Each request opens a session, and too many of those would displace the console's main one.
     if (this.#busy)
       throw new Refusal(409, "conflict", "another request is clearing retained messages; try again shortly");
@@ -32,17 +43,17 @@ export class RetainedClearer {
     let session: Client | undefined;
     let cleared = 0;
     try {
-      for await (const topics of batches(search, signal)) {
+      for await (const topics of found) {
         session ??= await this.publisher.openSession();
         // No script can hold both the entry and the messages. It goes first, so that nothing is cleared unrecorded.
-        const changes = changesBetween({}, { filter, count: topics.size });
+        const changes = changesBetween({}, { ...chosen, count: topics.size });
         await new GuardedWrite()
           .audit({ actor: token, action: "retained.clear", target: "messages", changes })
           .commit(this.store);
         await publishEmpty(session, token, topics);
         cleared += topics.size;
       }
-      return { cleared, cursor: search.cursor };
+      return cleared;
     } finally {
       this.#busy = false;
       await session?.close();
@@ -63,14 +74,18 @@ async function publishEmpty(session: Client, token: string, topics: Set<string>)
 }
 
 /** Ends with the search, when the request's time is up, or when the caller has hung up. */
-async function* batches(search: RetainedSearch, signal: AbortSignal): AsyncGenerator<Set<string>> {
+async function* searched(search: RetainedSearch, signal: AbortSignal): AsyncGenerator<string> {
   const deadline = performance.now() + REQUEST_MS;
+  do yield* await search.next();
+  while (search.cursor && performance.now() < deadline && !signal.aborted);
+}
+
+async function* inBatches(topics: AsyncIterable<string>): AsyncGenerator<Set<string>> {
   let batch = new Set<string>();
-  do {
-    for (const topic of await search.next()) batch.add(topic);
-    if (batch.size < BATCH_TOPICS) continue;
+  for await (const topic of topics) {
+    if (batch.add(topic).size < BATCH_TOPICS) continue;
     yield batch;
     batch = new Set();
-  } while (search.cursor && performance.now() < deadline && !signal.aborted);
+  }
   if (batch.size > 0) yield batch;
 }

@@ -6,7 +6,7 @@ import { Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
 
 /** Few, since each value can be nearly 1 MiB, and a reply takes memory in a Redis that may be full. */
-const VALUES_PER_READ = 16;
+export const VALUES_PER_READ = 16;
 const CURSOR = /^(\d{1,3})-(\d{1,19})$/;
 
 interface Found {

@@ -108,6 +108,18 @@ export class DeadLetters {
     });
   }
 
+  /** Drops every sink's that came from this sender. A message's id begins with its sender's name. */
+  async dropFrom(actor: string, sender: string): Promise<void> {
+    const isFrom = (id: string): boolean => id.startsWith(`${sender}/`);
+    const fields = (await this.fields()).filter(({ sink, field }) => isFrom(field.slice(sink.length + 1)));
+    for (const sink of new Set(fields.map(({ sink }) => sink))) {
+      await this.#change(sink, (index, write) => {
+        const count = this.#remove(sink, index, write, ({ id }) => isFrom(id));
+        write.audit(entryOf(actor, "sink.drop", sink, count));
+      });
+    }
+  }
+
   /** Each field of the hash, with its sink. It needs no index, which may be damaged. */
   async fields(): Promise<{ sink: string; field: string }[]> {
     const fields = await this.store.redis.hkeys(consoleKeys.deadLetters);

@@ -19,6 +19,7 @@ const DONE = new Map([
 /** Those that a verb and a kind do not tell well. */
 const ACTIONS = new Map([
   ["client.rotate", "Rotated secret"],
+  ["client.erase", "Erased history"],
   ["client.enrol", "Enrolled"],
   ["client.expire", "Removed expired client"],
   ["client.undo-import", "Undid import"],

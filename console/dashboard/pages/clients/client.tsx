@@ -17,6 +17,7 @@ import { EditClientDialog } from "./edit.tsx";
 import { attributeTexts, StateBadge } from "./fields.tsx";
 import { GrantDialog } from "./grant.tsx";
 import { readingsOf } from "./readings.ts";
+import { RemoveClientDialog } from "./remove.tsx";
 
 const MESSAGES = { plotted: 1000, listed: 10 };
 
@@ -56,7 +57,7 @@ function Activity({ name }: { name: string }) {
   );
 }
 
-function Actions({ client, dialogs: { confirm, close } }: { client: Client; dialogs: Dialogs }) {
+function Actions({ client, dialogs: { confirm, show, close } }: { client: Client; dialogs: Dialogs }) {
   const { name, state, access } = client;
   // An invite from a dialog that was left open must not undo a colleague's revocation. Revoking is safe at any time.
   const seen = { name, ifMatch: client.version };
@@ -93,16 +94,7 @@ function Actions({ client, dialogs: { confirm, close } }: { client: Client; dial
         await api.call("POST /clients/:name/revoke", { name });
       },
     );
-  const forget = () =>
-    confirm(
-      `Remove ${name}?`,
-      "It leaves the list, and its device is no longer told that it was revoked.",
-      "Remove",
-      async () => {
-        await api.call("DELETE /clients/:name", seen);
-        location.assign(href("clients"));
-      },
-    );
+  const forget = () => show(<RemoveClientDialog client={client} onClose={close} />);
   return (
     <>
       <button type="button" onClick={invite}>

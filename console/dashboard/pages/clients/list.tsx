@@ -165,7 +165,7 @@ export function ClientsPage({ query }: { query: URLSearchParams }) {
         names={data?.quarantined}
         consequence="Its secret, its subscriptions and what waits for it are discarded. Its stored messages stay."
         confirm={dialogs.confirm}
-        remove={(name) => api.call("DELETE /clients/:name", { name })}
+        remove={(name) => api.call("DELETE /clients/:name", { name, query: {} })}
       />
       {data && (
         <Card id="clients">

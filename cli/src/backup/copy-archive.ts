@@ -1,0 +1,70 @@
+// Decides whether a backup has an archive, and reads it.
+import { HOLDER_PREFIX } from "../../../lib/archive/archive.ts";
+import type { Database, Session } from "../../../lib/archive/database.ts";
+import type { RedisCommands } from "../../../lib/service/redis.ts";
+import constants from "../../../proto/constants.json" with { type: "json" };
+import { keyOf, keys } from "../../../proto/ts/redis.ts";
+import type { KeyFile } from "../store/access.ts";
+import { copyTables } from "./archive-rows.ts";
+import { type ArchiveSite, isSealedFor } from "./archive-site.ts";
+import type { Item } from "./file.ts";
+
+const REMEDY = "name its folder or its postgres:// URL with --archive, or give --archive none to do without";
+
+/** What the archives' holds on the log say: each one's serial, or a word for one that has never been opened. */
+async function holdersIn(redis: RedisCommands, partitions: number): Promise<string[]> {
+  const holds = Array.from({ length: partitions }, (_, at) => redis.hkeys(keyOf(keys.holds, at)));
+  const holders = (await Promise.all(holds)).flat().filter((name) => name.startsWith(HOLDER_PREFIX));
+  return holders.map((name) => name.slice(HOLDER_PREFIX.length));
+}
+
+/**
+ * Whether `site` has this system's archive. Throws if the system has history that a backup would then lack.
+ * A site that `isGuessed` may be another system's.
+ */
+export async function hasArchive(
+  redis: RedisCommands,
+  partitions: number,
+  key: KeyFile,
+  site: ArchiveSite,
+  isGuessed: boolean,
+): Promise<boolean> {
+  const holders = await holdersIn(redis, partitions);
+  if (isGuessed && holders.length === 0) return false;
+  const serials = holders.filter((holder) => /^\d+$/.test(holder));
+  const format = await site.format();
+  const isHeld = format && serials.includes(`${format.serial}`);
+  if (!isHeld && (serials.length > 0 || (isGuessed && !format))) {
+    const found = format ? `${site.title} is another one` : "it was not found";
+    throw new Error(`this system keeps its history in an archive, but ${found}; ${REMEDY}`);
+  }
+  if (!format) return false;
+  if (format.version > constants.archiveVersion)
+    throw new Error(`${site.title} is in a newer format than this version reads; upgrade edgeseal`);
+  if (!isSealedFor(key.vault, format))
+    throw new Error(`${site.title} was sealed under another master key than ${key.path}; ${REMEDY}`);
+  return true;
+}
+
+/** One moment of the archive: the one at which the first item is asked for. */
+export async function* copyArchive(database: Database): AsyncGenerator<Item> {
+  let finish = (): void => {};
+  let reading: Promise<void> | undefined;
+  // The transaction lasts as long as its callback, and a generator cannot yield from inside one.
+  const session = await new Promise<Session>((begun, failed) => {
+    reading = database.read((session) => {
+      begun(session);
+      return new Promise<void>((resolve) => {
+        finish = resolve;
+      });
+    });
+    reading.catch(failed);
+  });
+  try {
+    for await (const rows of copyTables(session)) yield { rows };
+  } finally {
+    finish();
+    // It wrote nothing, so its end cannot spoil the copy.
+    await reading?.catch(() => {});
+  }
+}
