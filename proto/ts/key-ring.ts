@@ -59,6 +59,8 @@ function isHistory({ logEnds }: EarlierKey, [key, field]: Place): boolean {
   const end = logEnds[partition];
   if (!end) return false;
   const [timeMs, sequence] = Buffer.from(field).toString().split("-").map(Number) as [number, number];
+  // After a restore the log uses sequences again, so an older chunk may have a higher one.
+  if (key === chunksPlaceOf(partition) && timeMs < (end.timeMs ?? 0)) return true;
   return timeMs <= (end.timeMs ?? 0) && sequence <= (end.sequence ?? 0);
 }
 

@@ -41,8 +41,13 @@ export function switchTo(store: SealedStore, next: MasterKey): Promise<void> {
 /** From now on `old` opens only the log entries that there are. */
 export async function retire(store: SealedStore, old: MasterKey): Promise<void> {
   const { current, earlier } = store.vault.ring;
-  const endOf = async (partition: number): Promise<pb.LogPosition.$Properties> =>
-    (await new PartitionLog(store, partition).backward("+", "-", 1))[0]?.end ?? {};
+  // The archive has entries that the log has lost: all of an idle one's, and after a restore, some beyond its last.
+  const endOf = async (partition: number): Promise<pb.LogPosition.$Properties> => {
+    const log = new PartitionLog(store, partition);
+    const head = await log.head();
+    const last = (await log.backward("+", "-", 1))[0]?.end ?? head;
+    return { timeMs: Math.max(head.timeMs, last.timeMs), sequence: Math.max(head.sequence, last.sequence) };
+  };
   const logEnds = await Promise.all(store.partitions.map(endOf));
   await replaceRing(
     store,
