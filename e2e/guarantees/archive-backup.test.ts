@@ -1,0 +1,222 @@
+// The archive through backups, restores and a key rotation. The tests follow one system, in order.
+import { randomBytes } from "node:crypto";
+import { copyFileSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { ArchiveSite } from "../../cli/src/backup/archive-site.ts";
+import { decodeBackup } from "../../cli/src/backup/file.ts";
+import { replaceArchive } from "../../cli/src/backup/replace-archive.ts";
+import { startPostgres } from "../../console/test/destinations.ts";
+import { type Database, select } from "../../lib/archive/database.ts";
+import { openDatabase } from "../../lib/archive/settings.ts";
+import { entryId } from "../../lib/log/cursor.ts";
+import { vaultOf } from "../../lib/store/key-file.ts";
+import { tableNames, tables } from "../../proto/ts/archive.ts";
+import { keyOf, keys, partitionOf } from "../../proto/ts/redis.ts";
+import { logFor, textsIn } from "../faults/stored.ts";
+import { upTo, useSystem } from "../support/sdk-fixture.ts";
+import { System, until } from "../support/system.ts";
+
+const { system, add } = useSystem();
+const inDir = (name: string): string => join(system.dir, name);
+
+function newSystem(): System {
+  const other = new System();
+  onTestFinished(() => other.close());
+  return other;
+}
+
+async function failure(args: string[], on = system): Promise<string> {
+  const { status, stderr } = await on.tryCli(args);
+  expect(status, stderr).toBe(1);
+  return stderr;
+}
+
+/** Empties the sender's log as the worker would in time, so that only the archive has its messages. */
+async function leaveToArchive(sender: string): Promise<void> {
+  const log = logFor(system, sender);
+  const head = await log.head();
+  await until(
+    () =>
+      inArchive(system.folder.archive, async (database) => {
+        const ends = await database.read((session) =>
+          select(session, "parts", "WHERE part = ?", partitionOf(sender, 16)),
+        );
+        return ends[0]?.end_ms >= head.timeMs;
+      }),
+    "the archive to take the log",
+    60_000,
+  );
+  const id = entryId(head);
+  await system
+    .redis()
+    .multi()
+    .xtrim(log.key, "MINID", id)
+    .xdel(log.key, id)
+    .hset(log.stateKey, "trimmed", id)
+    .exec();
+}
+
+async function inArchive<Result>(
+  place: string,
+  work: (database: Database) => Promise<Result>,
+): Promise<Result> {
+  const database = openDatabase(place) as Database;
+  return work(database).finally(() => database.close());
+}
+
+/** Every row, but for the epochs, which a restore changes. */
+function rowsOf(place: string): Promise<string[]> {
+  return inArchive(place, (database) =>
+    database.read(async (session) => {
+      const all: string[] = [];
+      for (const name of tableNames)
+        for (const row of await select(session, name, `ORDER BY ${tables[name].key}`))
+          all.push(JSON.stringify({ name, ...row, epoch: 0, sealed: row.sealed?.toString("base64") }));
+      return all;
+    }),
+  );
+}
+
+async function historyOf(on: System) {
+  const query = { filter: "sensors/freezer/celsius" };
+  const [series, latest] = [
+    await on.api.call("GET /series", { query: { ...query, every: "3650d" } }),
+    await on.api.call("GET /latest", { query }),
+  ];
+  return {
+    texts: await textsIn(on, query.filter),
+    counts: series.items.map(({ count }) => count),
+    latest: latest.items.map(({ text }) => text),
+  };
+}
+
+const readings = (count: number) => ({
+  texts: upTo(count).map(String),
+  counts: [count],
+  latest: [`${count - 1}`],
+});
+
+test("after a rotation the history still reads, and a backup of it needs only the new key", async () => {
+  const freezer = await add("freezer");
+  for (const number of upTo(5)) await freezer.publish("sensors/freezer/celsius", number);
+  // Enough for a table to take several records.
+  for (const _ of upTo(12)) await freezer.publish("sensors/freezer/photo", randomBytes(250_000));
+  await leaveToArchive("freezer");
+  await system.cli(["backup", "before.backup", "--archive", "none"]);
+  copyFileSync(system.folder.masterKey, inDir("old.key"));
+
+  await system.cli(["key", "rotate"]);
+  expect(await historyOf(system)).toEqual(readings(5));
+  for (const number of [5, 6]) await freezer.publish("sensors/freezer/celsius", number);
+  await leaveToArchive("freezer");
+  await system.cli(["backup", "full.backup"]);
+  expect(readFileSync(inDir("full.backup"), "latin1")).toMatch(/^edgeseal backup 2\n/);
+  expect(readFileSync(inDir("before.backup"), "latin1")).toMatch(/^edgeseal backup 1\n/);
+
+  const other = newSystem();
+  const key = ["--master-key-file", system.folder.masterKey];
+  await other.cli(["restore", inDir("full.backup"), ...key]);
+  await other.start({ flags: key });
+  expect(await historyOf(other)).toEqual(readings(7));
+});
+
+test("a backup moves the archive to PostgreSQL and back, row for row", async () => {
+  const postgres = await startPostgres();
+  onTestFinished(() => postgres.close());
+  const [other, key] = [newSystem(), ["--master-key-file", system.folder.masterKey]];
+  await system.stop();
+  await system.cli(["backup", "stopped.backup"]);
+  const rows = await rowsOf(system.folder.archive);
+  const restore = ["restore", inDir("stopped.backup"), ...key, "--archive", postgres.url];
+  const { password } = new URL(postgres.url);
+  expect((await other.cli(restore)).stderr).not.toContain(password);
+  expect(await rowsOf(postgres.url)).toEqual(rows);
+  expect(await failure([...restore, "--data", "second"], other)).toContain(
+    "already holds history; give --replace",
+  );
+  await other.cli([...restore, "--replace"]);
+  await other.cli(["backup", "postgres.backup", ...key]);
+  await other.cli(["restore", "postgres.backup", ...key, "--data", "back"]);
+  expect(await rowsOf(join(other.dir, "back/archive"))).toEqual(rows);
+
+  await other.start({ flags: [...key, "--archive", postgres.url] });
+  expect(await historyOf(other)).toEqual(readings(7));
+  expect((await other.cli(["backup", "running.backup", ...key])).stderr).toContain(
+    "the archive in PostgreSQL",
+  );
+  const telling = readdirSync(other.folder.root, { recursive: true, encoding: "utf8" })
+    .map((name) => join(other.folder.root, name))
+    .filter(
+      (path) =>
+        statSync(path, { throwIfNoEntry: false })?.isFile() && readFileSync(path).includes(postgres.url),
+    );
+  expect(telling.map((path) => [path, statSync(path).mode & 0o777])).toEqual([
+    [other.folder.archivePlace, 0o600],
+  ]);
+
+  const fromAfar = ["backup", "afar.backup", ...key, "--redis", other.redisUrl, "--data", "nowhere"];
+  expect(await failure(fromAfar, other)).toMatch(/not found.*--archive none/);
+  await other.cli(fromAfar, { env: { EDGESEAL_ARCHIVE: postgres.url } });
+  expect(await failure(["restore", "afar.backup", ...key, "--redis", other.redisUrl], other)).toContain(
+    "--archive",
+  );
+});
+
+test("a backup without an archive keeps the one that is there, if its key opens that", async () => {
+  const rows = await rowsOf(system.folder.archive);
+  await system.cli(["backup", "bare.backup", "--archive", "none"]);
+  expect((await system.cli(["restore", "bare.backup", "--replace"])).stderr).toContain("was kept");
+  expect(await rowsOf(system.folder.archive)).toEqual(rows);
+
+  // The old key opens nothing that was archived since the rotation.
+  cpSync(system.folder.archive, inDir("copy/archive"), { recursive: true });
+  const older = ["restore", "before.backup", "--master-key-file", "old.key", "--data", "copy"];
+  expect(await failure(older)).toContain("does not open under the backup's master key");
+  expect(await rowsOf(inDir("copy/archive"))).toEqual(rows);
+  expect((await system.cli([...older, "--replace"])).stderr).toContain("Erased the archive");
+  expect(await rowsOf(inDir("copy/archive"))).toEqual([]);
+});
+
+test("a restore that is cut short leaves the archive as it was, and passes on nothing that follows it", async () => {
+  const rows = await rowsOf(system.folder.archive);
+  const file = await open(inDir("full.backup"));
+  onTestFinished(() => file.close());
+  async function* cutShort() {
+    for await (const record of decodeBackup(file, "", {
+      path: "",
+      vault: vaultOf(system.folder.masterKey),
+    })) {
+      if (record.rows?.table === "names") throw new Error("interrupted");
+      yield record;
+    }
+  }
+  const passed: string[] = [];
+  const restoring = ArchiveSite.use(system.folder.archive, async (site) => {
+    for await (const { fields } of replaceArchive(site, "erased", cutShort())) passed.push(fields?.key);
+  });
+  await expect(restoring).rejects.toThrow("interrupted");
+  expect(passed).toContain(keyOf(keys.state, 0));
+  expect(passed).not.toContain(keys.format);
+  expect(await rowsOf(system.folder.archive)).toEqual(rows);
+});
+
+test("an archive that is damaged or missing stops a backup, and a restore mends it", async () => {
+  const file = join(system.folder.archive, "archive.sqlite");
+  rmSync(file);
+  expect(await failure(["backup", "lacking.backup"])).toContain("--archive none");
+  writeFileSync(file, randomBytes(100_000));
+  expect(await failure(["backup", "lacking.backup"])).toContain("not a database");
+  expect(await failure(["restore", "bare.backup", "--replace"])).toContain("move it away");
+  await system.cli(["restore", "stopped.backup", "--replace"]);
+  await system.start();
+  expect(await historyOf(system)).toEqual(readings(7));
+});
+
+test("up makes no new key beside an old archive", async () => {
+  const other = newSystem();
+  await other.cli(["restore", inDir("full.backup"), "--master-key-file", system.folder.masterKey]);
+  rmSync(other.folder.redis, { recursive: true });
+  await expect(other.start()).rejects.toThrow(`${other.folder.archive} holds data, but its master key`);
+});
