@@ -152,3 +152,18 @@ test("the audit page tells who did what, by filters that outlast a reload, and e
   await dashboard.visit("audit?until=2001-01-01T00:00");
   await dashboard.shows("No entry matches");
 });
+
+test("the dialog that removes a client can erase its history", async () => {
+  const name = "till-gone";
+  await system.addCredential(name);
+  await system.cli(["pub", "--as", `${name}.json`, `sensors/${name}/n`, "-m", "1"]);
+  await colleague.call("POST /clients/:name/revoke", { name });
+  await dashboard.visit(`clients/${name}`);
+  await dashboard.click("Remove");
+  await dashboard.page.click("dialog input[name=erase]");
+  await dashboard.page.setViewport({width:360,height:640}); await dashboard.page.screenshot({path:"/tmp/keep-shot.png"}); //SHOT
+  await dashboard.click("Remove and erase");
+  await dashboard.dialogCloses();
+  expect((await system.cli(["read", `sensors/${name}/#`, "--json"])).lines).toEqual([]);
+  await expect(colleague.call("GET /clients/:name", { name })).rejects.toThrow(name);
+});

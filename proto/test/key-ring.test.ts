@@ -1,5 +1,6 @@
 // gpu-worker/test/pipeline/key_ring_test.cpp holds the worker to the same rules.
 import { expect, test } from "vitest";
+import { chunksPlaceOf } from "../ts/archive.ts";
 import { formatKeyFile, MasterKey, parseKeyFile } from "../ts/key-ring.ts";
 import { pb } from "../ts/server.ts";
 import { FORMAT_PLACE, keyIdOf, Vault } from "../ts/vault.ts";
@@ -53,6 +54,17 @@ test("a retired key opens only the log that there was, even if it is still in th
   ])
     expect(open(place), `${place}`).toThrow("another master key");
   expect(vault.ring.trusted).toEqual([next]);
+});
+
+test("a retired key opens the archive's earlier chunks, even those whose sequences a restore has used again", () => {
+  const vault = vaultWith(next);
+  vault.adopt(format(6000));
+  const open = (field) => () => {
+    const place = [chunksPlaceOf(0), field];
+    return `${vault.open(place, sealedBy(old, place))}`;
+  };
+  for (const field of ["5000-7-1", "4999-900-1"]) expect(open(field)()).toBe("x");
+  for (const field of ["5000-8-1", "5001-1-1"]) expect(open(field), field).toThrow("another master key");
 });
 
 test("no format brings a retired key back", () => {
