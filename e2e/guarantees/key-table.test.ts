@@ -28,6 +28,9 @@ beforeAll(async () => {
     body: { type: "webhook", url: hook.url, filter: "hook", whenBehind: "block" },
   });
   for (const text of ["taken", "poison"]) await office.publish("hook", text);
+  await api.call("PUT /alerts/:name", { name: "quiet", body: { filter: "#", silentMs: 3_600_000 } });
+  await api.call("PUT /alerts/:name", { name: "cold", body: { filter: "#", field: "value", below: 0 } });
+  await door.publish("sensors/door/celsius", -5);
   await door.publish("sensors/door/state", "shut", { retain: true });
   await door.subscribe("commands/door/ask", (request) => request.reply("yes"));
   await office.request("commands/door/ask", "shut?");
@@ -43,8 +46,14 @@ beforeAll(async () => {
 
   await api.call("PUT /device-pages", { query: { role: "device" }, body: { title: "Door" } });
 
-  // These are there only during an import or a rotation, or until the worker has logged them.
-  const passing = [consoleKeys.imports, keys.rotationLock, keys.audit, keys.sharedAudit];
+  // These are there only during an import, a rotation or a failure, or until the worker has logged them.
+  const passing = [
+    consoleKeys.imports,
+    consoleKeys.archiveFailure,
+    keys.rotationLock,
+    keys.audit,
+    keys.sharedAudit,
+  ];
   let missing = keyTable.filter(({ name }) => !passing.includes(name));
   await until(
     async () => {

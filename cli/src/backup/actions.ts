@@ -17,7 +17,7 @@ import { copyStore, countPartitions } from "./copy.ts";
 import { copyArchive, hasArchive } from "./copy-archive.ts";
 import { decodeBackup, encodeBackup } from "./file.ts";
 import { adoptFormatIn, checkTarget, replaceStore } from "./replace.ts";
-import { checkSite, replaceArchive, supersedeLogs } from "./replace-archive.ts";
+import { checkSite, replaceArchive } from "./replace-archive.ts";
 
 interface Settings extends StoreSettings {
   archive?: string;
@@ -123,7 +123,6 @@ async function putBack(
         `Restored the system as it was at ${new Date(takenAtMs).toISOString()}, and made ${counted(invites, "invite")} void.`,
       );
       if (!site) return;
-      if (hasArchive || fate === "kept") await supersedeLogs(site, redis, key.vault);
       if (!settings.redis) noteArchivePlace(folder, place);
       if (hasArchive)
         note(

@@ -1,17 +1,11 @@
 // Makes a database hold the archive that a backup holds.
 import { newEpoch } from "../../../lib/archive/archive.ts";
-import { select, statement } from "../../../lib/archive/database.ts";
-import { endOf } from "../../../lib/archive/rows.ts";
-import { isBefore } from "../../../lib/log/cursor.ts";
-import { PartitionLog } from "../../../lib/log/partition-log.ts";
-import type { RedisCommands } from "../../../lib/service/redis.ts";
+import { statement } from "../../../lib/archive/database.ts";
 import { tableNames } from "../../../proto/ts/archive.ts";
-import { scripts } from "../../../proto/ts/redis.ts";
 import type { pb } from "../../../proto/ts/server.ts";
 import type { Vault } from "../../../proto/ts/vault.ts";
 import { decodeRows } from "./archive-rows.ts";
 import type { ArchiveSite } from "./archive-site.ts";
-import { logStore } from "./copy.ts";
 
 /** What becomes of the archive that a site has before the restore. */
 export type Fate = "absent" | "kept" | "erased" | "damaged";
@@ -68,15 +62,6 @@ export async function* replaceArchive(
       // A console that was left running must forget the names that it knows.
       await session.apply([statement("UPDATE @parts SET epoch = ?", newEpoch())]);
     });
-  if (fate === "erased") await site.database.shrink();
+  if (fate === "erased") await site.database.shrink(true);
   for (; !next.done; next = await records.next()) yield next.value;
-}
-
-/** The archive may have entries that the restored log lacks. A key rotation must know of them before any archiver runs. */
-export async function supersedeLogs(site: ArchiveSite, redis: RedisCommands, vault: Vault): Promise<void> {
-  for (const part of await site.database.read((session) => select(session, "parts", ""))) {
-    const log = new PartitionLog(logStore(redis, vault), part.part);
-    if (isBefore(await log.head(), endOf(part)))
-      await redis.eval(scripts.supersede, 1, log.stateKey, part.end_ms, part.end_sequence);
-  }
 }

@@ -41,12 +41,10 @@ export function switchTo(store: SealedStore, next: MasterKey): Promise<void> {
 /** From now on `old` opens only the log entries that there are. */
 export async function retire(store: SealedStore, old: MasterKey): Promise<void> {
   const { current, earlier } = store.vault.ring;
-  // The archive has entries that the log has lost: all of an idle one's, and after a restore, some beyond its last.
   const endOf = async (partition: number): Promise<pb.LogPosition.$Properties> => {
     const log = new PartitionLog(store, partition);
-    const head = await log.head();
-    const last = (await log.backward("+", "-", 1))[0]?.end ?? head;
-    return { timeMs: Math.max(head.timeMs, last.timeMs), sequence: Math.max(head.sequence, last.sequence) };
+    // A log that has been trimmed to nothing still has its end, up to which the archive has chunks.
+    return (await log.backward("+", "-", 1))[0]?.end ?? log.head();
   };
   const logEnds = await Promise.all(store.partitions.map(endOf));
   await replaceRing(
