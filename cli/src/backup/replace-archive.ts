@@ -1,5 +1,5 @@
 // Makes a database hold the archive that a backup holds.
-import { newEpoch } from "../../../lib/archive/archive.ts";
+import { newMark } from "../../../lib/archive/archive.ts";
 import { statement } from "../../../lib/archive/database.ts";
 import { tableNames } from "../../../proto/ts/archive.ts";
 import type { pb } from "../../../proto/ts/server.ts";
@@ -60,7 +60,7 @@ export async function* replaceArchive(
       for (; !next.done && next.value.rows; next = await records.next())
         await session.apply([decodeRows(next.value.rows)]);
       // A console that was left running must forget the names that it knows.
-      await session.apply([statement("UPDATE @parts SET epoch = ?", newEpoch())]);
+      await session.apply([statement("UPDATE @parts SET epoch = ?", newMark())]);
     });
   if (fate === "erased") await site.database.shrink(true);
   for (; !next.done; next = await records.next()) yield next.value;
