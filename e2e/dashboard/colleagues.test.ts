@@ -161,7 +161,6 @@ test("the dialog that removes a client can erase its history", async () => {
   await dashboard.visit(`clients/${name}`);
   await dashboard.click("Remove");
   await dashboard.page.click("dialog input[name=erase]");
-  await dashboard.page.setViewport({width:360,height:640}); await dashboard.page.screenshot({path:"/tmp/keep-shot.png"}); //SHOT
   await dashboard.click("Remove and erase");
   await dashboard.dialogCloses();
   expect((await system.cli(["read", `sensors/${name}/#`, "--json"])).lines).toEqual([]);

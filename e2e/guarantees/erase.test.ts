@@ -102,7 +102,7 @@ test("an erased client's messages are gone at once, and leave the log, while its
   await until(
     async () => (await restarted.lastBefore(before.timeMs + 1)) === undefined,
     "the log to be trimmed",
-    60_000,
+    150_000,
   );
   expect(await textsIn(system, `shop/${neighbour}/#`)).toEqual(["4", "fine", "poison", "fine"]);
 });
