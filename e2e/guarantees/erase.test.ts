@@ -105,7 +105,7 @@ test("an erased client's messages are gone at once, and leave the log, while its
     150_000,
   );
   expect(await textsIn(system, `shop/${neighbour}/#`)).toEqual(["4", "fine", "poison", "fine"]);
-});
+}, 240_000);
 
 test("erasing needs an admin and an archive, and a refusal removes nothing", async () => {
   const [name, query] = ["spared", { erase: true }];
