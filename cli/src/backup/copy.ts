@@ -129,12 +129,15 @@ function hashesIn(table: KeySpec[]): { shared: string[]; perPartition: string[] 
   };
 }
 
-/** The format comes last, as a restore must write it. */
+/**
+ * The format comes last, as a restore must write it. `archive` is read once the logs have been, so that it has all
+ * that was trimmed from them meanwhile.
+ */
 export async function* copyStore(
   redis: RedisCommands,
   partitions: number,
   key: KeyFile,
-  table = keyTable,
+  { table = keyTable, archive = [] }: { table?: KeySpec[]; archive?: AsyncIterable<Item> | Item[] } = {},
 ): AsyncGenerator<Item> {
   const { shared, perPartition } = hashesIn(table);
   const unchanged = perPartition.filter((name) => name !== keys.state && name !== keys.labels);
@@ -162,6 +165,7 @@ export async function* copyStore(
     yield* inboxes(redis, partition, stored(keys.labels, partition));
     for (const name of named(unchanged, partition)) yield* hash(name, hashes.get(name));
   }
+  yield* archive;
   const format = await redis.hgetBuffer(...FORMAT_PLACE);
   if (format && keyIdOf(format) !== key.vault.ring.current.id)
     throw new Error("the master key was rotated during the backup; run it again");

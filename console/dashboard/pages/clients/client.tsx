@@ -13,8 +13,9 @@ import { Activity } from "./activity.tsx";
 import { EditClientDialog } from "./edit.tsx";
 import { attributeTexts, StateBadge } from "./fields.tsx";
 import { GrantDialog } from "./grant.tsx";
+import { RemoveClientDialog } from "./remove.tsx";
 
-function Actions({ client, dialogs: { confirm, close } }: { client: Client; dialogs: Dialogs }) {
+function Actions({ client, dialogs: { confirm, show, close } }: { client: Client; dialogs: Dialogs }) {
   const { name, state, access } = client;
   // An invite from a dialog that was left open must not undo a colleague's revocation. Revoking is safe at any time.
   const seen = { name, ifMatch: client.version };
@@ -51,16 +52,7 @@ function Actions({ client, dialogs: { confirm, close } }: { client: Client; dial
         await api.call("POST /clients/:name/revoke", { name });
       },
     );
-  const forget = () =>
-    confirm(
-      `Remove ${name}?`,
-      "It leaves the list, and its device is no longer told that it was revoked.",
-      "Remove",
-      async () => {
-        await api.call("DELETE /clients/:name", seen);
-        location.assign(href("clients"));
-      },
-    );
+  const forget = () => show(<RemoveClientDialog client={client} onClose={close} />);
   return (
     <>
       <button type="button" onClick={invite}>
