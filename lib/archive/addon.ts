@@ -1,4 +1,4 @@
-// The archive's addon, which is built from native/. It sees only opened data, and holds no key.
+// The archive's addon, which is built from native/. It keeps no key between calls.
 import { constants } from "node:os";
 import { fileURLToPath } from "node:url";
 import type { Point } from "../log/cursor.ts";
@@ -71,7 +71,8 @@ export interface SqliteConnection {
 
 /** An array must not be changed while a call that was given it is under way. */
 interface Addon {
-  pack(entries: { end: Point; batch: Buffer }[]): Promise<Packed>;
+  /** Each log entry is seven items: its time, its sequence and its SealedParts. `forged` counts by entry. */
+  pack(entries: (number | Buffer)[]): Promise<Packed & { forged: Float64Array }>;
   /** Each sender's chunks must be in order. */
   merge(chunks: Buffer[]): Promise<Chunk[]>;
   /** Whole entries in order, beginning with the entry `from`, until they reach either size. */

@@ -91,7 +91,13 @@ export async function takeFromLog(
     };
   });
   const [source, from] = [log.of(partition), endOf(edit.part)];
-  const stretch = await readStretch(source, from, await source.head(), Math.min(STRETCH_BYTES, limits.bytes));
+  const stretch = await readStretch(
+    log,
+    partition,
+    from,
+    await source.head(),
+    Math.min(STRETCH_BYTES, limits.bytes),
+  );
   const { start, first, end, chunks } = stretch;
   if (!isBefore(from, end)) return from;
 

@@ -34,7 +34,7 @@ class PartitionTail {
       if (!isCurrent || stretches.length === MOST_STRETCHES) stretches.length = 0;
       const room = STRETCH_BYTES - sumOf(stretches, "bytes");
       if (room > 0 && isBefore(this.#end(from), head)) {
-        const stretch = await readStretch(source, this.#end(from), head, room);
+        const stretch = await readStretch(this.log, this.partition, this.#end(from), head, room);
         if (!stretch.gap) stretches.push(stretch);
       }
       this.#expiry.refresh();

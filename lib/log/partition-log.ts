@@ -2,6 +2,7 @@
 import type { Redis } from "ioredis";
 import { keyOf, keys, scripts } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
+import type { Place } from "../../proto/ts/vault.ts";
 import type { SealedStore } from "../store/sealed-store.ts";
 import { afterEntry, entryId, isBefore, later, type Point } from "./cursor.ts";
 
@@ -121,29 +122,26 @@ export class PartitionLog {
   }
 
   /** The first entries that lie wholly or partly after `from`: `count` of them, or fewer if they are large. */
-  forward(from: Point, lastId: string, count: number): Promise<Entry[]> {
-    return this.#read("XRANGE", from.records > 0 ? entryId(from) : `(${entryId(from)}`, lastId, count);
+  forward(from: Point, lastId: string, count: number, bytes = READ_BYTES): Promise<Entry[]> {
+    return this.#read("XRANGE", from.records > 0 ? entryId(from) : `(${entryId(from)}`, lastId, count, bytes);
   }
 
   backward(fromId: string, lastId: string, count: number): Promise<Entry[]> {
     return this.#read("XREVRANGE", fromId, lastId, count);
   }
 
-  async #read(command: string, firstId: string, lastId: string, count: number): Promise<Entry[]> {
+  async #read(
+    command: string,
+    firstId: string,
+    lastId: string,
+    count: number,
+    bytes = READ_BYTES,
+  ): Promise<Entry[]> {
     const { redis } = this.store;
     const range = [this.key, firstId, lastId];
     const found = await (count === 1
       ? redis.callBuffer(command, [...range, "COUNT", 1])
-      : redis.callBuffer("eval", [
-          scripts.read_log,
-          1,
-          this.key,
-          command,
-          firstId,
-          lastId,
-          count,
-          READ_BYTES,
-        ]));
+      : redis.callBuffer("eval", [scripts.read_log, 1, this.key, command, firstId, lastId, count, bytes]));
     return (found as [id: Buffer, fields: Buffer[]][]).map(([id, fields]) => ({
       end: afterEntry(id.toString()),
       sealed: fields[1] ?? Buffer.alloc(0),
@@ -156,8 +154,12 @@ export class PartitionLog {
   }
 
   /** The entry's LogBatch, still encoded. */
-  open({ end, sealed }: Entry): Buffer | undefined {
-    return this.store.open([this.key, entryId(end)], sealed);
+  open(entry: Entry): Buffer | undefined {
+    return this.store.open(this.placeOf(entry), entry.sealed);
+  }
+
+  placeOf({ end }: Entry): Place {
+    return [this.key, entryId(end)];
   }
 
   openHead(sealed: Buffer | null | undefined): Point | undefined {

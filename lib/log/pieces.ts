@@ -15,9 +15,15 @@ export interface Piece<Item = Entry> {
 export const countAfter = (count: number): number => Math.min(4 * count, FETCH_ENTRIES);
 
 /** At most `count` of the entries between `from` and `head`. */
-export async function readPiece(log: PartitionLog, from: Point, head: Point, count: number): Promise<Piece> {
+export async function readPiece(
+  log: PartitionLog,
+  from: Point,
+  head: Point,
+  count: number,
+  bytes?: number,
+): Promise<Piece> {
   if (!isBefore(from, head)) return { entries: [] };
-  const entries = await log.forward(from, entryId(head), count);
+  const entries = await log.forward(from, entryId(head), count, bytes);
   const resume = entries[0] ? beforeEntry(entries[0].end) : head;
   // Stopping short of a hole leaves it for the next read to report.
   const hole = entries.findIndex(({ end }, index) => end.sequence !== resume.sequence + 1 + index);

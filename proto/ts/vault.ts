@@ -17,6 +17,8 @@ const CACHED_SUBKEYS = 1024;
 
 export const FORMAT_PLACE = [keys.format, "sealed"] as const;
 
+export type SealedParts = [key: Buffer, nonce: Buffer, associated: Buffer, ciphertext: Buffer, tag: Buffer];
+
 export class VaultError extends Error {
   constructor(
     readonly code: "wrong_master_key" | "old_key_missing" | "newer_format" | "forged",
@@ -35,14 +37,15 @@ export function keyIdOf(sealed: Buffer): string {
   return sealed.toString("hex", KEY_ID_OFFSET, SALT_OFFSET);
 }
 
-function associatedData(header: Uint8Array, place: Place): Buffer {
-  const parts = place.flatMap((part) => {
-    const bytes = Buffer.from(part);
-    const size = Buffer.alloc(4);
-    size.writeUInt32LE(bytes.length);
-    return [size, bytes];
-  });
-  return Buffer.concat([header, ...parts]);
+function associatedData(header: Uint8Array, [key, field]: Place): Buffer {
+  const [keyBytes, fieldBytes] = [Buffer.byteLength(key), Buffer.byteLength(field)];
+  const data = Buffer.allocUnsafe(HEADER_BYTES + 4 + keyBytes + 4 + fieldBytes);
+  data.set(header);
+  data.write(key, data.writeUInt32LE(keyBytes, HEADER_BYTES));
+  const fieldAt = data.writeUInt32LE(fieldBytes, HEADER_BYTES + 4 + keyBytes);
+  if (typeof field === "string") data.write(field, fieldAt);
+  else data.set(field, fieldAt);
+  return data;
 }
 
 function nonceOf(header: Uint8Array): Buffer {
@@ -72,12 +75,18 @@ export class Vault {
     return Buffer.concat([header, cipher.update(plaintext), cipher.final(), cipher.getAuthTag()]);
   }
 
-  open(place: Place, sealed: Buffer): Buffer {
-    const key = this.#keyOf(place, sealed);
+  /** For a reader that runs AES-256-GCM itself. Nothing is authenticated yet. */
+  partsOf(place: Place, sealed: Buffer): SealedParts {
+    const master = this.#keyOf(place, sealed);
     const header = sealed.subarray(0, HEADER_BYTES);
-    const decipher = createDecipheriv("aes-256-gcm", this.#subkey(key, header), nonceOf(header));
-    decipher.setAAD(associatedData(header, place)).setAuthTag(sealed.subarray(-TAG_BYTES));
-    const plaintext = decipher.update(sealed.subarray(HEADER_BYTES, -TAG_BYTES));
+    const [ciphertext, tag] = [sealed.subarray(HEADER_BYTES, -TAG_BYTES), sealed.subarray(-TAG_BYTES)];
+    return [this.#subkey(master, header), nonceOf(header), associatedData(header, place), ciphertext, tag];
+  }
+
+  open(place: Place, sealed: Buffer): Buffer {
+    const [key, nonce, associated, ciphertext, tag] = this.partsOf(place, sealed);
+    const decipher = createDecipheriv("aes-256-gcm", key, nonce).setAAD(associated).setAuthTag(tag);
+    const plaintext = decipher.update(ciphertext);
     try {
       decipher.final();
     } catch {

@@ -5,6 +5,8 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(archive_libraries REQUIRED IMPORTED_TARGET libzstd sqlite3)
+# For its headers alone. The addon uses Node's own OpenSSL, as the gateway's does.
+find_package(OpenSSL 3 REQUIRED)
 find_path(RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 
 # The numbers of the fields that have a column of their own.
@@ -28,7 +30,7 @@ file(CONFIGURE OUTPUT ${generated}/fields.hpp CONTENT "${text}}\n" @ONLY)
 
 set(worker ${PROJECT_SOURCE_DIR}/gpu-worker/src)
 add_library(edgeseal_archive MODULE
-  addon.cpp chunk.cpp compress.cpp message.cpp numbers.cpp pack.cpp select.cpp sqlite.cpp summarize.cpp
+  addon.cpp chunk.cpp compress.cpp message.cpp numbers.cpp open.cpp pack.cpp select.cpp sqlite.cpp summarize.cpp
   ${worker}/contract/topics.cpp)
 set_target_properties(edgeseal_archive PROPERTIES
   OUTPUT_NAME edgeseal-archive PREFIX "" SUFFIX ".node" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
@@ -41,7 +43,8 @@ target_compile_options(edgeseal_archive PRIVATE -O2 -fstack-protector-strong)
 get_target_property(node_includes edgeseal_addon INCLUDE_DIRECTORIES)
 list(FILTER node_includes INCLUDE REGEX "/node-[^/]*(/include)?/?$")
 target_include_directories(edgeseal_archive PRIVATE ${worker})
-target_include_directories(edgeseal_archive SYSTEM PRIVATE ${node_includes} ${generated} ${RAPIDJSON_INCLUDE})
+target_include_directories(edgeseal_archive SYSTEM PRIVATE
+  ${node_includes} ${generated} ${RAPIDJSON_INCLUDE} ${OPENSSL_INCLUDE_DIR})
 target_link_libraries(edgeseal_archive PRIVATE PkgConfig::archive_libraries)
 if(APPLE)
   target_link_options(edgeseal_archive PRIVATE -undefined dynamic_lookup)

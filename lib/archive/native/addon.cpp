@@ -4,6 +4,7 @@
 #include "chunk.hpp"
 #include "compress.hpp"
 #include "numbers.hpp"
+#include "open.hpp"
 #include "pack.hpp"
 #include "select.hpp"
 #include "sqlite.hpp"
@@ -80,21 +81,35 @@ Napi::Value topics_of(Napi::Env env, const std::vector<Topic>& topics) {
 }
 
 Napi::Value pack_entries(const Napi::CallbackInfo& call) {
+  constexpr std::uint32_t kParts = 7;
   const auto list = call[0].As<Napi::Array>();
-  std::vector<std::pair<EntryId, std::string_view>> entries;
-  for (std::uint32_t index = 0, count = list.Length(); index < count; ++index) {
-    const auto entry = list.Get(index).As<Napi::Object>();
-    entries.emplace_back(entry_of(entry.Get("end")), view_of(entry.Get("batch")));
+  std::vector<std::pair<EntryId, Sealed>> entries;
+  for (std::uint32_t at = 0, count = list.Length(); at + kParts <= count; at += kParts) {
+    const auto whole = [&](std::uint32_t part) {
+      return static_cast<std::uint64_t>(list.Get(at + part).As<Napi::Number>().Int64Value());
+    };
+    const auto view = [&](std::uint32_t part) { return view_of(list.Get(at + part)); };
+    entries.emplace_back(EntryId{whole(0), whole(1)}, Sealed{view(2), view(3), view(4), view(5), view(6)});
   }
   auto work = [entries = std::move(entries)] {
     Messages messages;
-    for (const auto& [id, batch] : entries) read_entry(messages, id, batch);
-    return std::pair(pack(messages), survey(messages));
+    Opener opener;
+    std::vector<double> forged;
+    for (std::size_t index = 0; index < entries.size(); ++index) {
+      std::string& batch = messages.storage.emplace_back();
+      if (opener.open(batch, entries[index].second)) {
+        read_entry(messages, entries[index].first, batch);
+      } else {
+        forged.push_back(static_cast<double>(index));
+      }
+    }
+    return std::tuple(pack(messages), survey(messages), forged);
   };
   return run_task(list, std::move(work), [](Napi::Env env, const auto& packed) {
     Napi::Object object = Napi::Object::New(env);
-    object.Set("chunks", chunks_of(env, packed.first));
-    object.Set("topics", topics_of(env, packed.second));
+    object.Set("chunks", chunks_of(env, std::get<0>(packed)));
+    object.Set("topics", topics_of(env, std::get<1>(packed)));
+    object.Set("forged", doubles_of(env, std::get<2>(packed)));
     return object;
   });
 }

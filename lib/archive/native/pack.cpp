@@ -1,7 +1,6 @@
 #include "pack.hpp"
 
 #include <algorithm>
-#include <map>
 #include <unordered_map>
 
 #include "chunk.hpp"
@@ -58,7 +57,11 @@ std::vector<Topic> survey(const Messages& messages) {
     Topic topic;
     const Message* latest = nullptr;
   };
-  std::map<std::pair<std::string_view, std::string_view>, Seen> seen;
+  using Name = std::pair<std::string_view, std::string_view>;
+  const auto hash = [](const Name& name) {
+    return std::hash<std::string_view>()(name.first) * 31 + std::hash<std::string_view>()(name.second);
+  };
+  std::unordered_map<Name, Seen, decltype(hash)> seen;
   auto last = seen.end();
   for (const Message& message : messages.items) {
     const std::pair name(message.sender, message.topic);
@@ -86,6 +89,8 @@ std::vector<Topic> survey(const Messages& messages) {
     if (found.latest != nullptr) write_record(found.topic.latest, *found.latest);
     topics.push_back(std::move(found.topic));
   }
+  // So that it is always the same ones that are past a limit.
+  std::sort(topics.begin(), topics.end(), [](const Topic& a, const Topic& b) { return a.topic < b.topic; });
   return topics;
 }
 

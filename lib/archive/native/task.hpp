@@ -9,9 +9,11 @@
 namespace edgeseal::archive {
 
 inline std::string_view view_of(Napi::Value value) {
-  if (!value.IsBuffer()) throw Napi::TypeError::New(value.Env(), "a Buffer was expected");
-  const auto buffer = value.As<Napi::Buffer<char>>();
-  return {buffer.Data(), buffer.Length()};
+  void* data = nullptr;
+  std::size_t size = 0;
+  if (!value.IsBuffer() || napi_get_buffer_info(value.Env(), value, &data, &size) != napi_ok)
+    throw Napi::TypeError::New(value.Env(), "a Buffer was expected");
+  return {static_cast<const char*>(data), size};
 }
 
 inline Napi::Value buffer_of(Napi::Env env, std::string_view bytes) {

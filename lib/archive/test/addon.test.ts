@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { pb } from "../../../proto/ts/server.ts";
+import { Vault } from "../../../proto/ts/vault.ts";
 import { START } from "../../log/cursor.ts";
 import { addon, numbersIn } from "../addon.ts";
 
@@ -70,11 +71,13 @@ describe("chunks", () => {
       expectsReply: fc.boolean(),
     }),
   });
-  const entriesOf = (batches: pb.Record.$Properties[][]) =>
-    batches.map((records, index) => ({
-      end: { timeMs: 1000 + (index >> 1), sequence: index + 1, records: 0 },
-      batch: Buffer.from(pb.LogBatch.encode({ records }).finish()),
-    }));
+  const vault = new Vault(Buffer.alloc(32, 1));
+  const entriesOf = (batches: pb.Record.$Properties[][], sealer = vault) =>
+    batches.map((records, index) => {
+      const place = ["log", `${index}`] as const;
+      const sealed = sealer.seal(place, pb.LogBatch.encode({ records }).finish());
+      return [1000 + (index >> 1), index + 1, ...vault.partsOf(place, sealed)];
+    });
   const canonical = (encoded: Uint8Array) =>
     Buffer.from(pb.Record.encode(pb.Record.decode(encoded)).finish());
 
@@ -86,7 +89,7 @@ describe("chunks", () => {
     const roundTrip = async (given: pb.Record.$Properties[][]) => {
       const entries = entriesOf(given);
       const halves = await Promise.all(
-        [entries.slice(0, 1), entries.slice(1)].map((half) => addon().pack(half)),
+        [entries.slice(0, 1), entries.slice(1)].map((half) => addon().pack(half.flat())),
       );
       const merged = await addon().merge(halves.flatMap(({ chunks }) => chunks.map(({ data }) => data)));
       const { records, places } = await addon().select(
@@ -102,7 +105,7 @@ describe("chunks", () => {
       expect(found).toEqual(
         given.flatMap((batch, at) =>
           batch.map((it, index) => ({
-            place: [entries[at].end.timeMs, at + 1, index],
+            place: [entries[at][0], at + 1, index],
             record: canonical(pb.Record.encode(it).finish()),
           })),
         ),
@@ -111,9 +114,24 @@ describe("chunks", () => {
     await fc.assert(fc.asyncProperty(batches, roundTrip), SEEDED);
   });
 
+  test("take nothing from an entry with a changed bit, and all from its neighbours, whoever sealed them", async () => {
+    const batch = [{ sender: "a", content: { topic: "t" } }];
+    for (const part of [2, 3, 4, 5, 6]) {
+      const entries = [
+        ...entriesOf([batch, batch, batch]),
+        ...entriesOf([batch], new Vault(Buffer.alloc(32, 1))),
+      ];
+      entries[3].splice(0, 2, 2000, 4);
+      entries[1][part] = Buffer.from(entries[1][part]);
+      entries[1][part][0] ^= 1;
+      const { chunks, forged } = await addon().pack(entries.flat());
+      expect([[...forged], chunks.map(({ messages }) => messages)]).toEqual([[1], [3]]);
+    }
+  });
+
   test("that are malformed give an error or records, and never a crash", async () => {
     const [sample] = fc.sample(fc.array(record, { minLength: 9, maxLength: 9 }), { seed: 1, numRuns: 1 });
-    const { chunks } = await addon().pack(entriesOf([sample]));
+    const { chunks } = await addon().pack(entriesOf([sample]).flat());
     const plain = addon().decompress(chunks[0].data.subarray(6));
     const chunkOf = (bytes: Buffer) =>
       Buffer.concat([chunks[0].data.subarray(0, 6), addon().compress(bytes)]);
