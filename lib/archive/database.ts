@@ -40,6 +40,7 @@ export interface Database {
   read<Result>(work: (session: Session) => Promise<Result>): Promise<Result>;
   /** Resolves once the changes are on disk. If `work` throws, none is made. */
   write<Result>(work: (session: Session) => Promise<Result>): Promise<Result>;
+  /** `freeBytes` is what new messages may take. */
   size(): Promise<{ bytes: number; freeBytes?: number }>;
   /** Gives the room of deleted rows back. `thoroughly` waits a while for readers, so as to leave no copy in a journal. */
   shrink(thoroughly?: boolean): Promise<void>;

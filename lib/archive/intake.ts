@@ -4,7 +4,7 @@ import type { Log } from "../log/log.ts";
 import { nextTurn } from "../service/turns.ts";
 import type { Archive } from "./archive.ts";
 import { firstLevel, OTHER_TOPICS, SYSTEM_TOPICS } from "./catalog.ts";
-import { insertion } from "./database.ts";
+import { ArchiveError, insertion } from "./database.ts";
 import { Edit } from "./edit.ts";
 import { addToHours } from "./hours.ts";
 import { LARGE_BYTES, stubOf } from "./large-latest.ts";
@@ -116,6 +116,9 @@ export async function takeFromLog(
     plain_bytes: sumOf(chunks, "plainBytes"),
     bytes: chunks.reduce((sum, { data }) => sum + data.length, 0),
   };
+  const { freeBytes = Number.POSITIVE_INFINITY } = await archive.database.size();
+  // They are written to the journal first.
+  if (freeBytes <= 2 * totals.bytes) throw new ArchiveError("its disk is full");
   const closed = !hasOpenSpans && isFull([totals], limits);
   const ends = { end_ms: end.timeMs, end_sequence: end.sequence };
   const starts = { start_ms: start.timeMs, start_sequence: start.sequence, first_ms: (first ?? end).timeMs };

@@ -6,6 +6,8 @@ import { addon, type SqliteConnection, type SqlValue } from "./addon.ts";
 import { ArchiveError, type Database, insertSql, type Session, schemaSql, withTables } from "./database.ts";
 
 const READERS = 6;
+/** Left free on the disk. Deleting needs room for its journal, and Redis may be on the same disk. */
+const RESERVE = { bytes: 256 * 1024 * 1024, share: 1 / 4 };
 const SETTINGS = [
   // The log is trimmed of what has been committed here.
   "PRAGMA synchronous = FULL",
@@ -92,8 +94,14 @@ export class SqliteDatabase implements Database {
     return this.#use(this.#reading, (connection) => connection.transaction("BEGIN", work));
   }
 
-  write<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
-    return this.#use(this.#writing, (connection) => connection.transaction("BEGIN IMMEDIATE", work));
+  async write<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
+    try {
+      return await this.#use(this.#writing, (connection) => connection.transaction("BEGIN IMMEDIATE", work));
+    } catch (error) {
+      // If the disk is full, emptying the journal may make room for the next attempt.
+      if (error instanceof ArchiveError) await this.#checkpoint("TRUNCATE").catch(() => {});
+      throw error;
+    }
   }
 
   async size(): Promise<{ bytes: number; freeBytes: number }> {
@@ -103,8 +111,9 @@ export class SqliteDatabase implements Database {
          FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
       ),
     );
-    const { bavail, bsize } = await statfs(this.folder).catch(ArchiveError.rethrow);
-    return { bytes, freeBytes: bavail * bsize + spare };
+    const { bavail, blocks, bsize } = await statfs(this.folder).catch(ArchiveError.rethrow);
+    const reserve = Math.min(RESERVE.bytes, blocks * bsize * RESERVE.share);
+    return { bytes, freeBytes: Math.max(0, bavail * bsize + spare - reserve) };
   }
 
   async shrink(thoroughly = false): Promise<void> {
@@ -119,8 +128,11 @@ export class SqliteDatabase implements Database {
         return (await session.query<[number]>("PRAGMA freelist_count"))[0]?.[0] ?? 0;
       });
     }
-    const checkpoint = `PRAGMA wal_checkpoint(${thoroughly ? "TRUNCATE" : "PASSIVE"})`;
-    await this.#use(this.#writing, (connection) => connection.query(checkpoint));
+    await this.#checkpoint(thoroughly ? "TRUNCATE" : "PASSIVE");
+  }
+
+  #checkpoint(mode: "PASSIVE" | "TRUNCATE"): Promise<unknown> {
+    return this.#use(this.#writing, (connection) => connection.query(`PRAGMA wal_checkpoint(${mode})`));
   }
 
   async close(): Promise<void> {

@@ -38,7 +38,7 @@ export function archiveFaults({ status, failure, unlisted }: ArchiveHealth, nowM
       `At this rate the archive's disk will be full on ${status.fullAt.slice(0, 10)}.`,
       MAKE_ROOM,
     );
-  if (status?.limitBytes && status.bytes > OVER_SIZE * status.limitBytes)
+  if (!failure && status?.limitBytes && status.bytes > OVER_SIZE * status.limitBytes)
     warn(
       "archive_over_size",
       "The archive is larger than --archive-size. Topics' names and latest values do not give way to it.",

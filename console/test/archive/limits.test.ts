@@ -1,6 +1,6 @@
 // What leaves the archive, and when.
 import { randomBytes } from "node:crypto";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { until } from "../../../e2e/support/system.ts";
 import { eraseSender } from "../../../lib/archive/erase.ts";
 import { expire, expireNames } from "../../../lib/archive/expiry.ts";
@@ -9,6 +9,10 @@ import { readSeries } from "../../../lib/archive/series.ts";
 import { Unarchived } from "../../../lib/archive/unarchived.ts";
 import { readUsage } from "../../../lib/archive/usage.ts";
 import { DAY_MS, HOUR_MS } from "../../../lib/service/duration.ts";
+import { SealedHash } from "../../../lib/store/sealed-hash.ts";
+import { keyOf, keys } from "../../../proto/ts/redis.ts";
+import { pb } from "../../../proto/ts/server.ts";
+import { archiveFaults } from "../../src/history/faults.ts";
 import { problemOf } from "../fixture.ts";
 import { type Archived, iso, KINDS, LIMITS, readAll, useArchive } from "./fixture.ts";
 
@@ -97,6 +101,21 @@ describe.each(KINDS)("in %s", (kind) => {
     expect(kept).toEqual(Array.from(kept, (_, index) => 200 - kept.length + index));
     const { items } = await system.api.call("GET /series", { query: { every: "365d" } });
     expect(items.reduce((sum, { count }) => sum + count, 0)).toBe(200);
+  });
+
+  test("it stops short of a full disk, says so, keeps the log, and goes on once there is room", async () => {
+    const system = await start();
+    const { archive, log, store } = system;
+    await store.append([reading("d1", "1")]);
+    const size = vi.spyOn(archive.database, "size").mockResolvedValue({ bytes: 1, freeBytes: 0 });
+    const failure = await system.take().catch((error) => error.message);
+    expect(archiveFaults({ failure, unlisted: [] }, T0).map(({ code }) => code)).toEqual(["archive_full"]);
+    const holds = new SealedHash(log.store, keyOf(keys.holds, log.store.partitionOf("d1")), pb.LogPosition);
+    expect((await holds.all()).map(([, { sequence }]) => sequence)).toEqual([0]);
+    size.mockRestore();
+    await system.take();
+    await store.trim();
+    expect(texts(await readAll(system.api))).toEqual(["1"]);
   });
 
   test("erasing a sender hides it at once, though the log still has it, and leaves its neighbours whole", async () => {
