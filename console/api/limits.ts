@@ -31,4 +31,7 @@ export const LIMITS = {
   /** The senders, or the topics over a threshold, that one process watches for one alert. */
   alertWatches: 200_000,
   alertTopicsPerSender: 1000,
+  /** `$console` speaks for whole fleets, so each token or bridge has a larger share, and they have half between them. */
+  alertTopicsPerToken: 20_000,
+  alertTopicsOfConsole: 100_000,
 } as const;

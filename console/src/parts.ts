@@ -102,7 +102,7 @@ export function createParts(
     questions: new Questions(archive, log, sites),
     consumers: new Consumers(log, watch, sites),
     batches: new Batches(log, records, publisher),
-    alerts: new Alerts(store, log, sites),
+    alerts: new Alerts(store, log, sites, directory),
     requests: new Requests(publisher),
     retained,
 

@@ -20,10 +20,10 @@ function track(alert: pb.Alert.$Properties, stored: Iterable<Watch> = []) {
   return {
     tracker,
     send(at: number, c?: number, more: Record<string, string | number> = {}) {
-      const { sender = "a", topic = "s/a", ageMs = 0, readAt = at } = more;
+      const { sender = "a", topic = "s/a", ageMs = 0, readAt = at, apiToken = "" } = more;
       const capturedAtMs = more.capturedAtMs ?? START + at - ageMs;
       const content = { topic, capturedAtMs, payload: Buffer.from(JSON.stringify({ c })) };
-      const record = new pb.Record({ sender, receivedAtMs: START + at, ageMs, content });
+      const record = new pb.Record({ sender, apiToken, receivedAtMs: START + at, ageMs, content });
       tracker.read(record, { wallMs: START + readAt, clockMs: readAt });
     },
     wait: (until: number, resumedMs = 0, gone = false) => [
@@ -81,6 +81,13 @@ describe("a threshold", () => {
     expect(said()).toEqual(["raised s/a -10 0"]);
   });
 
+  test("is put off by half a minute at most, however many outages there are", () => {
+    const { send, wait, said } = track({ ...WARM, forMs: 10 * MINUTE });
+    send(0, -10);
+    wait(10.5 * MINUTE, Number.POSITIVE_INFINITY);
+    expect(said()).toEqual(["raised s/a -10 0"]);
+  });
+
   test("is kept apart for each topic and each sender", () => {
     const { send, said } = track(WARM);
     for (const at of [0, SECOND]) {
@@ -123,6 +130,22 @@ describe("a threshold", () => {
     const { send, said } = track(WARM);
     for (const at of [0, MINUTE / 2, MINUTE]) send(at, -10, { capturedAtMs: START + at - HOUR });
     expect(said()).toEqual(["raised s/a -10 1"]);
+  });
+
+  test("misses the first change of a sensor whose clock is an hour slow, as the docs say, and not the next", () => {
+    const { send, said } = track(WARM);
+    for (const at of [0, HOUR]) send(at, -10, { capturedAtMs: START + at - HOUR });
+    expect(said()).toEqual(["raised s/a -10 60"]);
+  });
+
+  test("does not forget a slow clock because another device has many", () => {
+    const { send, said } = track(WARM);
+    const capturedAtMs = START - HOUR;
+    send(0, -20, { capturedAtMs });
+    for (let topic = 0; topic <= LIMITS.alertWatches; topic++)
+      send(0, -20, { sender: "b", topic: `s/${topic}`, capturedAtMs });
+    send(HOUR, -10, { capturedAtMs: START });
+    expect(said()).toEqual(["raised s/a -10 60"]);
   });
 
   test("that is read late is reported only if it still holds", () => {
@@ -171,9 +194,60 @@ describe("a threshold", () => {
     send(0, 0, { sender: "b" });
     expect(said()).toEqual(["raised s/a 0 0"]);
   });
+
+  test("lets no token take another's room, nor all of them the devices', also after a restart", () => {
+    const before = track(WARM);
+    const fill = ({ send }, apiToken: string) => {
+      for (let topic = 0; topic <= LIMITS.alertTopicsPerToken; topic++)
+        send(0, 0, { sender: "$console", apiToken, topic: `s/${apiToken}/${topic}` });
+    };
+    fill(before, "t0");
+    const after = track(WARM, before.tracker.watches.all());
+    const raised = ["t0", "t1", "t2", "t3", "t4", "t5"].map((token) => {
+      fill(after, token);
+      return after.said().length;
+    });
+    expect(raised).toEqual([0, 20_000, 20_000, 20_000, 20_000, 0]);
+    after.send(0, 0);
+    expect(after.said()).toEqual(["raised s/a 0 0"]);
+  });
 });
 
 describe("silence", () => {
+  test.each([
+    ["s/#", []],
+    ["+/a", []],
+    ["s/a", ["raised s/a null 0"]],
+  ])("of $console under %s says %j", (filter, expected) => {
+    const { send, wait, said } = track({ ...QUIET, filter });
+    send(0, 0, { sender: "$console" });
+    wait(HOUR);
+    expect(said()).toEqual(expected);
+  });
+
+  test("of $console is cleared when the filter gains a wildcard", () => {
+    const before = track({ ...QUIET, filter: "s/a" });
+    before.send(0, 0, { sender: "$console" });
+    before.wait(HOUR);
+    expect(track(QUIET, before.tracker.watches.all()).said()).toEqual(["cleared s/a alert_changed 0"]);
+  });
+
+  test("takes no notice of a retained message being cleared", () => {
+    const { tracker } = track({ ...QUIET, filter: "s/a" });
+    const content = { topic: "s/a", retain: true };
+    tracker.read(new pb.Record({ sender: "$console", content }), { wallMs: START, clockMs: 0 });
+    expect(tracker.watches.size).toBe(0);
+  });
+
+  test("is raised though a gateway restarts every few minutes", () => {
+    const { send, wait, said } = track({ ...QUIET, silentMs: 10 * MINUTE });
+    send(0);
+    for (let minute = 2; minute <= 20; minute += 3) wait(minute * MINUTE, minute * MINUTE);
+    expect(said()).toEqual([]);
+    wait(20.5 * MINUTE, 20 * MINUTE);
+    expect(said()).toEqual(["raised s/a null 0"]);
+  });
+
   test("is a sender's, on whichever topic, and a backlog ends it", () => {
     const { send, wait, said } = track(QUIET);
     send(0);
@@ -254,26 +328,34 @@ describe("the listening clock", () => {
             hearing.hear(kind, new pb.ServiceStatus({ id: state[kind], timeMs: nowMs, samples }), nowMs);
         }
       }
-      return hearing.read(nowMs);
+      return { ...hearing.read(nowMs), stoppedBy: hearing.stoppedBy(nowMs) };
     };
   }
 
   test.each([
-    { gateway: "" },
-    { worker: "" },
-    { gateway: "", worker: "" },
-    { owned: 1 },
-    { full: 1 },
-    { unreachable: 1 },
-  ])("stands still with %j, and then gives devices time to connect", (fault) => {
+    [{ gateway: "" }, "no gateway"],
+    [{ worker: "" }, "no worker"],
+    [{ gateway: "", worker: "" }, "no gateway"],
+    [{ owned: 1 }, "no worker"],
+    [{ full: 1 }, "held back"],
+    [{ unreachable: 1 }, "cannot reach Redis"],
+  ])("stands still with %j, says why, and then gives devices time to connect", (fault, cause) => {
     const pass = listen();
     expect(pass(61).confirmedMs).toBe(MINUTE);
     expect(pass(600, fault)).toEqual({
       nowMs: MINUTE,
       confirmedMs: MINUTE,
       resumedMs: Number.POSITIVE_INFINITY,
+      stoppedBy: expect.stringContaining(cause),
     });
     expect(pass(61)).toEqual({ nowMs: 2 * MINUTE, confirmedMs: 2 * MINUTE, resumedMs: MINUTE + 30 * SECOND });
+  });
+
+  test("says so when gateways come and go too fast for it to run", () => {
+    const pass = listen();
+    pass(10);
+    for (let gateway = 0; gateway < 10; gateway++) pass(1, { gateway: `g${gateway}` });
+    expect(pass(0).stoppedBy).toBeDefined();
   });
 
   test("takes a gateway that was replaced between two reports for an outage", () => {

@@ -9,7 +9,11 @@ import { GuardedWrite } from "../../lib/store/guarded-write.ts";
 import { consoleKeys, keys } from "../../proto/ts/redis.ts";
 import { pb } from "../../proto/ts/server.ts";
 import type { AlertSettings } from "../api/index.ts";
+import { lastHeard } from "../src/alerts/seeds.ts";
 import { StoredAlerts } from "../src/alerts/stored.ts";
+import { Sites } from "../src/auth/sites.ts";
+import { Directory } from "../src/clients/directory.ts";
+import { Records } from "../src/clients/records.ts";
 import { openHistory } from "../src/history/open.ts";
 import { problemOf, startConsole, type TestConsole } from "./fixture.ts";
 
@@ -39,8 +43,11 @@ async function addClients(names: string[], site = "leeds"): Promise<string[]> {
   return names;
 }
 
-/** As `SENDER STATE`, with any reason. */
-async function said(): Promise<string[]> {
+/** As `SENDER STATE`, with any reason. With a site, only those that its tokens get. */
+async function said(site?: string): Promise<string[]> {
+  const restriction =
+    site &&
+    (await new Sites(new Directory(it.parts.store, new Records(it.parts.store))).now({ where: { site } }));
   const fields = Object.entries(await it.store.redis.hgetallBuffer(keys.sharedAudit)).sort(([a], [b]) =>
     a < b ? -1 : 1,
   );
@@ -50,6 +57,7 @@ async function said(): Promise<string[]> {
         pb.AuditBatch.decode(it.store.vault.open([keys.sharedAudit, field], sealed)).entries,
     )
     .filter(({ topic }) => topic.startsWith("$alerts/"))
+    .filter((content) => !restriction || restriction.admits(new pb.Record({ sender: "$worker", content })))
     .map(({ topic, payload }) => {
       const { state, reason = "" } = JSON.parse(`${payload}`);
       return `${topic.split("/")[2]} ${state} ${reason}`.trim();
@@ -170,13 +178,18 @@ test("the followers finish a removal that a crash cut short", async () => {
 
 test("a new alert about silence watches a sender whose last message is only in the archive", async () => {
   it.startFollowers();
-  await send(await addClients(["a"]), 0);
+  await addClients(["a"]);
+  await it.store.append([
+    { from: "a", topic: "s/a", payload: "1" },
+    { from: "a", topic: "cleared", content: { retain: true } },
+  ]);
   const { store, log } = it.parts;
   const { receivedAt } = (await it.api.call("GET /messages", { query: {} })).items[0];
   const partition = store.partitionOf("a");
   const isArchived = async ({ part }) => part(partition).messages > 0;
   const history = openHistory(store, { archive }).archive;
   await until(() => history.read(isArchived), "the archive");
+  expect(await lastHeard(history, [partition], "cleared")).toEqual([]);
   await history.database.close();
   await it.store.trim();
   expect(await log.of(partition).forward(START, "+", 1)).toEqual([]);
@@ -186,6 +199,43 @@ test("a new alert about silence watches a sender whose last message is only in t
     return watches.length > 0 && watches;
   }, "the watch");
   expect(watch).toMatchObject({ sender: "a", topic: "s/a", sinceMs: Date.parse(receivedAt) });
+});
+
+test("an alert that counts time is shown as paused, with the cause, while nobody can be heard", async () => {
+  it.startFollowers();
+  await put("long", { ...WARM, forMs: 1000 });
+  await put("warm", WARM);
+  await send(await addClients(["a"]), 0);
+  const list = async () => (await it.api.call("GET /alerts")).items;
+  await until(async () => (await list()).some(({ pausedBy }) => pausedBy), "the pause");
+  expect(await list()).toMatchObject([
+    { name: "warm", state: "running" },
+    { name: "long", state: "paused", pausedBy: "no gateway is running" },
+  ]);
+  await send(["a"], -20);
+  await until(async () => (await list()).every(({ state }) => state === "running"), "the pause to end");
+});
+
+test.each([
+  ["is cold", () => send(["a"], -20), "client_removed", []],
+  ["is warm too", () => send(["a"], 0), "client_removed", ["a raised"]],
+  ["finds the alert edited", () => put("warm", { ...WARM, above: 50 }), "alert_changed", []],
+  ["finds it removed", () => it.api.call("DELETE /alerts/:name", { name: "warm" }), "alert_removed", []],
+])("a name's new holder that %s learns nothing of the last one's alert", async (_, act, reason, own) => {
+  const first = it.startFollowers();
+  await put("warm", WARM);
+  await send(await addClients(["a"]), 0);
+  await openBecomes(1);
+  expect(await said("leeds")).toEqual(["a raised"]);
+  await first.close();
+  await it.api.call("POST /clients/:name/revoke", { name: "a" });
+  await it.api.call("DELETE /clients/:name", { name: "a", query: {} });
+  await addClients(["a"], "york");
+  await act();
+  it.startFollowers();
+  await until(async () => (await said()).length >= 2 + own.length, "the clear");
+  expect(await said()).toEqual(["a raised", `a cleared ${reason}`, ...own]);
+  expect(await said("york")).toEqual(own);
 });
 
 test("a token sees what is open only for its own site and its own filters", async () => {

@@ -21,10 +21,12 @@ import { Tracker } from "./tracker.ts";
 
 const SWEEP_MS = 500;
 const ROSTER_MS = 5000;
+/** While messages arrive. An alert's message can be dated this much early. */
+const BUSY_ROSTER_MS = 1000;
 /** A crash loses this much listening, which delays an alert by as much. */
 const CLOCK_SAVE_MS = 10_000;
 const COMPLAINT_MS = 60_000;
-const NO_ROOM = `it is passing some topics over, as it watches at most ${LIMITS.alertWatches.toLocaleString("en")} at once, and ${LIMITS.alertTopicsPerSender.toLocaleString("en")} of one sender; narrow its filter`;
+const NO_ROOM = `it is passing some topics over, as it watches at most ${LIMITS.alertWatches.toLocaleString("en")} at once, ${LIMITS.alertTopicsPerSender.toLocaleString("en")} of one client, and ${LIMITS.alertTopicsPerToken.toLocaleString("en")} of one token or bridge; narrow its filter`;
 
 export interface AlertParts {
   stored: StoredAlerts;
@@ -48,7 +50,6 @@ export class AlertJob implements Job {
   readonly filter: string;
   readonly blocks = false;
   readonly batchMessages = 1000;
-  readonly note = new Uint8Array();
   readonly sent = 0;
   readonly wantsMore = true;
   readonly #roster: Roster;
@@ -60,6 +61,8 @@ export class AlertJob implements Job {
   #seeding: Seeding | undefined;
   /** The listening clock at the last sweep. The log is read to its end between two, so up to here nothing is unread. */
   #horizon: Horizon | undefined;
+  /** Why time is not being counted, if any watch waits for it. */
+  #pausedBy = "";
   /** Like the end of an outage, for one that only this job knows of. */
   #resumedMs = 0;
   readonly #dueAtMs = { sweep: 0, roster: 0, clocks: 0, complaintEnds: 0 };
@@ -82,6 +85,10 @@ export class AlertJob implements Job {
     this.#roster = new Roster(parts.directory);
   }
 
+  get note(): Uint8Array {
+    return Buffer.from(this.#pausedBy);
+  }
+
   get unsettled(): number {
     return this.#records.length;
   }
@@ -90,7 +97,9 @@ export class AlertJob implements Job {
     return this.#seeding || this.#loaded?.tracker.watches.size ? SWEEP_MS : undefined;
   }
 
-  resume(): void {}
+  resume(note: Uint8Array): void {
+    this.#pausedBy = Buffer.from(note).toString();
+  }
 
   nudge(): void {}
 
@@ -105,6 +114,7 @@ export class AlertJob implements Job {
     const ledger = new Ledger(this.name, this.parts.stored);
     const { clockMs, wallMs } = this.#now();
     const watches = await ledger.load(this.partitions, clockMs);
+    await this.#roster.refresh();
     signal.throwIfAborted();
     // The whole system may have been down since the last write.
     if (watches.length > 0) this.#resumedMs = clockMs + reconnectMs(wallMs - ledger.storedAtMs);
@@ -129,8 +139,14 @@ export class AlertJob implements Job {
     };
     this.#requireCertainty();
     while (!tracker.endOutdated()) await save();
+    if (this.#needsRoster(tracker)) await this.#roster.refresh();
     const now = this.#now();
-    for (const record of this.#records.splice(0)) tracker.read(record, now);
+    for (const record of this.#records.splice(0)) {
+      const watch = tracker.watchOf(record);
+      if (watch && this.#roster.hasChangedHands(watch, record.receivedAtMs))
+        watches.end(watch, "client_removed");
+      tracker.read(record, now);
+    }
     if (watches.unstored > 0) await save();
     if (this.#seeding?.records) {
       for (const _ of tracker.seed(this.#seeding.records, now)) await save();
@@ -142,6 +158,12 @@ export class AlertJob implements Job {
     if (round.caughtUp && watches.size > 0 && performance.now() >= this.#dueAtMs.sweep) {
       await this.#sweep(tracker, save);
       if (watches.unstored > 0 || performance.now() >= this.#dueAtMs.clocks) await save();
+    }
+    const isTimed = watches.size > 0 && this.alert.silentMs + this.alert.forMs > 0;
+    const pausedBy = (isTimed && this.parts.ear.stoppedBy()) || "";
+    if (pausedBy !== this.#pausedBy) {
+      this.#pausedBy = pausedBy;
+      await save();
     }
     if (watches.refused > 0)
       [watches.refused, this.#dueAtMs.complaintEnds] = [0, performance.now() + COMPLAINT_MS];
@@ -157,17 +179,18 @@ export class AlertJob implements Job {
     const everyClock = tracker.watches.size > 0 && performance.now() >= this.#dueAtMs.clocks;
     if (everyClock) this.#dueAtMs.clocks = performance.now() + CLOCK_SAVE_MS;
     ledger.stage(write, changes, now, everyClock);
-    for (const notice of changes.notices) {
-      // A site sees a client's messages from when it was made, and this one is about the name's last holder.
-      const madeAtMs = notice.reason === "client_removed" && this.#roster.createdAtMs(notice.sender);
-      const isReplaced = madeAtMs && madeAtMs > notice.sinceMs;
-      write.publish(messageOf(this.name, notice, isReplaced ? madeAtMs - 1 : now.wallMs));
-    }
+    for (const notice of changes.notices) write.publish(messageOf(this.name, notice, this.#roster));
     return () => {
       this.#inDoubt = false;
       const { alertMessages } = this.parts.stored.store.metrics;
       for (const { state } of changes.notices) alertMessages.inc({ alert: this.name, state });
     };
+  }
+
+  /** A name's new holder must not carry on the last one's watch. Senders that just keep talking are spared the read. */
+  #needsRoster(tracker: Tracker): boolean {
+    const isStale = Date.now() - this.#roster.asOfMs > BUSY_ROSTER_MS;
+    return this.#records.some((record) => isStale || tracker.watchOf(record)?.talking === false);
   }
 
   async #findSeeds(

@@ -11,6 +11,7 @@ import { LIMITS } from "../../api/limits.ts";
 import { isoTime } from "../../api/message-json.ts";
 import { isAdmin } from "../auth/rights.ts";
 import type { Sites } from "../auth/sites.ts";
+import type { Directory } from "../clients/directory.ts";
 import { announceChange, readCrew } from "../followers/leases.ts";
 import { chunksInTurns, filterInTurns, mapInTurns } from "../in-turns.ts";
 import { checkName, notFound, quote, Refusal } from "../problem.ts";
@@ -34,6 +35,7 @@ export class Alerts {
     private readonly store: Store,
     private readonly log: Log,
     private readonly sites: Sites,
+    private readonly directory: Directory,
   ) {
     this.#stored = new StoredAlerts(store);
     this.#open = new OpenList(this.#stored);
@@ -82,7 +84,7 @@ export class Alerts {
     );
     if (!existed) throw notFound("alert", name);
     await announceChange(this.store);
-    await this.#stored.purge(name);
+    await this.#stored.purge(name, this.directory);
   }
 
   async #store(
@@ -101,7 +103,7 @@ export class Alerts {
     const changes = changesBetween(present && shownSettings(present), shownSettings(new pb.Alert(given)));
     if (present && Object.keys(changes).length === 0) return present;
     // A crash may have cut short the removal of an earlier alert of this name.
-    if (!present) await this.#stored.purge(name);
+    if (!present) await this.#stored.purge(name, this.directory);
 
     const nowMs = Date.now();
     const alert = new pb.Alert({
@@ -142,9 +144,11 @@ export class Alerts {
         ? quarantinedRefusal(unreadable).message
         : stored.find((it) => it?.error)?.error;
       const running = stored.every(Boolean) && unfollowed.length === 0;
+      const note = running ? stored.find((it) => it?.note.length)?.note : undefined;
+      const pausedBy = note && Buffer.from(note).toString();
       described.push({
-        ...{ name, ...shownSettings(alert), open: counts.get(name) ?? 0, error },
-        state: error ? "retrying" : running ? "running" : "starting",
+        ...{ name, ...shownSettings(alert), open: counts.get(name) ?? 0, error, pausedBy },
+        state: error ? "retrying" : pausedBy ? "paused" : running ? "running" : "starting",
         createdAt: isoTime(alert.createdAtMs),
         version: alertVersion(alert),
       });

@@ -22,6 +22,10 @@ export class Ear {
     return this.#hearing.read(performance.now());
   }
 
+  stoppedBy(): string | undefined {
+    return this.#hearing.stoppedBy(performance.now());
+  }
+
   useUntil(signal: AbortSignal): void {
     signal.throwIfAborted();
     signal.addEventListener("abort", () => --this.#users === 0 && this.#unused.abort());

@@ -1,13 +1,16 @@
 // A clock that runs only while the system could have heard a device, going by the workers' and gateways' reports.
 import type { pb } from "../../../proto/ts/server.ts";
-import { latestOf, Services } from "../stats/services.ts";
+import { latestOf, type Service, Services } from "../stats/services.ts";
 
 /** Each service reports every second. */
 const LATE_REPORT_MS = 2500;
+/** A shorter stop, as when a gateway is replaced, is not worth showing. */
+const SHOWN_STOP_MS = 5000;
+export const LONGEST_RECONNECT_MS = 30_000;
 
 /** The longest that an SDK waits between two attempts to connect, after an outage of this length. */
 export function reconnectMs(outageMs: number): number {
-  return Math.min(30_000, Math.max(3000, outageMs / 10));
+  return Math.min(LONGEST_RECONNECT_MS, Math.max(3000, outageMs / 10));
 }
 
 /** Readings of that clock. */
@@ -27,6 +30,8 @@ export class Hearing {
   /** The stretch without an outage that is under way. A service that comes or goes ends it. */
   #stretch: { ids: string; confirmedAtMs: number; resumedMs: number } | undefined;
   #lostAtMs: number | undefined;
+  #ranAtMs: number | undefined;
+  #obstacle: string | undefined;
 
   constructor(private readonly store: { partitions: readonly number[] }) {}
 
@@ -39,7 +44,7 @@ export class Hearing {
 
   /** For when nobody has been listening, which says nothing of whether the system was down. */
   startOver(): void {
-    [this.#stretch, this.#lostAtMs] = [undefined, undefined];
+    [this.#stretch, this.#lostAtMs, this.#ranAtMs] = [undefined, undefined, undefined];
   }
 
   read(steadyMs: number): Listening {
@@ -48,21 +53,35 @@ export class Hearing {
     return { nowMs: this.#confirmedMs + steadyMs - confirmedAtMs, confirmedMs: this.#confirmedMs, resumedMs };
   }
 
+  /** Why the clock stands still, once it has for a while. */
+  stoppedBy(steadyMs: number): string | undefined {
+    this.#update(steadyMs);
+    if (steadyMs - (this.#ranAtMs ?? steadyMs) < SHOWN_STOP_MS) return undefined;
+    return this.#obstacle ?? "workers or gateways are coming and going";
+  }
+
+  #obstacleAmong(workers: Service[], gateways: Service[], lateMs: number): string | undefined {
+    const figures = latestOf(workers);
+    if (gateways.length === 0) return "no gateway is running";
+    if (figures.sum("partitions", { state: "full" }) !== 0) return "senders are held back";
+    if (!(figures.sum("partitions", { state: "owned" }) >= this.store.partitions.length))
+      return "a partition has no worker";
+    if (latestOf(gateways).sum("gateway_partitions", { state: "unreachable" }) !== 0)
+      return "a gateway reports that it cannot reach Redis";
+    return lateMs > LATE_REPORT_MS ? "a worker or gateway is reporting late" : undefined;
+  }
+
   #update(steadyMs: number): void {
+    this.#ranAtMs ??= steadyMs;
     const [workers, gateways] = [
       this.#services.worker.alive(steadyMs),
       this.#services.gateway.alive(steadyMs),
     ];
     const all = [...workers, ...gateways];
-    const figures = latestOf(workers);
     const reportedAtMs = Math.min(...all.map(({ heardAtMs }) => heardAtMs));
     const ids = all.map(({ id }) => id).join();
-    const hears =
-      gateways.length > 0 &&
-      steadyMs - reportedAtMs <= LATE_REPORT_MS &&
-      figures.sum("partitions", { state: "owned" }) >= this.store.partitions.length &&
-      figures.sum("partitions", { state: "full" }) === 0 &&
-      latestOf(gateways).sum("gateway_partitions", { state: "unreachable" }) === 0;
+    this.#obstacle = this.#obstacleAmong(workers, gateways, steadyMs - reportedAtMs);
+    const hears = !this.#obstacle;
     if (this.#stretch && (!hears || ids !== this.#stretch.ids)) {
       this.#lostAtMs = this.#stretch.confirmedAtMs;
       this.#stretch = undefined;
@@ -71,6 +90,7 @@ export class Hearing {
     const resumedMs = this.#confirmedMs + reconnectMs(steadyMs - (this.#lostAtMs ?? steadyMs));
     this.#stretch ??= { ids, confirmedAtMs: steadyMs, resumedMs };
     const passedMs = Math.max(0, reportedAtMs - this.#stretch.confirmedAtMs);
+    if (passedMs > 0) this.#ranAtMs = steadyMs;
     this.#confirmedMs += passedMs;
     this.#stretch.confirmedAtMs += passedMs;
   }

@@ -22,8 +22,8 @@ export class AlertKind implements FollowerKind {
   }
 
   async tidy(): Promise<void> {
-    const { stored } = this.#parts;
+    const { stored, directory } = this.#parts;
     for (const name of await stored.followed())
-      if (!(await stored.store.redis.hexists(stored.settings.key, name))) await stored.purge(name);
+      if (!(await stored.store.redis.hexists(stored.settings.key, name))) await stored.purge(name, directory);
   }
 }

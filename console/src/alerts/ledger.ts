@@ -65,11 +65,11 @@ export class Ledger {
           const share = this.#shares.get(Number(partition));
           const found = share && hash.open(field, sealed);
           if (!share || !found) continue;
-          const { subject, sender, topic, value, heardAtMs, raisedAtMs, talking } = found;
+          const { subject, sender, apiToken, topic, value, heardAtMs, raisedAtMs, talking } = found;
           // One that was talking may have been heard until the end.
           const sinceMs = talking ? Math.max(found.sinceMs, share.storedAtMs) : found.sinceMs;
           watches.set(id, {
-            ...{ subject, sender, topic, value, sinceMs, heardAtMs, id, raisedAtMs, talking },
+            ...{ subject, sender, apiToken, topic, value, sinceMs, heardAtMs, id, raisedAtMs, talking },
             clockMs: talking ? clockMs : Math.min(clockMs, found.clockMs - share.offsetMs),
           });
           await nextTurn();

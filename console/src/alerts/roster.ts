@@ -2,10 +2,12 @@ import constants from "../../../proto/constants.json" with { type: "json" };
 import type { Directory, Entry } from "../clients/directory.ts";
 import { isRevoked } from "../clients/states.ts";
 import { findByName } from "../in-turns.ts";
-import type { Watch } from "./watches.ts";
+import type { Notice, Watch } from "./watches.ts";
 
-/** Tells which watches' senders are clients no longer. */
+/** Tells which watches' senders are clients no longer, and whose names have changed hands. */
 export class Roster {
+  /** It knows of every change to the clients before this. */
+  asOfMs = 0;
   #clients: readonly Entry[] = [];
   /** The watches that have been found good since the clients last changed. A search for each is too slow to repeat. */
   #checked = new WeakSet<Watch>();
@@ -13,7 +15,9 @@ export class Roster {
   constructor(private readonly directory: Pick<Directory, "entries" | "isQuarantined">) {}
 
   async refresh(): Promise<void> {
+    const startMs = Date.now();
     const clients = await this.directory.entries();
+    this.asOfMs = startMs;
     if (clients !== this.#clients) [this.#clients, this.#checked] = [clients, new WeakSet()];
   }
 
@@ -28,8 +32,21 @@ export class Roster {
     return false;
   }
 
-  /** When the name's present holder was made. */
-  createdAtMs(sender: string): number | undefined {
-    return findByName(this.#clients, sender)?.createdAtMs;
+  /** Whether a message of this time is from a later holder of the name than the one that was watched. */
+  hasChangedHands({ sender, heardAtMs }: Watch, atMs: number): boolean {
+    const createdAtMs = findByName(this.#clients, sender)?.createdAtMs ?? 0;
+    return heardAtMs < createdAtMs && createdAtMs <= atMs;
+  }
+
+  /**
+   * The time for a notice's message: the latest at which the name is known to have been that sender's. A site gets
+   * those that are dated since its client was made, so it gets none about an earlier holder.
+   */
+  dateOf({ sender, heardAtMs }: Notice): number {
+    const client = findByName(this.#clients, sender);
+    if (client && client.createdAtMs > heardAtMs) return client.createdAtMs - 1;
+    if (!client && this.directory.isQuarantined(sender)) return heardAtMs;
+    // A client that is made in this very millisecond may not be known yet.
+    return Math.max(heardAtMs, this.asOfMs - 1);
   }
 }

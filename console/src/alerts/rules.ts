@@ -1,13 +1,14 @@
 // When an alert is raised and cleared. Nothing here does I/O or reads a clock. docs/alerts.md has the same in words.
+import constants from "../../../proto/constants.json" with { type: "json" };
 import type { pb } from "../../../proto/ts/server.ts";
 import { covers } from "../../../proto/ts/topics.ts";
 import { Ages } from "./ages.ts";
-import type { Listening } from "./hearing.ts";
+import { type Listening, LONGEST_RECONNECT_MS } from "./hearing.ts";
 import { SILENT, sourceOf, type Watch, type Watches } from "./watches.ts";
 
 /** An older reading says nothing about now. */
 export const CURRENT_MS = 5 * 60_000;
-/** Frequent outages must not put off a long silence for ever, so the wait after one is no longer than this. */
+/** After an outage, a device is given its silent time again, or this if it is less. */
 const LONGEST_GRACE_MS = 10 * 60_000;
 
 export interface Now {
@@ -21,6 +22,8 @@ export type Horizon = Pick<Listening, "confirmedMs" | "resumedMs">;
 export interface Rule {
   /** Whether a watch from before an edit still stands. */
   keeps(watch: Watch): boolean;
+  /** The watch that this message would carry on or end. */
+  watchOf(record: pb.Record): Watch | undefined;
   read(record: pb.Record, now: Now): void;
   /** What time alone asks for a watch that is not raised, once every message up to `horizon` has been read. */
   due(watch: Watch, horizon: Horizon): "raise" | "store" | undefined;
@@ -35,6 +38,11 @@ export function ruleOf(alert: pb.Alert, watches: Watches, numbersIn: NumbersIn):
 /** After an edit the recent log is read again, some of which a watch has seen. */
 function isKnown(alert: pb.Alert, watch: Watch | undefined, { receivedAtMs }: pb.Record): boolean {
   return watch !== undefined && receivedAtMs < alert.changedAtMs && receivedAtMs <= watch.heardAtMs;
+}
+
+/** Outages put it off until `graceMs` after devices are back, but however many there are, by no more than one could. */
+function hasCome(dueMs: number, graceMs: number, { confirmedMs, resumedMs }: Horizon): boolean {
+  return confirmedMs >= Math.max(dueMs, Math.min(resumedMs, dueMs + LONGEST_RECONNECT_MS) + graceMs);
 }
 
 class Threshold implements Rule {
@@ -53,16 +61,19 @@ class Threshold implements Rule {
     return subject === this.#subject && covers(this.alert.filter, topic) && this.#crosses(value);
   }
 
+  watchOf({ sender, content }: pb.Record): Watch | undefined {
+    return this.watches.get(sourceOf(this.#subject, sender, content?.topic ?? ""));
+  }
+
   read(record: pb.Record, { wallMs, clockMs }: Now): void {
     const { alert, watches } = this;
-    const { sender, receivedAtMs, content } = record;
+    const { sender, apiToken, receivedAtMs, content } = record;
     const value = content?.payload?.length ? this.numbersIn(content.payload).get(alert.field) : undefined;
     if (value === undefined) return;
     const [subject, topic] = [this.#subject, content?.topic ?? ""];
-    const source = sourceOf(subject, sender, topic);
-    const ageMs = this.#ages.of(source, record);
+    const ageMs = this.#ages.of(record);
     const takenAtMs = Math.max(0, receivedAtMs - ageMs);
-    let watch = watches.get(source);
+    let watch = this.watchOf(record);
     if (isKnown(alert, watch, record)) return;
     // A backlog can only end a crossing, and only with a reading that is newer than the last one that was current.
     const isBacklog = ageMs > CURRENT_MS;
@@ -73,7 +84,7 @@ class Threshold implements Rule {
       return;
     }
     watch ??= watches.begin({
-      ...{ subject, sender, topic, value, sinceMs: takenAtMs, heardAtMs: receivedAtMs },
+      ...{ subject, sender, apiToken, topic, value, sinceMs: takenAtMs, heardAtMs: receivedAtMs },
       clockMs: clockMs - Math.max(0, wallMs - takenAtMs),
     });
     if (!watch) return;
@@ -83,8 +94,8 @@ class Threshold implements Rule {
     if (!watch.raisedAtMs && isNews && takenAtMs - watch.sinceMs >= alert.forMs) watches.raise(watch, wallMs);
   }
 
-  due({ clockMs }: Watch, { confirmedMs, resumedMs }: Horizon): "raise" | undefined {
-    return confirmedMs >= Math.max(resumedMs, clockMs + this.alert.forMs) ? "raise" : undefined;
+  due({ clockMs }: Watch, horizon: Horizon): "raise" | undefined {
+    return hasCome(clockMs + this.alert.forMs, 0, horizon) ? "raise" : undefined;
   }
 
   #crosses(value: number): boolean {
@@ -99,17 +110,23 @@ class Silence implements Rule {
     private readonly watches: Watches,
   ) {}
 
-  keeps({ subject, topic }: Watch): boolean {
-    return subject === SILENT && covers(this.alert.filter, topic);
+  keeps({ subject, sender, topic }: Watch): boolean {
+    return subject === SILENT && covers(this.alert.filter, topic) && this.#isWatched(sender);
+  }
+
+  watchOf({ sender }: pb.Record): Watch | undefined {
+    return this.watches.get(sender);
   }
 
   read(record: pb.Record, { clockMs }: Now): void {
     const { watches } = this;
-    const { sender, receivedAtMs } = record;
-    const watch = watches.get(sender);
+    const { sender, apiToken, receivedAtMs, content } = record;
+    const isRetainedClear = content?.retain && !content.payload?.length;
+    if (isRetainedClear || !this.#isWatched(sender)) return;
+    const watch = this.watchOf(record);
     if (isKnown(this.alert, watch, record)) return;
     const heard = {
-      topic: record.content?.topic ?? "",
+      topic: content?.topic ?? "",
       sinceMs: receivedAtMs,
       heardAtMs: receivedAtMs,
       clockMs,
@@ -120,15 +137,19 @@ class Silence implements Rule {
       return;
     }
     if (watch) watches.end(watch);
-    watches.begin({ ...heard, subject: SILENT, sender, value: 0 });
+    watches.begin({ ...heard, subject: SILENT, sender, apiToken, value: 0 });
   }
 
-  due({ clockMs, talking }: Watch, { confirmedMs, resumedMs }: Horizon): "raise" | "store" | undefined {
+  due({ clockMs, talking }: Watch, horizon: Horizon): "raise" | "store" | undefined {
     const { silentMs } = this.alert;
-    const quietMs = confirmedMs - clockMs;
+    const quietMs = horizon.confirmedMs - clockMs;
     // A device without an outbox may have missed its turn in an outage, and must be given another.
-    if (quietMs >= silentMs && confirmedMs >= resumedMs + Math.min(silentMs, LONGEST_GRACE_MS))
-      return "raise";
+    if (hasCome(clockMs + silentMs, Math.min(silentMs, LONGEST_GRACE_MS), horizon)) return "raise";
     return talking && quietMs >= Math.min(silentMs / 2, LONGEST_GRACE_MS) ? "store" : undefined;
+  }
+
+  /** The console's client speaks for every back end and bridged device, so it stands for one only on a single topic. */
+  #isWatched(sender: string): boolean {
+    return sender !== constants.consoleClient || !/[+#]/.test(this.alert.filter);
   }
 }

@@ -5,6 +5,8 @@ import { groupsOf } from "../../../lib/archive/rows.ts";
 import { pb } from "../../../proto/ts/server.ts";
 
 const TOPICS_PER_READ = 1000;
+/** Clearing a retained message sets none of these, and any other message sets one that outlasts `--keep`. */
+const HAS_SPOKEN = "COALESCE(rank_ms, first_captured_ms, wrong_received_ms) IS NOT NULL";
 
 /** Each sender's last archived message under the filter, without its payload. */
 export function lastHeard(archive: Archive, partitions: number[], filter: string): Promise<pb.Record[]> {
@@ -12,7 +14,7 @@ export function lastHeard(archive: Archive, partitions: number[], filter: string
     const last = new Map<string, pb.Record>();
     for (const partition of partitions) {
       for (const names of groupsOf([...(await catalog(partition)).topics(filter)], TOPICS_PER_READ)) {
-        const where = `WHERE topic IN ${listOf(names.map(({ id }) => id))}`;
+        const where = `WHERE topic IN ${listOf(names.map(({ id }) => id))} AND ${HAS_SPOKEN}`;
         const rows = await select(session, ["latest", "topic", "received_ms"], where);
         const times = new Map(rows.map((row) => [row.topic, row.received_ms]));
         for (const { id, sender, topic } of names) {

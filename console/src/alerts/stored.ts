@@ -7,9 +7,11 @@ import constants from "../../../proto/constants.json" with { type: "json" };
 import { consoleKeys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { isoTime } from "../../api/message-json.ts";
+import type { Directory } from "../clients/directory.ts";
 import type { Identity } from "../followers/job.ts";
 import { ProgressStore } from "../followers/progress.ts";
 import type { Store } from "../store/store.ts";
+import { Roster } from "./roster.ts";
 import { type Notice, noticeOf } from "./watches.ts";
 
 export const FORMAT_VERSION = 1;
@@ -24,13 +26,13 @@ export function alertTopic(name: string, sender: string): string {
   return `${constants.alertsTopic}/${name}/${sender}`;
 }
 
-export function messageOf(name: string, notice: Notice, timeMs: number): pb.Content.$Properties {
+export function messageOf(name: string, notice: Notice, roster: Roster): pb.Content.$Properties {
   const { state, sender, topic, value, sinceMs, reason } = notice;
   return {
     topic: alertTopic(name, sender),
     payload: Buffer.from(JSON.stringify({ state, topic, value, since: isoTime(sinceMs), reason })),
     contentType: "application/json",
-    capturedAtMs: timeMs,
+    capturedAtMs: roster.dateOf(notice),
   };
 }
 
@@ -58,21 +60,23 @@ export class StoredAlerts {
   }
 
   /** Clears and forgets all that an alert had, unless it exists. Several processes may do so at once. */
-  async purge(name: string): Promise<void> {
+  async purge(name: string, directory: Directory): Promise<void> {
     const { store, open, waiting } = this;
+    const roster = new Roster(directory);
     const unlessItExists = () => new GuardedWrite().ifEquals(consoleKeys.alerts, name, undefined);
     for (const { key } of [open, waiting]) {
       for await (const pairs of store.scan(key, `${name}/*`)) {
+        if (key === open.key && pairs.length > 0) await roster.refresh();
         const write = unlessItExists();
         for (const [field, sealed] of new Map(pairs)) {
           await nextTurn();
           write.ifExists(key, field).delete(key, field);
           const watch = key === open.key && open.open(field, sealed);
-          if (watch) write.publish(messageOf(name, noticeOf("cleared", watch, "alert_removed"), Date.now()));
+          if (watch) write.publish(messageOf(name, noticeOf("cleared", watch, "alert_removed"), roster));
         }
         if (pairs.length === 0 || (await write.commit(store))) continue;
         // Another process came first, or the alert was added again.
-        if (!(await store.redis.hexists(consoleKeys.alerts, name))) await this.purge(name);
+        if (!(await store.redis.hexists(consoleKeys.alerts, name))) await this.purge(name, directory);
         return;
       }
     }

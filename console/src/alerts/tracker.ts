@@ -27,6 +27,10 @@ export class Tracker {
     return this.#outdated.length === 0;
   }
 
+  watchOf(record: pb.Record): Watch | undefined {
+    return this.#rule.watchOf(record);
+  }
+
   read(record: pb.Record, now: Now): void {
     this.#rule.read(record, now);
   }

@@ -1,8 +1,8 @@
 // What an alert remembers, and what it has yet to store and to say. Nothing here does I/O or reads a clock.
 import { randomUUID } from "node:crypto";
-import constants from "../../../proto/constants.json" with { type: "json" };
 import type { pb } from "../../../proto/ts/server.ts";
 import { LIMITS } from "../../api/limits.ts";
+import { sharesOf } from "./shares.ts";
 
 export const SILENT = "silent";
 
@@ -10,7 +10,16 @@ export const SILENT = "silent";
 export interface Watch
   extends Pick<
     pb.AlertWatch,
-    "subject" | "sender" | "topic" | "value" | "sinceMs" | "clockMs" | "heardAtMs" | "raisedAtMs" | "talking"
+    | "subject"
+    | "sender"
+    | "apiToken"
+    | "topic"
+    | "value"
+    | "sinceMs"
+    | "clockMs"
+    | "heardAtMs"
+    | "raisedAtMs"
+    | "talking"
   > {
   /** Random, so that Redis sees neither a sender nor a topic in a field's name. */
   id: string;
@@ -19,7 +28,7 @@ export interface Watch
 /** Why an alert was cleared, if not by a message. */
 export type Reason = "alert_changed" | "alert_removed" | "client_removed";
 
-export interface Notice extends Pick<Watch, "sender" | "topic" | "sinceMs"> {
+export interface Notice extends Pick<Watch, "sender" | "topic" | "sinceMs" | "heardAtMs"> {
   state: "raised" | "cleared";
   value: number | null;
   reason?: Reason;
@@ -33,8 +42,9 @@ export interface Changes {
 }
 
 export function noticeOf(state: Notice["state"], watch: Omit<Watch, "id">, reason?: Reason): Notice {
-  const { sender, topic, sinceMs, subject } = watch;
-  return { state, sender, topic, sinceMs, reason, value: subject === SILENT || reason ? null : watch.value };
+  const { sender, topic, sinceMs, heardAtMs, subject } = watch;
+  const value = subject === SILENT || reason ? null : watch.value;
+  return { state, sender, topic, sinceMs, heardAtMs, reason, value };
 }
 
 /** Silence is a sender's, and a threshold is a topic's, so that two topics do not clear one another. */
@@ -46,7 +56,7 @@ export class Watches {
   /** Counts those that found no room. */
   refused = 0;
   readonly #bySource = new Map<string, Watch>();
-  readonly #perSender = new Map<string, number>();
+  readonly #perShare = new Map<string, number>();
   readonly #kept = new Set<Watch>();
   #ended: Watch[] = [];
   #notices: Notice[] = [];
@@ -75,16 +85,15 @@ export class Watches {
       const [older, newer] = twin.heardAtMs < watch.heardAtMs ? [twin, watch] : [watch, twin];
       this.#bySource.set(source, newer);
       this.#ended.push(older);
-      return;
-    }
-    this.#bySource.set(source, watch);
-    this.#perSender.set(watch.sender, (this.#perSender.get(watch.sender) ?? 0) + 1);
+      this.#count(older, -1);
+    } else this.#bySource.set(source, watch);
+    this.#count(watch, 1);
   }
 
-  /** Gives `undefined` if there is no room. The console's client speaks for every device behind a bridge. */
+  /** Gives `undefined` if there is no room. */
   begin(fields: Omit<Watch, "id" | "raisedAtMs" | "talking">): Watch | undefined {
-    const own = fields.sender === constants.consoleClient ? 0 : (this.#perSender.get(fields.sender) ?? 0);
-    if (this.size >= LIMITS.alertWatches || own >= LIMITS.alertTopicsPerSender) {
+    const hasHadShare = sharesOf(fields).some(([name, most]) => (this.#perShare.get(name) ?? 0) >= most);
+    if (hasHadShare || this.size >= LIMITS.alertWatches) {
       this.refused++;
       return undefined;
     }
@@ -108,9 +117,7 @@ export class Watches {
   end(watch: Watch, reason?: Reason): void {
     if (watch.raisedAtMs) this.#notices.push(noticeOf("cleared", watch, reason));
     this.#bySource.delete(sourceOf(watch.subject, watch.sender, watch.topic));
-    const left = (this.#perSender.get(watch.sender) ?? 0) - 1;
-    if (left > 0) this.#perSender.set(watch.sender, left);
-    else this.#perSender.delete(watch.sender);
+    this.#count(watch, -1);
     this.#kept.delete(watch);
     this.#ended.push(watch);
   }
@@ -120,5 +127,13 @@ export class Watches {
     this.#kept.clear();
     [this.#ended, this.#notices] = [[], []];
     return changes;
+  }
+
+  #count(watch: Watch, change: number): void {
+    for (const [name] of sharesOf(watch)) {
+      const count = (this.#perShare.get(name) ?? 0) + change;
+      if (count === 0) this.#perShare.delete(name);
+      else this.#perShare.set(name, count);
+    }
   }
 }

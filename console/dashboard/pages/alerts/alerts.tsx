@@ -20,6 +20,7 @@ const CONSEQUENCE = "What it has open is cleared, with a message for each.";
 function State({ state, open }: Alert) {
   if (open > 0) return <Badge tone="error">{count(open)} open</Badge>;
   if (state === "retrying") return <Badge tone="warning">Retrying</Badge>;
+  if (state === "paused") return <Badge tone="warning">Paused</Badge>;
   return state === "running" ? <Badge tone="good">Watching</Badge> : <Badge tone="info">Starting</Badge>;
 }
 
@@ -38,6 +39,7 @@ export function AlertsPage() {
     dialogs.confirm(`Remove the alert ${name}?`, CONSEQUENCE, "Remove", () =>
       api.call("DELETE /alerts/:name", { name, ifMatch: version }),
     );
+  const pausedBy = alerts?.items.find((alert) => alert.pausedBy)?.pausedBy;
   const hasNone = alerts?.items.length === 0;
   return (
     <>
@@ -67,6 +69,7 @@ export function AlertsPage() {
       {alerts?.items.map(({ name, error }) => (
         <Notice key={name} tone="warning" text={error && `${name} is failing: ${error}.`} />
       ))}
+      <Notice tone="warning" text={pausedBy && `Alerts that count time are paused, because ${pausedBy}.`} />
       {open && (!hasNone || open.total > 0) && <OpenAlertsCard {...open} />}
       {hasNone && (
         <Card>

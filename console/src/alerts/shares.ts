@@ -1,0 +1,17 @@
+// Shares out an alert's memory, so that no one publisher can take the others' room.
+import constants from "../../../proto/constants.json" with { type: "json" };
+import type { pb } from "../../../proto/ts/server.ts";
+import { LIMITS } from "../../api/limits.ts";
+
+export type Publisher = Pick<pb.Record, "sender" | "apiToken">;
+
+export type Share = [name: string, topics: number];
+
+/** Its own share, and then any that it has in common with others. */
+export function sharesOf({ sender, apiToken }: Publisher): [Share, ...Share[]] {
+  if (sender !== constants.consoleClient) return [[sender, LIMITS.alertTopicsPerSender]];
+  return [
+    [`${sender} ${apiToken}`, LIMITS.alertTopicsPerToken],
+    [sender, LIMITS.alertTopicsOfConsole],
+  ];
+}
