@@ -106,6 +106,8 @@ services:
       EDGESEAL_INNER_GATEWAY_URL: ws://gateway:7071/
       EDGESEAL_ARCHIVE: ${EDGESEAL_ARCHIVE:-/archive}
       # For the CLI: docker compose exec console edgeseal ...
+      # With PostgreSQL too, `restore -` must keep its input on disk, and /tmp is in memory.
+      TMPDIR: /archive
       EDGESEAL_CONSOLE: http://127.0.0.1:7070
       EDGESEAL_TOKEN_FILE: /secrets/admin/admin.token
     ports: ["127.0.0.1:7070:7070"]

@@ -100,6 +100,8 @@ test("the console keeps the archive in a volume, or where .env says, and no gate
   const url = "postgres://edgeseal:secret@db/edgeseal";
   const { console, gateway, worker } = composeConfig({ EDGESEAL_ARCHIVE: url }).services;
   expect([console, gateway, worker].map((it) => it.environment.EDGESEAL_ARCHIVE)).toEqual([url, "", ""]);
+  // `restore -` keeps its input there when the archive is not a folder.
+  expect(console.volumes.at(-1)).toMatchObject({ source: "archive", target: console.environment.TMPDIR });
 });
 
 test("Prometheus looks services up by names that they have", () => {

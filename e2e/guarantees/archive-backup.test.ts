@@ -1,19 +1,30 @@
 // The archive through backups, restores and a key rotation. The tests follow one system, in order.
 import { randomBytes } from "node:crypto";
-import { copyFileSync, cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { ArchiveSite } from "../../cli/src/backup/archive-site.ts";
 import { decodeBackup } from "../../cli/src/backup/file.ts";
 import { replaceArchive } from "../../cli/src/backup/replace-archive.ts";
+import { archivePlaceOf } from "../../cli/src/local/archive-place.ts";
 import { startPostgres } from "../../console/test/destinations.ts";
-import { type Database, select } from "../../lib/archive/database.ts";
+import { type Database, select, statement } from "../../lib/archive/database.ts";
 import { openDatabase } from "../../lib/archive/settings.ts";
-import { entryId } from "../../lib/log/cursor.ts";
+import { beforeEntry, entryId } from "../../lib/log/cursor.ts";
 import { vaultOf } from "../../lib/store/key-file.ts";
 import { tableNames, tables } from "../../proto/ts/archive.ts";
 import { keyOf, keys, partitionOf } from "../../proto/ts/redis.ts";
+import { pb } from "../../proto/ts/server.ts";
 import { logFor, textsIn } from "../faults/stored.ts";
 import { upTo, useSystem } from "../support/sdk-fixture.ts";
 import { System, until } from "../support/system.ts";
@@ -106,6 +117,7 @@ test("after a rotation the history still reads, and a backup of it needs only th
   await leaveToArchive("freezer");
   await system.cli(["backup", "before.backup", "--archive", "none"]);
   copyFileSync(system.folder.masterKey, inDir("old.key"));
+  await system.cli(["backup", "early.backup"]);
 
   await system.cli(["key", "rotate"]);
   expect(await historyOf(system)).toEqual(readings(5));
@@ -120,6 +132,52 @@ test("after a rotation the history still reads, and a backup of it needs only th
   await other.cli(["restore", inDir("full.backup"), ...key]);
   await other.start({ flags: key });
   expect(await historyOf(other)).toEqual(readings(7));
+});
+
+test("a backup refuses an old copy of the archive, whether it is named or guessed", async () => {
+  const early = ["restore", "early.backup", "--master-key-file", "old.key"];
+  await system.cli([...early, "--data", "left"]);
+  const [key, redis] = [["--master-key-file", system.folder.masterKey], system.redis()];
+  const [partition, vault] = [partitionOf("freezer", 16), vaultOf(system.folder.masterKey)];
+  const holds = keyOf(keys.holds, partition);
+  const [holder] = (await redis.hkeys(holds)).filter((name) => name.startsWith("archive:"));
+  const head = await logFor(system, "freezer").head();
+  await until(async () => {
+    const hold = pb.LogPosition.decode(vault.open([holds, holder], await redis.hgetBuffer(holds, holder)));
+    return hold.sequence === head.sequence;
+  }, "the hold to follow the archive");
+  for (const flags of [
+    ["--archive", "left/archive"],
+    ["--data", "left", "--redis", system.redisUrl, ...key],
+  ])
+    expect(await failure(["backup", "stale.backup", ...flags])).toContain(
+      "lacks this system's later history",
+    );
+  expect(existsSync(inDir("stale.backup"))).toBe(false);
+
+  // As the archiver leaves the hold if it stops while it takes the next entry.
+  const taking = beforeEntry({ timeMs: head.timeMs + 1000, sequence: head.sequence + 1, records: 0 });
+  const [pid] = system.pids("console");
+  process.kill(pid, "SIGSTOP");
+  onTestFinished(() => void process.kill(pid, "SIGCONT"));
+  await redis.hset(holds, holder, vault.seal([holds, holder], pb.LogPosition.encode(taking).finish()));
+  await system.cli(["backup", "taking.backup"]);
+});
+
+test("a restore keeps standard input beside the archive, or in the data folder, and not in the temporary one", async () => {
+  const options = { input: readFileSync(inDir("full.backup")), env: { TMPDIR: inDir("no-such-folder") } };
+  const restore = ["restore", "-", "--master-key-file", system.folder.masterKey];
+  await system.cli([...restore, "--data", "piped"], options);
+  expect(readdirSync(inDir("piped/archive")).filter((name) => !name.startsWith("archive.sqlite"))).toEqual(
+    [],
+  );
+  await system.cli([...restore, "--data", "piped", "--replace", "--archive", "none"], options);
+  // As under Compose, where no data folder is used. It gets as far as the Redis, which is in use.
+  const { stderr } = await system.tryCli(
+    [...restore, "--redis", system.redisUrl, "--archive", "piped/archive"],
+    options,
+  );
+  expect(stderr).toContain("a worker is using this Redis");
 });
 
 test("a backup moves the archive to PostgreSQL and back, row for row", async () => {
@@ -141,7 +199,12 @@ test("a backup moves the archive to PostgreSQL and back, row for row", async () 
   await other.cli(["restore", "postgres.backup", ...key, "--data", "back"]);
   expect(await rowsOf(join(other.dir, "back/archive"))).toEqual(rows);
 
-  await other.start({ flags: [...key, "--archive", postgres.url] });
+  // The restore has noted the place, and a start without an archive does not forget it.
+  await other.start({ flags: [...key, "--archive", "none"] });
+  await other.stop();
+  await other.start({ flags: key });
+  expect(other.up.stderr).toContain("Using the archive in PostgreSQL");
+  expect(other.up.stdout + other.up.stderr).not.toContain(password);
   expect(await historyOf(other)).toEqual(readings(7));
   expect((await other.cli(["backup", "running.backup", ...key])).stderr).toContain(
     "the archive in PostgreSQL",
@@ -162,6 +225,15 @@ test("a backup moves the archive to PostgreSQL and back, row for row", async () 
   expect(await failure(["restore", "afar.backup", ...key, "--redis", other.redisUrl], other)).toContain(
     "--archive",
   );
+
+  const older = ["restore", inDir("before.backup"), "--master-key-file", inDir("old.key"), "--data", "older"];
+  expect(await failure([...older, "--replace", "--archive", postgres.url], other)).toContain(
+    "does not open under the backup's master key",
+  );
+
+  await other.stop();
+  await other.start({ flags: [...key, "--archive", ".edgeseal/archive"] });
+  expect(archivePlaceOf(other.folder)).toBe(other.folder.archive);
 });
 
 test("a backup without an archive keeps the one that is there, if its key opens that", async () => {
@@ -173,10 +245,55 @@ test("a backup without an archive keeps the one that is there, if its key opens 
   // The old key opens nothing that was archived since the rotation.
   cpSync(system.folder.archive, inDir("copy/archive"), { recursive: true });
   const older = ["restore", "before.backup", "--master-key-file", "old.key", "--data", "copy"];
-  expect(await failure(older)).toContain("does not open under the backup's master key");
+  for (const args of [older, [...older, "--replace"]])
+    expect(await failure(args)).toMatch(
+      /does not open under the backup's.*move its folder away.*--archive none/,
+    );
   expect(await rowsOf(inDir("copy/archive"))).toEqual(rows);
-  expect((await system.cli([...older, "--replace"])).stderr).toContain("Erased the archive");
-  expect(await rowsOf(inDir("copy/archive"))).toEqual([]);
+  // Redis was left empty, so this needs no --replace.
+  await system.cli([...older, "--archive", "none"]);
+  expect(await rowsOf(inDir("copy/archive"))).toEqual(rows);
+});
+
+test("another key's archive gives way to a backup without one only if it has no history", async () => {
+  const other = await newSystem().start();
+  const redis = other.redis();
+  await until(
+    async () => (await redis.hkeys(keyOf(keys.holds, 0))).some((name) => /^archive:\d/.test(name)),
+    "the archive to be made",
+  );
+  await other.stop();
+  const emptying = ["chunks", "hours", "latest"].map((name) => statement(`DELETE FROM @${name}`));
+  await inArchive(other.folder.archive, (database) => database.write((session) => session.apply(emptying)));
+  const restore = [
+    "restore",
+    inDir("bare.backup"),
+    "--master-key-file",
+    system.folder.masterKey,
+    "--replace",
+  ];
+  expect((await other.cli(restore)).stderr).toContain("which was empty");
+  expect(await rowsOf(other.folder.archive)).toEqual([]);
+});
+
+test.each([
+  ["version", 0],
+  ["key's id", 1],
+  ["text", 40],
+])("a newest chunk whose %s is damaged is not taken for another key's", async (_, offset) => {
+  const place = inDir(`damaged-${offset}`);
+  cpSync(system.folder.archive, place, { recursive: true });
+  await inArchive(place, (database) =>
+    database.write(async (session) => {
+      const [{ id, sealed }] = await select(session, "chunks", "ORDER BY id DESC LIMIT 1");
+      sealed[offset] ^= 0xff;
+      await session.apply([statement("UPDATE @chunks SET sealed = ? WHERE id = ?", sealed, id)]);
+    }),
+  );
+  const rows = await rowsOf(place);
+  const restore = ["restore", "bare.backup", "--master-key-file", system.folder.masterKey, "--replace"];
+  expect((await system.cli([...restore, "--data", "copy", "--archive", place])).stderr).toContain("was kept");
+  expect(await rowsOf(place)).toEqual(rows);
 });
 
 test("a restore that is cut short leaves the archive as it was, and passes on nothing that follows it", async () => {
@@ -208,7 +325,7 @@ test("an archive that is damaged or missing stops a backup, and a restore mends 
   expect(await failure(["backup", "lacking.backup"])).toContain("--archive none");
   writeFileSync(file, randomBytes(100_000));
   expect(await failure(["backup", "lacking.backup"])).toContain("not a database");
-  expect(await failure(["restore", "bare.backup", "--replace"])).toContain("move it away");
+  expect(await failure(["restore", "bare.backup", "--replace"])).toContain("move its folder away");
   await system.cli(["restore", "stopped.backup", "--replace"]);
   await system.start();
   expect(await historyOf(system)).toEqual(readings(7));

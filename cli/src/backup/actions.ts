@@ -1,13 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { type FileHandle, link, open, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { link, rm, writeFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { NO_ARCHIVE } from "../../../lib/archive/settings.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { fileError, sync } from "../files.ts";
-import { archivePlaceOf, noteArchivePlace } from "../local/archive-place.ts";
+import { archivePlaceOf, isFolder, noteArchivePlace } from "../local/archive-place.ts";
 import { dataFolder } from "../local/data-folder.ts";
 import { currentRun } from "../local/run-record.ts";
 import { counted, note, withProgress } from "../output.ts";
@@ -16,6 +15,7 @@ import { ArchiveSite } from "./archive-site.ts";
 import { copyStore, countPartitions } from "./copy.ts";
 import { copyArchive, hasArchive } from "./copy-archive.ts";
 import { decodeBackup, encodeBackup } from "./file.ts";
+import { openFile, spoolInput } from "./input.ts";
 import { adoptFormatIn, checkTarget, replaceStore } from "./replace.ts";
 import { checkSite, replaceArchive } from "./replace-archive.ts";
 
@@ -68,17 +68,16 @@ export async function backUp(path: string, settings: Settings): Promise<void> {
   note(`keep a copy of ${key.path} in another place.`);
 }
 
-/** A backup is read twice, so standard input is first kept in a file that has no name. */
-async function openInput(path: string): Promise<FileHandle> {
-  const spool = path === STANDARD_STREAM ? join(tmpdir(), `edgeseal-${randomUUID()}`) : undefined;
-  try {
-    const file = await (spool ? open(spool, "wx+", 0o600) : open(path));
-    if (spool) await rm(spool).then(() => writeFile(file, process.stdin));
-    else await file.read(Buffer.alloc(1), 0, 1, 0);
-    return file;
-  } catch (error) {
-    throw spool ? fileError("keep the input in", tmpdir(), error) : fileError("read", path, error);
-  }
+/** Where a restore puts the archive. With --redis, the data folder may be another system's. */
+function targetOf({ archive, redis, data }: Settings): string | undefined {
+  return archive ?? (redis ? undefined : archivePlaceOf(dataFolder(data)));
+}
+
+/** A folder that the restore writes to, if there is one. */
+function folderOf(settings: Settings): string | undefined {
+  const place = targetOf(settings);
+  if (place && isFolder(place)) return place;
+  return settings.redis ? undefined : settings.data;
 }
 
 /** Reads a backup to its end, which checks it, and has the vault go by its key ring. */
@@ -104,8 +103,7 @@ async function putBack(
   const { takenAtMs, hasArchive, redisBytes } = await survey(records(), key);
   const { replace = false } = settings;
   const folder = dataFolder(settings.data);
-  // With --redis, the folder may be another system's.
-  const place = settings.archive ?? (settings.redis ? undefined : archivePlaceOf(folder));
+  const place = targetOf(settings);
   if (hasArchive && !place)
     throw new Error(
       `the backup has an archive; name a folder or a postgres:// URL for it with --archive, or give --archive ${NO_ARCHIVE} to leave it out`,
@@ -125,11 +123,10 @@ async function putBack(
       if (!site) return;
       if (!settings.redis) noteArchivePlace(folder, place);
       if (hasArchive)
-        note(
-          `Its history is now ${site.title}.${place === folder.archive ? "" : " Start it with that --archive."}`,
-        );
+        note(`Its history is now ${site.title}.${settings.redis ? " Start it with that --archive." : ""}`);
       else if (fate === "kept") note(`The backup has no archive, so ${site.title} was kept.`);
-      else if (fate === "erased") note(`Erased ${site.title}, which did not open under this master key.`);
+      else if (fate === "erased")
+        note(`Erased ${site.title}, which was empty and did not open under this master key.`);
     }),
   );
 }
@@ -139,7 +136,7 @@ export async function restore(path: string, settings: Settings): Promise<void> {
   if (!settings.redis && currentRun(folder))
     throw new Error(`edgeseal is running on ${folder.root}; stop it first`);
   const key = readKeyFile(settings);
-  const file = await openInput(path);
+  const file = await (path === STANDARD_STREAM ? spoolInput(folderOf(settings)) : openFile(path));
   try {
     await putBack(
       () => decodeBackup(file, path === STANDARD_STREAM ? "the input" : path, key),

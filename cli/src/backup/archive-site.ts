@@ -1,6 +1,6 @@
 // The database that a backup reads the archive from, or that a restore puts it into.
 import { existsSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import {
   ArchiveError,
   type Database,
@@ -10,15 +10,20 @@ import {
 } from "../../../lib/archive/database.ts";
 import { idsAfter, places } from "../../../lib/archive/rows.ts";
 import { openDatabase } from "../../../lib/archive/settings.ts";
-import { type Place, type Vault, VaultError } from "../../../proto/ts/vault.ts";
+import { KEY_ID_BYTES } from "../../../proto/ts/key-ring.ts";
+import { keyIdOf, type Vault, VaultError } from "../../../proto/ts/vault.ts";
+import { titleOf } from "../local/archive-place.ts";
 import { SQLITE_FILE } from "../local/data-folder.ts";
 
 const SQLITE_FILES = ["-wal", "-shm", ""].map((suffix) => SQLITE_FILE + suffix);
 const DAMAGE = /malformed|not a database/;
 
-function opens(vault: Vault, place: Place, sealed: Buffer): boolean {
+/** A sealed value begins with its version, and the id of its key. */
+const KEY_PREFIX_BYTES = 1 + KEY_ID_BYTES;
+
+export function isSealedFor(vault: Vault, { serial, sealed }: Row<"format">): boolean {
   try {
-    vault.open(place, sealed);
+    vault.open(places.format(serial), sealed);
     return true;
   } catch (error) {
     if (error instanceof VaultError) return false;
@@ -26,8 +31,13 @@ function opens(vault: Vault, place: Place, sealed: Buffer): boolean {
   }
 }
 
-export const isSealedFor = (vault: Vault, { serial, sealed }: Row<"format">): boolean =>
-  opens(vault, places.format(serial), sealed);
+/** Damage can make one value name a key that never was, but hardly two the same. */
+async function isKeyNamedTwice(session: Session, chunk: Row<"chunks">): Promise<boolean> {
+  const named = `substr(sealed, 1, ${KEY_PREFIX_BYTES}) = ?`;
+  const prefix = chunk.sealed.subarray(0, KEY_PREFIX_BYTES);
+  const others = `SELECT 1 FROM @latest WHERE ${named} UNION ALL SELECT 1 FROM @chunks WHERE ${named} AND id <> ? LIMIT 1`;
+  return (await session.query(others, prefix, prefix, chunk.id)).length > 0;
+}
 
 export class ArchiveSite {
   #database: Database;
@@ -61,9 +71,8 @@ export class ArchiveSite {
     return this.#database;
   }
 
-  /** PostgreSQL's URL is left out, since a password can be in several parts of it. */
   get title(): string {
-    return `the archive in ${this.database.kind === "sqlite" ? resolve(this.place) : "PostgreSQL"}`;
+    return titleOf(this.place);
   }
 
   /** Undefined if there is no archive here. It makes none. */
@@ -81,16 +90,24 @@ export class ArchiveSite {
 
   /** The format's row is from its first day. The newest chunks show whether a later key has been in use since. */
   async opensUnder(vault: Vault, format: Row<"format">): Promise<boolean> {
-    const newestOpens = async (session: Session, part: number): Promise<boolean> => {
+    const hasLaterKey = async (session: Session, part: number): Promise<boolean> => {
       const newest = "WHERE id > ? AND id < ? ORDER BY id DESC LIMIT 1";
       const [chunk] = await select(session, "chunks", newest, idsAfter(part), idsAfter(part + 1));
-      return !chunk || opens(vault, places.chunk(chunk), chunk.sealed);
+      if (!chunk || vault.ring.find(keyIdOf(chunk.sealed), places.format(format.serial))) return false;
+      return isKeyNamedTwice(session, chunk);
     };
     if (!isSealedFor(vault, format)) return false;
     return this.database.read(async (session) => {
-      for (let part = 0; part < format.parts; part++) if (!(await newestOpens(session, part))) return false;
+      for (let part = 0; part < format.parts; part++) if (await hasLaterKey(session, part)) return false;
       return true;
     });
+  }
+
+  /** An archive that has been started on, but has taken no message, has none. */
+  async hasHistory(): Promise<boolean> {
+    const any =
+      "SELECT 1 FROM @chunks UNION ALL SELECT 1 FROM @hours UNION ALL SELECT 1 FROM @latest LIMIT 1";
+    return (await this.database.read((session) => session.query(any))).length > 0;
   }
 
   /** Whether SQLite's file is past use. It reads all of it. */

@@ -1,9 +1,14 @@
 // Decides whether a backup has an archive, and reads it.
 import { HOLDER_PREFIX } from "../../../lib/archive/archive.ts";
-import type { Database, Session } from "../../../lib/archive/database.ts";
+import { type Database, type Session, select } from "../../../lib/archive/database.ts";
+import { endOf } from "../../../lib/archive/rows.ts";
+import { isBefore, type Point, pointOf, START } from "../../../lib/log/cursor.ts";
+import { type LogStore, PartitionLog } from "../../../lib/log/partition-log.ts";
 import type { RedisCommands } from "../../../lib/service/redis.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
+import { pb } from "../../../proto/ts/server.ts";
+import { type Vault, VaultError } from "../../../proto/ts/vault.ts";
 import type { KeyFile } from "../store/access.ts";
 import { copyTables } from "./archive-rows.ts";
 import { type ArchiveSite, isSealedFor } from "./archive-site.ts";
@@ -16,6 +21,33 @@ async function holdersIn(redis: RedisCommands, partitions: number): Promise<stri
   const holds = Array.from({ length: partitions }, (_, at) => redis.hkeys(keyOf(keys.holds, at)));
   const holders = (await Promise.all(holds)).flat().filter((name) => name.startsWith(HOLDER_PREFIX));
   return holders.map((name) => name.slice(HOLDER_PREFIX.length));
+}
+
+/** The last entry that each partition's hold says the archive has taken. A damaged hold says nothing. */
+function takenBy(redis: RedisCommands, partitions: number, vault: Vault, holder: string): Promise<Point[]> {
+  const open: LogStore["open"] = (place, sealed) => {
+    try {
+      return sealed ? vault.open(place, sealed) : undefined;
+    } catch (error) {
+      if (error instanceof VaultError) return undefined;
+      throw error;
+    }
+  };
+  const taken = Array.from({ length: partitions }, async (_, partition) => {
+    const key = keyOf(keys.holds, partition);
+    const hold = open([key, holder], await redis.hgetBuffer(key, holder));
+    // While the archiver takes an entry, its hold is just before that entry, and so later than the archive's end.
+    return hold
+      ? new PartitionLog({ redis, open }, partition).lastUpTo(pointOf(pb.LogPosition.decode(hold)))
+      : START;
+  });
+  return Promise.all(taken);
+}
+
+/** A copy that was left behind has the archive's serial, but not its end. Read `taken` first, since both move on. */
+async function isBehind(database: Database, taken: Point[]): Promise<boolean> {
+  const parts = await database.read((session) => select(session, "parts", ""));
+  return parts.some((part) => isBefore(endOf(part), taken[part.part] ?? START));
 }
 
 /**
@@ -43,6 +75,12 @@ export async function hasArchive(
     throw new Error(`${site.title} is in a newer format than this version reads; upgrade edgeseal`);
   if (!isSealedFor(key.vault, format))
     throw new Error(`${site.title} was sealed under another master key than ${key.path}; ${REMEDY}`);
+  const taken = await takenBy(redis, partitions, key.vault, `${HOLDER_PREFIX}${format.serial}`);
+  if (await isBehind(site.database, taken))
+    throw new Error(
+      `${site.title} lacks this system's later history. If it has just been put to use, let the system run for a minute. ` +
+        `Otherwise it is an old copy of the real one: ${REMEDY}`,
+    );
   return true;
 }
 

@@ -1,6 +1,7 @@
 // Makes a database hold the archive that a backup holds.
 import { newMark } from "../../../lib/archive/archive.ts";
 import { statement } from "../../../lib/archive/database.ts";
+import { NO_ARCHIVE } from "../../../lib/archive/settings.ts";
 import { tableNames } from "../../../proto/ts/archive.ts";
 import type { pb } from "../../../proto/ts/server.ts";
 import type { Vault } from "../../../proto/ts/vault.ts";
@@ -20,12 +21,15 @@ export async function checkSite(
     if (replace) return fate;
     throw new Error(`${site.title} ${problem}; give --replace to erase it, or another --archive`);
   };
+  // Some of it may yet be saved, or opened with another key, and this backup has nothing to put in its place.
+  const irreplaceable = (problem: string): Error => {
+    const away = site.database.kind === "sqlite" ? "move its folder away, or " : "";
+    return new Error(
+      `${site.title} ${problem}, and the backup has no archive to put in its place; ${away}give another --archive, or --archive ${NO_ARCHIVE}`,
+    );
+  };
   if (await site.isDamaged()) {
-    // Some of it may yet be saved, and this backup has nothing to put in its place.
-    if (!hasArchive)
-      throw new Error(
-        `${site.title} is damaged, and the backup has none; move it away, or give another --archive`,
-      );
+    if (!hasArchive) throw irreplaceable("is damaged");
     return allowed("damaged", "is damaged");
   }
   const format = await site.format();
@@ -35,7 +39,9 @@ export async function checkSite(
   }
   if (hasArchive) return allowed("erased", "already holds history");
   if (await site.opensUnder(vault, format)) return "kept";
-  return allowed("erased", "does not open under the backup's master key");
+  const problem = "does not open under the backup's master key";
+  if (await site.hasHistory()) throw irreplaceable(problem);
+  return allowed("erased", `is empty, but ${problem}`);
 }
 
 /**

@@ -26,7 +26,7 @@ export function addBackup(program: Command): void {
       "edgeseal restore monday.backup --data new --master-key-file master.key",
     ],
     [
-      setting("--replace", "erase the system and the archive that are there"),
+      setting("--replace", "erase the system that is there, and its archive if the backup has one"),
       archiveOption(),
       ...storeOptions(),
     ],

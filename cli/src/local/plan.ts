@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import type { ArchiveSettings } from "../../../lib/archive/settings.ts";
 import { type LanSettings, lanAddress, lanPart } from "../lan/setup.ts";
 import { note } from "../output.ts";
-import { noteArchivePlace } from "./archive-place.ts";
+import { noteArchivePlace, resumeArchivePlace } from "./archive-place.ts";
 import { createMasterKey, createPassword, type DataFolder } from "./data-folder.ts";
 import { type PartSpec, readinessProblem } from "./part.ts";
 import { chooseFirstPort, hostInUrl, type Listener, type PortPlan, portPlan } from "./ports.ts";
@@ -108,14 +108,14 @@ export async function planSystem(folder: DataFolder, settings: UpSettings, lastP
     listenersOf(portPlan(port, settings), settings),
   );
   const ports = portPlan(first, settings);
-  if (!settings.masterKeyFile)
-    createMasterKey(folder.masterKey, folder.redis, settings.archive ?? folder.archive);
-  noteArchivePlace(folder, settings.archive);
+  const archive = settings.archive || resumeArchivePlace(folder);
+  if (!settings.masterKeyFile) createMasterKey(folder.masterKey, folder.redis, archive);
   createPassword(folder.adminToken);
   const masterKey = { "master-key-file": settings.masterKeyFile ?? folder.masterKey };
   const redis = settings.redis
     ? await externalRedis(folder, settings.redis, settings)
     : ownRedis(folder, ports.redis, settings);
+  noteArchivePlace(folder, settings.archive);
 
   const service = (
     name: string,
@@ -186,7 +186,7 @@ export async function planSystem(folder: DataFolder, settings: UpSettings, lastP
     redis.trusted,
     ports.consoleOps,
     // Not as a flag, where others on this machine could read PostgreSQL's password.
-    { EDGESEAL_ARCHIVE: settings.archive ?? folder.archive },
+    { EDGESEAL_ARCHIVE: archive },
   );
   const demo: PartSpec = {
     name: "demo",
