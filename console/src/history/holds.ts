@@ -59,7 +59,9 @@ export class PartitionHold {
     const situation = (held: Point): string => JSON.stringify([holder, end, held.timeMs, held.sequence]);
     if (!stored[holder] || situation(positionOf(holder)) !== this.#settled) {
       // After a restore of Redis, the archive has entries that the log lacks, whose numbers will be used again.
-      const held = await log.of(partition).lastUpTo(end);
+      const last = await log.of(partition).lastUpTo(end);
+      // A new archive is behind a log that has been trimmed. A hold ahead of it would make it look like an old copy.
+      const held = isBefore(end, last) && end.sequence <= last.sequence ? end : last;
       if (isBefore(held, end)) await log.supersede(partition, end);
       if (!stored[holder] || !isSame(positionOf(holder), held)) await log.hold(holder, partition, held);
       this.#settled = situation(held);
