@@ -80,7 +80,7 @@ export function createParts(
       await importer.recover();
       await roles.announce();
       await publisher.start();
-      if (!started) await monitor.history.load();
+      if (!started) await Promise.all([monitor.history.load(), archiveMonitor?.refresh()]);
       started = true;
       await directory.entries();
     } catch (error) {

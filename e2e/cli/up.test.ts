@@ -59,6 +59,7 @@ describe("a system started as a user would", () => {
       redis: expect.stringMatching(/^redis:/),
       processes: PROCESSES.map((name) => ({ name, pid: system.pids(name)[0] })),
       faults: [],
+      archive: expect.objectContaining({ kind: "sqlite", keepMs: 365 * 86_400_000 }),
     });
     const redis = new Redis(status.redis);
     onTestFinished(() => redis.disconnect());

@@ -40,24 +40,21 @@ export class ArchiveMonitor {
     this.#closing.abort();
   }
 
-  async #run(): Promise<void> {
-    const { store } = this;
-    for (
-      const { signal } = this.#closing;
-      !signal.aborted;
-      await pause(store.problem() ? 50 : REFRESH_MS, signal)
-    ) {
-      if (store.problem()) continue;
-      try {
-        const usage = await readUsage(this.archive, Date.now());
-        const status = this.#statusOf(usage, await this.log.lagMs(usage.cursor));
-        this.health = { status, failure: await this.#note.read(), unlisted: usage.unlisted };
-      } catch (error) {
-        if (error instanceof ArchiveError) this.health = { failure: error.message, unlisted: [] };
-        else store.log.debug(`the archive's status is unknown: ${describe(error)}`);
-      }
-      this.#setMetrics();
+  async refresh(): Promise<void> {
+    try {
+      const usage = await readUsage(this.archive, Date.now());
+      const status = this.#statusOf(usage, await this.log.lagMs(usage.cursor));
+      this.health = { status, failure: await this.#note.read(), unlisted: usage.unlisted };
+    } catch (error) {
+      if (error instanceof ArchiveError) this.health = { failure: error.message, unlisted: [] };
+      else this.store.log.debug(`the archive's status is unknown: ${describe(error)}`);
     }
+    this.#setMetrics();
+  }
+
+  async #run(): Promise<void> {
+    for (const { signal } = this.#closing; !signal.aborted; await pause(REFRESH_MS, signal))
+      if (!this.store.problem()) await this.refresh();
   }
 
   #statusOf(usage: Usage, lagMs: number): ArchiveStatus {
