@@ -36,7 +36,8 @@ test("a line over the limit is marked, and the next is whole", async () => {
 
 test("a length of time needs its unit", () => {
   expect(["250ms", "10m", "1h30m", "1.5d"].map(durationMs)).toEqual([250, 600_000, 5_400_000, 129_600_000]);
-  for (const text of ["10", "0s", "-1s", "1w", "m", "99999999999d"])
+  expect(["2w", "1y"].map(durationMs)).toEqual([14 * 86_400_000, 365 * 86_400_000]);
+  for (const text of ["10", "0s", "-1s", "1x", "m", "99999999999d"])
     expect(() => durationMs(text), text).toThrow("unit");
 });
 
