@@ -7,14 +7,14 @@ import { checkArchive } from "./archive-check.ts";
 import { FOLLOWERS_PROGRAM, FollowersProcess } from "./outlets/followers.ts";
 import { UNHARMED, Workload } from "./workload.ts";
 
-const TAKE_ENTRY =
-  "items.push(entry.end.timeMs, entry.end.sequence, ...vault.partsOf(log.placeOf(entry), entry.sealed));";
+const TAKE_ENTRY = "items.push(entry.end.timeMs, entry.end.sequence, key, entry.sealed);";
 /** Each fault strikes the log entry that holds one message. */
 const SPOIL_ENTRIES = `
   const [place, batch] = [log.placeOf(entry), log.open(entry)];
   const holds = (number) => batch.includes('"number":' + number + ",");
   if (holds(2000)) batch[batch.indexOf("#", batch.indexOf('"number":2000,'))] ^= 2;
-  const spoilt = [entry.end.timeMs, entry.end.sequence, ...vault.partsOf(place, vault.seal(place, batch))];
+  const resealed = vault.seal(place, batch);
+  const spoilt = [entry.end.timeMs, entry.end.sequence, vault.cipherKeyOf(place, resealed), resealed];
   if (holds(3000)) items.push(...spoilt, ...spoilt);
   if (!holds(1000)) items.push(...spoilt);`;
 const SUMMARISE = /await addToHours\(archive, edit, chunks, /g;

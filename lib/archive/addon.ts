@@ -1,6 +1,7 @@
 // The archive's addon, which is built from native/. It keeps no key between calls.
 import { constants } from "node:os";
 import { fileURLToPath } from "node:url";
+import type { Reservation } from "../../proto/ts/vault.ts";
 import type { Point } from "../log/cursor.ts";
 
 /** Some of one sender's messages, compressed. */
@@ -71,8 +72,10 @@ export interface SqliteConnection {
 
 /** An array must not be changed while a call that was given it is under way. */
 interface Addon {
-  /** Each log entry is seven items: its time, its sequence and its SealedParts. `forged` counts by entry. */
-  pack(entries: (number | Buffer)[]): Promise<Packed & { forged: Float64Array }>;
+  /** Each entry of that log is four items: its time, its sequence, its key and its value. `forged` counts by entry. */
+  pack(log: string, entries: (number | Buffer)[]): Promise<Packed & { forged: Float64Array }>;
+  /** Gives the sealed values end to end. `places` has a key and a field for each. */
+  seal(values: Reservation & { places: string[]; plaintexts: Buffer[] }): Promise<Buffer>;
   /** Each sender's chunks must be in order. */
   merge(chunks: Buffer[]): Promise<Chunk[]>;
   /** Whole entries in order, beginning with the entry `from`, until they reach either size. */

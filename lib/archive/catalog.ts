@@ -86,6 +86,15 @@ export class Catalog {
     });
   }
 
+  /** Takes the names that this process has just stored after `lastId`, which saves reading them back. */
+  append(lastId: number, names: Name[], lastRow: Row<"names">): Promise<void> {
+    return this.#loading(async () => {
+      if (this.#lastId !== lastId) return;
+      for (const name of names) this.#add(name.id, name);
+      [this.#lastId, this.#lastRow, this.#checkedRevision] = [lastRow.id, lastRow, -1];
+    });
+  }
+
   /** Without a topic, the sender's own. */
   idOf(sender: string, topic = ""): number | undefined {
     return this.#names.get(nameKey(sender, topic))?.id;
@@ -129,7 +138,7 @@ export class Catalog {
     return senders.size > most ? undefined : [...senders].flatMap((sender) => this.idOf(sender) ?? []);
   }
 
-  #add(id: number, { sender, topic }: pb.ArchivedName): void {
+  #add(id: number, { sender, topic }: Omit<Name, "id">): void {
     const name = { id, sender, topic };
     this.#names.set(nameKey(sender, topic), name);
     this.#topicCounts.set(sender, this.topicCount(sender) + Number(isTopic(name)));

@@ -8,6 +8,7 @@ import { type Archive, newMark } from "./archive.ts";
 import { type Catalog, isTopic, type Name, nameKey } from "./catalog.ts";
 import { type Change, insertion, listOf, type Row, statement } from "./database.ts";
 import { groupsOf, type Part, places, rowBytes, type Span, sumOf } from "./rows.ts";
+import { sealAll } from "./seal.ts";
 
 const IDS_PER_STATEMENT = 1000;
 
@@ -21,7 +22,8 @@ export class Edit {
   /** As it will be. */
   readonly part: Part;
   readonly changes: Change[] = [];
-  readonly #added = new Map<string, Row<"names">>();
+  readonly #added = new Map<string, Name>();
+  readonly #lastNameBefore: number;
 
   constructor(
     private readonly archive: Archive,
@@ -29,6 +31,7 @@ export class Edit {
     readonly catalog: Catalog,
   ) {
     this.part = { ...part };
+    this.#lastNameBefore = part.last_name;
   }
 
   nextId(): number {
@@ -44,11 +47,7 @@ export class Edit {
     const known = this.idOf(sender, topic);
     if (known !== undefined) return known;
     const id = this.nextId();
-    const sealed = this.archive.store.vault.seal(
-      places.name(id),
-      pb.ArchivedName.encode({ sender, topic }).finish(),
-    );
-    this.#added.set(nameKey(sender, topic), { id, sealed });
+    this.#added.set(nameKey(sender, topic), { id, sender, topic });
     this.part.last_name = id;
     this.part.topics += Number(isTopic({ topic }));
     return id;
@@ -69,11 +68,18 @@ export class Edit {
 
   async addSpan(extent: Extent, chunks: Chunk[], closed: boolean): Promise<void> {
     const { id: span, end_ms, end_sequence } = extent;
+    const ids = chunks.map(() => this.nextId());
+    const values = await sealAll(
+      this.archive.store.vault,
+      chunks.map(({ data }, at) => ({
+        place: places.chunk({ id: ids[at] as number, end_ms, end_sequence }),
+        plaintext: data,
+      })),
+    );
     const rows: Row<"chunks">[] = [];
-    for (const { sender, data, messages, plainBytes, firstMs, lastMs } of chunks) {
-      await nextTurn();
-      const id = this.nextId();
-      const sealed = this.archive.store.vault.seal(places.chunk({ id, end_ms, end_sequence }), data);
+    for (const [at, { sender, messages, plainBytes, firstMs, lastMs }] of chunks.entries()) {
+      const [id, sealed, turn] = [ids[at] as number, values[at] as Buffer, nextTurn()];
+      if (turn) await turn;
       rows.push({
         id,
         span,
@@ -116,19 +122,34 @@ export class Edit {
   }
 
   /** Gives false, having changed nothing, if the partition's rows have changed since they were read. */
-  commit(): Promise<boolean> {
+  async commit(): Promise<boolean> {
     const next = { ...this.part, revision: newMark() };
     const columns = columnsOf("parts").filter((column) => column !== "part");
-    return this.archive.database.write(async (session) => {
+    const names = [...this.#added.values()];
+    const nameRows = await this.#rowsOf(names);
+    const committed = await this.archive.database.write(async (session) => {
       const updated = await session.query(
         `UPDATE @parts SET ${columns.map((it) => `${it} = ?`)} WHERE part = ? AND revision = ? RETURNING part`,
         ...columns.map((column) => next[column]),
         next.part,
         this.part.revision,
       );
-      if (updated.length > 0)
-        await session.apply([insertion("names", [...this.#added.values()]), ...this.changes]);
+      if (updated.length > 0) await session.apply([insertion("names", nameRows), ...this.changes]);
       return updated.length > 0;
     });
+    const lastRow = nameRows.at(-1);
+    if (committed && lastRow) await this.catalog.append(this.#lastNameBefore, names, lastRow);
+    return committed;
+  }
+
+  async #rowsOf(names: Name[]): Promise<Row<"names">[]> {
+    const values = await sealAll(
+      this.archive.store.vault,
+      names.map(({ id, sender, topic }) => ({
+        place: places.name(id),
+        plaintext: Buffer.from(pb.ArchivedName.encode({ sender, topic }).finish()),
+      })),
+    );
+    return names.map(({ id }, at) => ({ id, sealed: values[at] as Buffer }));
   }
 }

@@ -1,7 +1,9 @@
 // Moves the next stretch of one partition's log into the archive.
+import type { Column } from "../../proto/ts/archive.ts";
 import { beforeEntry, isBefore, isSame, type Point } from "../log/cursor.ts";
 import type { Log } from "../log/log.ts";
 import { nextTurn } from "../service/turns.ts";
+import type { SqlValue } from "./addon.ts";
 import type { Archive } from "./archive.ts";
 import { firstLevel, OTHER_TOPICS, SYSTEM_TOPICS } from "./catalog.ts";
 import { ArchiveError, insertion } from "./database.ts";
@@ -11,6 +13,7 @@ import { LARGE_BYTES, stubOf } from "./large-latest.ts";
 import { openSpans } from "./merge.ts";
 import { isFull, type SpanLimits } from "./merge-plan.ts";
 import { endOf, places, sumOf } from "./rows.ts";
+import { sealAll, type Unsealed } from "./seal.ts";
 import { readStretch, STRETCH_BYTES, type Stretch } from "./stretch.ts";
 
 /** Names take memory. Past either limit, a new topic's messages are still archived and read. */
@@ -31,6 +34,8 @@ const MERGE_LATEST = [
   takeIf("excluded.wrong_ms IS NOT NULL", "wrong_received_ms"),
 ].join(", ");
 
+type LatestRow = Record<Column<"latest">, SqlValue>;
+
 async function addTopics(
   archive: Archive,
   edit: Edit,
@@ -38,9 +43,10 @@ async function addTopics(
   topicsElsewhere: number,
 ): Promise<void> {
   const added = new Map<string, number>();
-  const rows = [];
-  for (const { sender, topic, latest, ...survey } of topics) {
-    await nextTurn();
+  const [rows, values] = [[] as LatestRow[], [] as Unsealed[]];
+  for (const survey of topics) {
+    const [{ sender, topic, latest }, turn] = [survey, nextTurn()];
+    if (turn) await turn;
     if (SYSTEM_TOPICS.includes(firstLevel(topic))) {
       edit.name(sender, `${firstLevel(topic)}/#`);
       continue;
@@ -67,11 +73,16 @@ async function addTopics(
       record_bytes: latest?.length ?? null,
       end_ms: end.timeMs,
       end_sequence: end.sequence,
-      sealed:
-        latest &&
-        archive.store.vault.seal(places.latest(id), latest.length > LARGE_BYTES ? stubOf(latest) : latest),
+      sealed: latest,
     });
+    if (latest)
+      values.push({
+        place: places.latest(id),
+        plaintext: latest.length > LARGE_BYTES ? Buffer.from(stubOf(latest)) : latest,
+      });
   }
+  const sealed = (await sealAll(archive.store.vault, values)).values();
+  for (const row of rows) row.sealed &&= sealed.next().value as Buffer;
   edit.changes.push(insertion("latest", rows, MERGE_LATEST));
 }
 

@@ -1,6 +1,5 @@
 // What the archive's rows mean: ids, positions in the log, and the places that their values are sealed for.
 import { ARCHIVE_PLACE, chunksPlaceOf } from "../../proto/ts/archive.ts";
-import type { Place } from "../../proto/ts/vault.ts";
 import type { Point } from "../log/cursor.ts";
 import { type Row, type Session, select } from "./database.ts";
 
@@ -23,6 +22,8 @@ export function endOf(row: { end_ms: number; end_sequence: number }): Point {
 export function startOf(span: Span): Point {
   return { timeMs: span.start_ms, sequence: span.start_sequence, records: 0 };
 }
+
+type Place = readonly [key: string, field: string];
 
 export const places = {
   format: (serial: number): Place => [`${ARCHIVE_PLACE}format`, `${serial}`],

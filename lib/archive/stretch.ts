@@ -1,11 +1,10 @@
 // The part of a log that the archive has yet to take.
 
-import { type Vault, VaultError } from "../../proto/ts/vault.ts";
+import { haveOneWriter, type Vault, VaultError } from "../../proto/ts/vault.ts";
 import { isBefore, type Point } from "../log/cursor.ts";
 import type { Log } from "../log/log.ts";
 import type { Entry, PartitionLog } from "../log/partition-log.ts";
 import { FETCH_ENTRIES, readPiece } from "../log/pieces.ts";
-import { nextTurn } from "../service/turns.ts";
 import { addon, type Packed } from "./addon.ts";
 import { ArchiveError } from "./database.ts";
 
@@ -24,22 +23,34 @@ export interface Stretch extends Packed {
   bytes: number;
 }
 
-async function pack(log: PartitionLog, vault: Vault, entries: Entry[]): Promise<Packed> {
-  const [given, items] = [[] as Entry[], [] as (number | Buffer)[]];
-  for (const entry of entries) {
-    const turn = nextTurn();
-    if (turn) await turn;
+/** Each entry's key, if it has one. */
+function keysOf(log: PartitionLog, vault: Vault, entries: Entry[]): (Buffer | undefined)[] {
+  const keys = new Array<Buffer | undefined>(entries.length);
+  // Backwards, since a key that may open an entry may open its writer's earlier ones too.
+  for (let at = entries.length - 1; at >= 0; at--) {
+    const [entry, next] = [entries[at] as Entry, entries[at + 1]];
     try {
-      items.push(entry.end.timeMs, entry.end.sequence, ...vault.partsOf(log.placeOf(entry), entry.sealed));
-      given.push(entry);
+      const known = next && haveOneWriter(entry.sealed, next.sealed) ? keys[at + 1] : undefined;
+      keys[at] = known ?? vault.cipherKeyOf(log.placeOf(entry), entry.sealed);
     } catch (error) {
       if (!(error instanceof VaultError)) throw error;
       // This reports it, as for any other reader.
       log.open(entry);
     }
   }
+  return keys;
+}
+
+async function pack(log: PartitionLog, vault: Vault, entries: Entry[]): Promise<Packed> {
+  const [keys, given, items] = [keysOf(log, vault, entries), [] as Entry[], [] as (number | Buffer)[]];
+  entries.forEach((entry, at) => {
+    const key = keys[at];
+    if (!key) return;
+    items.push(entry.end.timeMs, entry.end.sequence, key, entry.sealed);
+    given.push(entry);
+  });
   if (given.length === 0) return { chunks: [], topics: [] };
-  const { forged, ...packed } = await addon().pack(items).catch(ArchiveError.rethrow);
+  const { forged, ...packed } = await addon().pack(log.key, items).catch(ArchiveError.rethrow);
   for (const index of forged)
     if (log.open(given[index] as Entry)) throw new ArchiveError("its addon could not open a sound log entry");
   return packed;

@@ -20,8 +20,9 @@ export function entryId({ timeMs, sequence }: Point): string {
 
 /** The point after the entry with this id. */
 export function afterEntry(id: string): Point {
-  const [timeMs, sequence] = id.split("-").map(Number);
-  return { timeMs: timeMs || 0, sequence: sequence || 0, records: 0 };
+  const dash = id.indexOf("-");
+  if (dash < 0) return { ...START, timeMs: Number(id) || 0 };
+  return { timeMs: Number(id.slice(0, dash)) || 0, sequence: Number(id.slice(dash + 1)) || 0, records: 0 };
 }
 
 /** The point before the entry that `point` is in, or just after. */

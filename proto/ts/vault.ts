@@ -13,11 +13,17 @@ const COUNTER_OFFSET = 25;
 /** No two values have the same header. */
 export const HEADER_BYTES = 33;
 const TAG_BYTES = 16;
+/** How much larger a value is than its plaintext. */
+export const SEALING_BYTES = HEADER_BYTES + TAG_BYTES;
 const CACHED_SUBKEYS = 1024;
 
 export const FORMAT_PLACE = [keys.format, "sealed"] as const;
 
-export type SealedParts = [key: Buffer, nonce: Buffer, associated: Buffer, ciphertext: Buffer, tag: Buffer];
+/** The header of the first of some values, whose counters follow one another, and their AES-256-GCM key. */
+export interface Reservation {
+  header: Buffer;
+  key: Buffer;
+}
 
 export class VaultError extends Error {
   constructor(
@@ -35,6 +41,12 @@ function failure(code: VaultError["code"], [key]: Place, cause: string): VaultEr
 /** Which key a value says that it was sealed under. */
 export function keyIdOf(sealed: Buffer): string {
   return sealed.toString("hex", KEY_ID_OFFSET, SALT_OFFSET);
+}
+
+/** Whether two values say that one writer sealed them, and so under one key. */
+export function haveOneWriter(one: Buffer, other: Buffer): boolean {
+  for (let at = 0; at < COUNTER_OFFSET; at++) if (one[at] !== other[at]) return false;
+  return true;
 }
 
 function associatedData(header: Uint8Array, [key, field]: Place): Buffer {
@@ -65,28 +77,34 @@ export class Vault {
   }
 
   seal(place: Place, plaintext: Uint8Array): Buffer {
-    const { current } = this.ring;
-    const header = Buffer.alloc(HEADER_BYTES, constants.vaultVersion);
-    header.write(current.id, KEY_ID_OFFSET, "hex");
-    header.set(this.#salt, SALT_OFFSET);
-    header.writeBigUInt64LE(this.#counter++, COUNTER_OFFSET);
-    const cipher = createCipheriv("aes-256-gcm", this.#subkey(current, header), nonceOf(header));
+    const { header, key } = this.reserve(1);
+    const cipher = createCipheriv("aes-256-gcm", key, nonceOf(header));
     cipher.setAAD(associatedData(header, place));
     return Buffer.concat([header, cipher.update(plaintext), cipher.final(), cipher.getAuthTag()]);
   }
 
-  /** For a reader that runs AES-256-GCM itself. Nothing is authenticated yet. */
-  partsOf(place: Place, sealed: Buffer): SealedParts {
-    const master = this.#keyOf(place, sealed);
-    const header = sealed.subarray(0, HEADER_BYTES);
-    const [ciphertext, tag] = [sealed.subarray(HEADER_BYTES, -TAG_BYTES), sealed.subarray(-TAG_BYTES)];
-    return [this.#subkey(master, header), nonceOf(header), associatedData(header, place), ciphertext, tag];
+  /** For a writer that runs the cipher itself, on at most `count` values. */
+  reserve(count: number): Reservation {
+    const { current } = this.ring;
+    const header = Buffer.alloc(HEADER_BYTES, constants.vaultVersion);
+    header.write(current.id, KEY_ID_OFFSET, "hex");
+    header.set(this.#salt, SALT_OFFSET);
+    header.writeBigUInt64LE(this.#counter, COUNTER_OFFSET);
+    this.#counter += BigInt(count);
+    return { header, key: this.#subkey(current, header) };
+  }
+
+  /** For a reader that runs the cipher itself. Nothing is authenticated yet. */
+  cipherKeyOf(place: Place, sealed: Buffer): Buffer {
+    return this.#subkey(this.#keyOf(place, sealed), sealed);
   }
 
   open(place: Place, sealed: Buffer): Buffer {
-    const [key, nonce, associated, ciphertext, tag] = this.partsOf(place, sealed);
-    const decipher = createDecipheriv("aes-256-gcm", key, nonce).setAAD(associated).setAuthTag(tag);
-    const plaintext = decipher.update(ciphertext);
+    const header = sealed.subarray(0, HEADER_BYTES);
+    const decipher = createDecipheriv("aes-256-gcm", this.cipherKeyOf(place, sealed), nonceOf(header))
+      .setAAD(associatedData(header, place))
+      .setAuthTag(sealed.subarray(-TAG_BYTES));
+    const plaintext = decipher.update(sealed.subarray(HEADER_BYTES, -TAG_BYTES));
     try {
       decipher.final();
     } catch {
@@ -110,7 +128,7 @@ export class Vault {
   }
 
   #keyOf(place: Place, sealed: Buffer): MasterKey {
-    if (sealed.length < HEADER_BYTES + TAG_BYTES) throw failure("forged", place, "is cut short");
+    if (sealed.length < SEALING_BYTES) throw failure("forged", place, "is cut short");
     if (sealed[0] !== constants.vaultVersion)
       throw failure("newer_format", place, "is in a format that this version cannot read");
     const key = this.ring.find(keyIdOf(sealed), place);

@@ -27,6 +27,8 @@ const DUE = { ms: 10_000, bytes: 2 * 1024 * 1024 };
 /** Another process's partition is taken only when it is this many times overdue. */
 const PATIENCE = 3;
 const POLL_MS = { usual: 1000, busy: 50 };
+/** A hold that has not moved is checked this often, in case Redis has lost it. */
+const HOLD_CHECK_MS = 5000;
 const BUSY_FOR_MS = 3000;
 const TIDY_MS = 60_000;
 const PARTITIONS_AT_ONCE = 2;
@@ -87,7 +89,8 @@ export class Archiver {
         if (!(error instanceof ArchiveError)) log.debug(`the archive must wait: ${describe(error)}`);
         else await this.#fail(job, error.message);
       }
-      await pause(waitMs, signal);
+      // All the jobs wake together, so that their questions to Redis travel as one.
+      await pause(waitMs === POLL_MS.usual ? waitMs - (performance.now() % waitMs) : waitMs, signal);
     }
   }
 
@@ -109,11 +112,17 @@ export class Archiver {
     const hold = new PartitionHold(log, partition);
     let end: Point | undefined;
     let waitingSinceMs: number | undefined;
-    let busyUntilMs = 0;
+    let [busyUntilMs, holdDueMs] = [0, 0];
+    const moveHold = async (holder: string, to: Point): Promise<void> => {
+      holdDueMs = 0;
+      await hold.moveTo(holder, to);
+      holdDueMs = performance.now() + HOLD_CHECK_MS;
+    };
     return async () => {
       const holder = await archive.holder();
       end ??= await archive.read(async ({ part }) => endOf(part(partition)));
-      const [waiting] = await Promise.all([log.of(partition).sizeAfter(end), hold.moveTo(holder, end)]);
+      if (performance.now() >= holdDueMs) await moveHold(holder, end);
+      const waiting = await log.of(partition).sizeAfter(end);
       const nowMs = performance.now();
       waitingSinceMs = isBefore(end, waiting.head) ? (waitingSinceMs ?? nowMs) : undefined;
       const patience = this.isOwn(partition) ? 1 : PATIENCE;
@@ -130,7 +139,7 @@ export class Archiver {
 
       const before = end;
       end = await this.#work(() => takeFromLog(archive, log, partition, this.#limits));
-      await hold.moveTo(holder, end);
+      await moveHold(holder, end);
       await this.#merge(partition);
       if (!isBefore(end, waiting.head)) waitingSinceMs = undefined;
       return isBefore(before, end) ? 0 : POLL_MS.busy;

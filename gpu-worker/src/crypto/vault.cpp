@@ -1,30 +1,14 @@
 #include "crypto/vault.hpp"
 
 #include "contract/constants.hpp"
+#include "crypto/vault_format.hpp"
 
 namespace edgeseal::crypto {
 namespace {
 
-constexpr std::size_t kKeyIdOffset = 1;
-constexpr std::size_t kSaltOffset = 9;
-constexpr std::size_t kCounterOffset = 25;
-constexpr std::size_t kHeaderBytes = 33;
+using namespace vault_format;
+
 constexpr std::size_t kCachedCiphers = 1024;
-
-std::string bind_to_place(std::string_view header, Place place) {
-  std::string ad(header);
-  for (const std::string_view part : {place.key, place.field}) {
-    append_number(ad, static_cast<std::uint32_t>(part.size()));
-    ad += part;
-  }
-  return ad;
-}
-
-Aead::Nonce nonce_of(std::string_view header) {
-  Aead::Nonce nonce{};
-  write_number(nonce.data(), read_number<std::uint64_t>(header, kCounterOffset));
-  return nonce;
-}
 
 }  // namespace
 
@@ -36,7 +20,8 @@ std::string Vault::seal(Place place, std::string_view plaintext) {
   sealed.reserve(kHeaderBytes + plaintext.size() + Aead::kTagBytes);
   sealed.append(1, contract::kVaultVersion).append(ring.current().id()).append(salt_);
   append_number(sealed, counter_++);
-  cipher_for(ring.current(), sealed).seal(sealed, nonce_of(sealed), bind_to_place(sealed, place), plaintext);
+  cipher_for(ring.current(), sealed)
+      .seal(sealed, nonce_of(sealed), associated_data(sealed, place.key, place.field), plaintext);
   return sealed;
 }
 
@@ -50,7 +35,7 @@ std::optional<std::string> Vault::open(Place place, std::string_view sealed) {
   if (key == nullptr) return std::nullopt;
   const std::string_view header = sealed.substr(0, kHeaderBytes);
   return cipher_for(*key, header)
-      .open(nonce_of(header), bind_to_place(header, place), sealed.substr(kHeaderBytes));
+      .open(nonce_of(header), associated_data(header, place.key, place.field), sealed.substr(kHeaderBytes));
 }
 
 Aead& Vault::cipher_for(const MasterKey& key, std::string_view header) {

@@ -30,7 +30,7 @@ file(CONFIGURE OUTPUT ${generated}/fields.hpp CONTENT "${text}}\n" @ONLY)
 
 set(worker ${PROJECT_SOURCE_DIR}/gpu-worker/src)
 add_library(edgeseal_archive MODULE
-  addon.cpp chunk.cpp compress.cpp message.cpp numbers.cpp open.cpp pack.cpp select.cpp sqlite.cpp summarize.cpp
+  addon.cpp chunk.cpp compress.cpp message.cpp numbers.cpp pack.cpp select.cpp sqlite.cpp summarize.cpp vault.cpp
   ${worker}/contract/topics.cpp)
 set_target_properties(edgeseal_archive PROPERTIES
   OUTPUT_NAME edgeseal-archive PREFIX "" SUFFIX ".node" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}

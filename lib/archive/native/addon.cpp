@@ -4,12 +4,12 @@
 #include "chunk.hpp"
 #include "compress.hpp"
 #include "numbers.hpp"
-#include "open.hpp"
 #include "pack.hpp"
 #include "select.hpp"
 #include "sqlite.hpp"
 #include "summarize.hpp"
 #include "task.hpp"
+#include "vault.hpp"
 
 namespace edgeseal::archive {
 namespace {
@@ -81,24 +81,30 @@ Napi::Value topics_of(Napi::Env env, const std::vector<Topic>& topics) {
 }
 
 Napi::Value pack_entries(const Napi::CallbackInfo& call) {
-  constexpr std::uint32_t kParts = 7;
-  const auto list = call[0].As<Napi::Array>();
-  std::vector<std::pair<EntryId, Sealed>> entries;
+  struct Entry {
+    EntryId id;
+    std::string_view key;
+    std::string_view sealed;
+  };
+  constexpr std::uint32_t kParts = 4;
+  const auto list = call[1].As<Napi::Array>();
+  std::vector<Entry> entries;
   for (std::uint32_t at = 0, count = list.Length(); at + kParts <= count; at += kParts) {
     const auto whole = [&](std::uint32_t part) {
       return static_cast<std::uint64_t>(list.Get(at + part).As<Napi::Number>().Int64Value());
     };
-    const auto view = [&](std::uint32_t part) { return view_of(list.Get(at + part)); };
-    entries.emplace_back(EntryId{whole(0), whole(1)}, Sealed{view(2), view(3), view(4), view(5), view(6)});
+    entries.push_back({{whole(0), whole(1)}, view_of(list.Get(at + 2)), view_of(list.Get(at + 3))});
   }
-  auto work = [entries = std::move(entries)] {
+  auto work = [log = call[0].As<Napi::String>().Utf8Value(), entries = std::move(entries)] {
     Messages messages;
-    Opener opener;
+    Cipher cipher;
     std::vector<double> forged;
     for (std::size_t index = 0; index < entries.size(); ++index) {
+      const auto& [id, key, sealed] = entries[index];
+      const std::string field = std::to_string(id.time_ms) + '-' + std::to_string(id.sequence);
       std::string& batch = messages.storage.emplace_back();
-      if (opener.open(batch, entries[index].second)) {
-        read_entry(messages, entries[index].first, batch);
+      if (cipher.open(batch, key, {log, field}, sealed)) {
+        read_entry(messages, id, batch);
       } else {
         forged.push_back(static_cast<double>(index));
       }
@@ -112,6 +118,22 @@ Napi::Value pack_entries(const Napi::CallbackInfo& call) {
     object.Set("forged", doubles_of(env, std::get<2>(packed)));
     return object;
   });
+}
+
+Napi::Value seal_values(const Napi::CallbackInfo& call) {
+  const auto order = call[0].As<Napi::Object>();
+  const auto list = order.Get("places").As<Napi::Array>();
+  std::vector<std::string> places(list.Length());
+  for (std::uint32_t at = 0; at < places.size(); ++at) places[at] = list.Get(at).As<Napi::String>();
+  auto work = [key = view_of(order.Get("key")), header = view_of(order.Get("header")),
+               places = std::move(places), plaintexts = views_of(order.Get("plaintexts"))] {
+    Cipher cipher;
+    std::string sealed;
+    for (std::size_t at = 0; at < plaintexts.size(); ++at)
+      cipher.seal(sealed, key, header, at, {places.at(2 * at), places.at(2 * at + 1)}, plaintexts[at]);
+    return sealed;
+  };
+  return run_task(order, std::move(work), buffer_of);
 }
 
 Napi::Value merge_chunks(const Napi::CallbackInfo& call) {
@@ -182,6 +204,7 @@ Napi::Object define_exports(Napi::Env env, Napi::Object exports) {
     exports.Set(name, Napi::Function::New(env, function));
   };
   define("pack", pack_entries);
+  define("seal", seal_values);
   define("merge", merge_chunks);
   define("select", select_records);
   define("summarize", summarize_fields);

@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { pb } from "../../../proto/ts/server.ts";
-import { Vault } from "../../../proto/ts/vault.ts";
+import { HEADER_BYTES, Vault } from "../../../proto/ts/vault.ts";
 import { START } from "../../log/cursor.ts";
 import { addon, numbersIn } from "../addon.ts";
+import { sealAll } from "../seal.ts";
 
 const SEEDED = { seed: 16, numRuns: 100 };
 const EVERYTHING = { filter: "#", by: "received", sinceMs: 0, untilMs: Infinity } as const;
@@ -72,11 +73,12 @@ describe("chunks", () => {
     }),
   });
   const vault = new Vault(Buffer.alloc(32, 1));
-  const entriesOf = (batches: pb.Record.$Properties[][], sealer = vault) =>
+  const entriesOf = (batches: pb.Record.$Properties[][], sealer = vault, skipped = 0) =>
     batches.map((records, index) => {
-      const place = ["log", `${index}`] as const;
+      const [timeMs, sequence] = [1000 + ((skipped + index) >> 1), skipped + index + 1];
+      const place = ["log", `${timeMs}-${sequence}`] as const;
       const sealed = sealer.seal(place, pb.LogBatch.encode({ records }).finish());
-      return [1000 + (index >> 1), index + 1, ...vault.partsOf(place, sealed)];
+      return [timeMs, sequence, vault.cipherKeyOf(place, sealed), sealed];
     });
   const canonical = (encoded: Uint8Array) =>
     Buffer.from(pb.Record.encode(pb.Record.decode(encoded)).finish());
@@ -89,7 +91,7 @@ describe("chunks", () => {
     const roundTrip = async (given: pb.Record.$Properties[][]) => {
       const entries = entriesOf(given);
       const halves = await Promise.all(
-        [entries.slice(0, 1), entries.slice(1)].map((half) => addon().pack(half.flat())),
+        [entries.slice(0, 1), entries.slice(1)].map((half) => addon().pack("log", half.flat())),
       );
       const merged = await addon().merge(halves.flatMap(({ chunks }) => chunks.map(({ data }) => data)));
       const { records, places } = await addon().select(
@@ -116,22 +118,42 @@ describe("chunks", () => {
 
   test("take nothing from an entry with a changed bit, and all from its neighbours, whoever sealed them", async () => {
     const batch = [{ sender: "a", content: { topic: "t" } }];
-    for (const part of [2, 3, 4, 5, 6]) {
+    const flip = (bytes, at) => Buffer.from(bytes).fill(bytes.at(at) ^ 1, at, at + 1);
+    const [[, , , { length }]] = entriesOf([batch]);
+    const changes = [
+      (entry) => entry[0]++,
+      (entry) => entry[1]++,
+      (entry) => entry.splice(2, 1, flip(entry[2], 0)),
+      (entry) => entry.splice(3, 1, entry[3].subarray(0, 48)),
+      ...Array.from({ length }, (_, at) => (entry) => entry.splice(3, 1, flip(entry[3], at))),
+    ];
+    for (const change of changes) {
       const entries = [
         ...entriesOf([batch, batch, batch]),
-        ...entriesOf([batch], new Vault(Buffer.alloc(32, 1))),
+        ...entriesOf([batch], new Vault(Buffer.alloc(32, 1)), 3),
       ];
-      entries[3].splice(0, 2, 2000, 4);
-      entries[1][part] = Buffer.from(entries[1][part]);
-      entries[1][part][0] ^= 1;
-      const { chunks, forged } = await addon().pack(entries.flat());
+      change(entries[1]);
+      const { chunks, forged } = await addon().pack("log", entries.flat());
       expect([[...forged], chunks.map(({ messages }) => messages)]).toEqual([[1], [3]]);
     }
   });
 
+  test("are sealed in bulk as the vault would, each with a counter of its own", async () => {
+    const values = [0, 1, 70_000].map((size) => ({
+      place: ["ü", `${size}`] as const,
+      plaintext: Buffer.alloc(size, 7),
+    }));
+    const sealed = [...(await sealAll(vault, values)), ...(await sealAll(vault, values))];
+    expect(sealed.map((it, at) => vault.open(values[at % 3].place, it))).toEqual(
+      [...values, ...values].map(({ plaintext }) => plaintext),
+    );
+    sealed.push(vault.seal(["a", "b"], Buffer.alloc(0)));
+    expect(new Set(sealed.map((it) => it.toString("hex", 0, HEADER_BYTES))).size).toBe(7);
+  });
+
   test("that are malformed give an error or records, and never a crash", async () => {
     const [sample] = fc.sample(fc.array(record, { minLength: 9, maxLength: 9 }), { seed: 1, numRuns: 1 });
-    const { chunks } = await addon().pack(entriesOf([sample]).flat());
+    const { chunks } = await addon().pack("log", entriesOf([sample]).flat());
     const plain = addon().decompress(chunks[0].data.subarray(6));
     const chunkOf = (bytes: Buffer) =>
       Buffer.concat([chunks[0].data.subarray(0, 6), addon().compress(bytes)]);
