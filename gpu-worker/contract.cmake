@@ -53,7 +53,7 @@ string(JSON entry_field GET "${text}" entryField)
 add_constant(entryField STRING "${entry_field}")
 
 string(APPEND CONTRACT "}\nnamespace scripts {\n")
-foreach(name acquire commit create_format erase exists last_ids queue touch roll_call survey swap_clients trim_log)
+foreach(name acquire commit create_format erase exists last_ids queue touch roll_call survey swap_clients take_seat trim_log)
   read_contract(${PROTO_DIR}/redis/${name}.lua)
   add_constant(${name} STRING "${text}")
 endforeach()

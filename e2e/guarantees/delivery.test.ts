@@ -138,7 +138,7 @@ test("order holds for each stream: two tabs are two senders", async () => {
     );
 });
 
-test("the worker remembers a stream for 30 days; a later resend is logged again under the same id", async () => {
+test("the worker remembers a client's latest stream, and others for 30 days; a later resend is logged again under the same id", async () => {
   const { text } = await system.addCredential("seldom");
   const stream = randomBytes(8);
   const send = async () =>
@@ -153,11 +153,13 @@ test("the worker remembers a stream for 30 days; a later resend is logged again 
     await redis.hset(key, field, vault.seal([key, field], pb.Mark.encode(mark).finish()));
     await system.kill("worker", "SIGTERM");
     expect(await send()).toBe("stored");
-    return (await logged("sensors/seldom/#")).map(({ id }) => id);
+    return (await logged("sensors/seldom/door")).map(({ id }) => id);
   }
 
   await send();
   const id = `seldom/${stream.toString("hex")}/1`;
+  expect(await resendAfter(400)).toEqual([id]);
+  await (await raw(text)).publish("sensors/seldom/later", "in a new stream");
   expect(await resendAfter(29.9)).toEqual([id]);
   expect(await resendAfter(30.1)).toEqual([id, id]);
 });

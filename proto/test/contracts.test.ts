@@ -1,8 +1,11 @@
 // The worker's side of these cases is in gpu-worker/test/pipeline.
 import { expect, test } from "vitest";
 import { parseKeyFile } from "../ts/key-ring.ts";
+import { clientNameProblem } from "../ts/names.ts";
+import { partitionOf } from "../ts/redis.ts";
 import { covers, filterProblem, topicProblem } from "../ts/topics.ts";
 import { Vault } from "../ts/vault.ts";
+import names from "../vectors/client-names.json" with { type: "json" };
 import topics from "../vectors/topics.json" with { type: "json" };
 import stored from "../vectors/vault.json" with { type: "json" };
 
@@ -16,6 +19,13 @@ test("topics and filters are told from text that is neither", () => {
 test("a filter covers just the topics and filters that it should", () => {
   const { yes, no } = topics.covers;
   expect([...yes, ...no].filter(([filter, other]) => covers(filter, other))).toEqual(yes);
+});
+
+test("the console allows the names that a group does, and puts them in the same partitions", () => {
+  expect(names.valid.filter(clientNameProblem)).toEqual([]);
+  expect(names.invalid.filter(clientNameProblem)).toEqual(names.invalid);
+  for (const [name, partition] of Object.entries(names.partitionsOf16))
+    expect(partitionOf(Buffer.from(name), 16)).toBe(partition);
 });
 
 const vault = new Vault(() => parseKeyFile(stored.masterKey));

@@ -55,6 +55,7 @@ void lay_out(const DeliveryView& delivery, auto& out) {
   out.bytes(Field::kRecordFieldNumber, delivery.record);
   out.bytes(Field::kReplyPermitFieldNumber, delivery.reply_permit);
   out.number(Field::kRetainedFieldNumber, delivery.retained ? 1 : 0);
+  out.number(Field::kOversizedBytesFieldNumber, delivery.oversized_bytes);
 }
 
 }  // namespace

@@ -66,6 +66,7 @@ struct DeliveryView {
   std::string_view record;  // encoded
   std::string_view reply_permit;
   bool retained;
+  std::uint32_t oversized_bytes = 0;
 };
 
 }  // namespace edgeseal

@@ -59,6 +59,9 @@ class Partition final : Sessions::Listener {
     return ingest_.take(session, plaintext, arrived_at_ms);
   }
   pb::Reason controlled(Session& session, const pb::ClientControl& control) override;
+  [[nodiscard]] std::uint64_t last_number(const Client& client, std::uint64_t stream) const override {
+    return ingest_.streams.last_number(client.record.id(), stream);
+  }
   void ended(Session& session) override;
   void client_changed(Client& client) override;
   void roles_changed() override { subscriptions_.review_all(); }

@@ -3,17 +3,21 @@
 namespace edgeseal::crypto {
 namespace {
 
-constexpr std::string_view kProtocolName = "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
-static_assert(kProtocolName.size() > Key::kBytes, "a shorter name would be padded, not hashed");
+constexpr std::string_view kNameOfNN = "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
+constexpr std::string_view kNameOfNK = "Noise_NKpsk0_25519_ChaChaPoly_SHA256";
+static_assert(kNameOfNN.size() > Key::kBytes, "a shorter name would be padded, not hashed");
 
 // Each handshake key encrypts one payload only.
 constexpr Aead::Nonce kFirstNonce{};
 
 }  // namespace
 
-NoiseResponder::NoiseResponder(std::string_view prologue, const Key& psk)
-    : hash_(sha256({kProtocolName})), chaining_key_(hash_) {
+NoiseResponder::NoiseResponder(std::string_view prologue, const Key& psk, const X25519* static_key)
+    : static_key_(static_key),
+      hash_(sha256({static_key != nullptr ? kNameOfNK : kNameOfNN})),
+      chaining_key_(hash_) {
   mix_hash(prologue);
+  if (static_key != nullptr) mix_hash(static_key->public_key().view());
   // MixKeyAndHash. Its third output would be replaced before any use.
   Hkdf outputs(chaining_key_.view(), {psk.view()}, "");
   chaining_key_ = outputs.next();
@@ -24,6 +28,11 @@ std::optional<std::string> NoiseResponder::read_first(std::string_view message) 
   if (message.size() < Key::kBytes) return std::nullopt;
   their_ephemeral_ = Key(message.substr(0, Key::kBytes));
   mix_ephemeral(their_ephemeral_);
+  if (static_key_ != nullptr) {
+    const auto shared = static_key_->agree(their_ephemeral_);
+    if (!shared) return std::nullopt;
+    mix_key(shared->view());
+  }
   const std::string_view sealed = message.substr(Key::kBytes);
   auto payload = Aead(Aead::Algorithm::chacha20_poly1305, key_).open(kFirstNonce, hash_.view(), sealed);
   mix_hash(sealed);

@@ -1,6 +1,9 @@
-// The responder's half of Noise_NNpsk0_25519_ChaChaPoly_SHA256:
-//   -> psk, e
-//   <- e, ee
+// The responder's half of two Noise handshakes, both with 25519_ChaChaPoly_SHA256:
+//   NNpsk0           NKpsk0
+//                    <- s
+//                    ...
+//   -> psk, e        -> psk, e, es
+//   <- e, ee         <- e, ee
 #pragma once
 
 #include <optional>
@@ -14,9 +17,11 @@ namespace edgeseal::crypto {
 
 class NoiseResponder {
  public:
-  NoiseResponder(std::string_view prologue, const Key& psk);
+  // With a static key, which must outlive it, the handshake is NKpsk0.
+  NoiseResponder(std::string_view prologue, const Key& psk, const X25519* static_key = nullptr);
 
-  // The payload, if the initiator holds the PSK. It costs no public-key operation, and may be a replay.
+  // The payload, if the initiator holds the PSK. It may be a replay. In NNpsk0 it costs no public-key
+  // operation.
   std::optional<std::string> read_first(std::string_view message);
   std::optional<std::string> write_second(const Key& ephemeral, std::string_view payload);
 
@@ -29,6 +34,7 @@ class NoiseResponder {
   void mix_key(std::string_view material);
   void mix_ephemeral(const Key& public_key);
 
+  const X25519* static_key_;
   Key hash_;
   Key chaining_key_;
   Key key_;

@@ -202,7 +202,7 @@ Dispatcher::Outcome Dispatcher::serve_feed(Subscription& subscription, Subscript
     } else if (!fits_this_step(*consumer.session, latest->record->encoded.size())) {
       outcome = Outcome::again;
     } else {
-      send(consumer, *latest->record, feed.mark_sent(*latest->record), true);
+      feed.mark_sent(*latest->record, send(consumer, *latest->record, feed.next_position(), true));
     }
   }
   searchable_ += searchable;
@@ -233,8 +233,7 @@ Dispatcher::Outcome Dispatcher::serve_inbox(Subscription& subscription, Subscrip
     }
     if (const LoggedPtr& record = segment.records[waiting.index];
         record && covers(subscription.filter, record->topic)) {
-      send(consumer, *record, waiting.item().position, segment.retained);
-      inbox.mark_sent();
+      inbox.mark_sent(send(consumer, *record, waiting.item().position, segment.retained));
     } else {
       report_overflow(subscription, inbox.drop_next());
     }
@@ -242,14 +241,37 @@ Dispatcher::Outcome Dispatcher::serve_inbox(Subscription& subscription, Subscrip
   return Outcome::idle;
 }
 
-void Dispatcher::send(const Subscription::Consumer& consumer, const Logged& record, std::uint64_t position,
+Fate Dispatcher::send(const Subscription::Consumer& consumer, const Logged& record, std::uint64_t position,
                       bool retained) {
   std::string permit;
   if (record.reply_by_ms != 0)
     permit = permits_.issue(consumer.session->client->record.id(), record.id, record.reply_by_ms);
-  consumer.session->deliver({consumer.handle, position, record.encoded, permit, retained});
+  Session& session = *consumer.session;
+  const DeliveryView delivery{consumer.handle, position, record.encoded, permit, retained};
   ++sent_.messages;
+  if (session.max_delivery_bytes != 0 && delivery.size() > session.max_delivery_bytes) {
+    send_oversized(session, delivery, record.topic);
+    return Fate::dropped;
+  }
+  session.deliver(delivery);
   sent_.payload_bytes += record.payload_bytes;
+  return Fate::delivered;
+}
+
+void Dispatcher::send_oversized(Session& session, const DeliveryView& whole, std::string_view topic) {
+  pb::Record outline;
+  outline.mutable_content()->set_topic(std::string(topic));
+  const std::string encoded = outline.SerializeAsString();
+  DeliveryView delivery{whole.handle, whole.position, encoded,
+                        "",           whole.retained, static_cast<std::uint32_t>(whole.size())};
+  if (delivery.size() > session.max_delivery_bytes) delivery.record = "";
+  session.deliver(delivery);
+  // An event about an event would be too large as well, and so on for ever.
+  if (Levels(topic).next() == contract::kEventsTopic) {
+    context_.metrics.refused(pb::REASON_TOO_LARGE);
+  } else {
+    events_.refused(session.client->record.name(), pb::REASON_TOO_LARGE);
+  }
 }
 
 }  // namespace edgeseal

@@ -53,8 +53,10 @@ class Dispatcher {
   Outcome serve(Subscription& subscription, Subscription::Consumer& consumer);
   Outcome serve_feed(Subscription& subscription, Subscription::Consumer& consumer);
   Outcome serve_inbox(Subscription& subscription, Subscription::Consumer& consumer);
-  void send(const Subscription::Consumer& consumer, const Logged& record, std::uint64_t position,
+  // Returns what becomes of the message once this delivery is acknowledged.
+  Fate send(const Subscription::Consumer& consumer, const Logged& record, std::uint64_t position,
             bool retained);
+  void send_oversized(Session& session, const DeliveryView& whole, std::string_view topic);
   void end_feed_if_done(Subscription& subscription);
   void report_overflow(Subscription& subscription, std::uint64_t count);
 

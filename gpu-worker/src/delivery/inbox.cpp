@@ -59,7 +59,7 @@ bool Inbox::acknowledge(std::uint64_t position) {
     cursor.set_position(waiting.item().position);
     stored |= waiting.segment->state == Segment::State::stored || waiting.item().report != nullptr;
     unsaved += waiting.segment->state == Segment::State::transient ? 0 : 1;
-    release(waiting, Fate::delivered);
+    release(waiting, waiting.acknowledged_as);
     return true;
   };
   auto kept = sent_.begin();
@@ -78,7 +78,8 @@ std::uint64_t Inbox::clear() {
   return count;
 }
 
-void Inbox::mark_sent() {
+void Inbox::mark_sent(Fate fate) {
+  unsent_.front().acknowledged_as = fate;
   sent_bytes_ += unsent_.front().item().size;
   sent_.push_back(std::move(unsent_.front()));
   unsent_.pop_front();

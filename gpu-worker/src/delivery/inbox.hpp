@@ -35,7 +35,8 @@ class Inbox {
   [[nodiscard]] const Waiting* unsent(std::size_t nth = 0) const {
     return nth < unsent_.size() ? &unsent_[nth] : nullptr;
   }
-  void mark_sent();
+  // `fate` is what its acknowledgement will mean.
+  void mark_sent(Fate fate);
   // What was sent will be sent again.
   void rewind();
 

@@ -48,12 +48,11 @@ const Latest* RetainedFeed::next(RetainedTable& table, std::string_view filter,
   return nullptr;
 }
 
-std::uint64_t RetainedFeed::mark_sent(const Logged& record) {
+void RetainedFeed::mark_sent(const Logged& record, Fate fate) {
   searched_to_ = record.topic;
   sent_bytes_ += record.encoded.size();
-  sent_.push_back(
-      {++last_position_, std::string(record.topic), record.encoded.size(), record.reported ? record.id : ""});
-  return last_position_;
+  sent_.push_back({++last_position_, std::string(record.topic), record.encoded.size(),
+                   record.reported ? record.id : "", fate});
 }
 
 bool RetainedFeed::acknowledge(std::uint64_t position, Reports& reports) {
@@ -62,7 +61,7 @@ bool RetainedFeed::acknowledge(std::uint64_t position, Reports& reports) {
   bool moved = false;
   for (; !sent_.empty() && sent_.front().position <= position; sent_.pop_front()) {
     Sent& sent = sent_.front();
-    if (!sent.report.empty()) reports.count(reports.matched(sent.report, 1), Fate::delivered);
+    if (!sent.report.empty()) reports.count(reports.matched(sent.report, 1), sent.fate);
     sent_bytes_ -= sent.bytes;
     cursor_.set_position(sent.position);
     cursor_.set_topic(std::move(sent.topic));

@@ -26,8 +26,9 @@ class RetainedFeed {
   // at.
   const Latest* next(RetainedTable& table, std::string_view filter, const pb::ClientRecord& client,
                      std::uint64_t wall_ms, std::size_t& searchable);
-  // Returns the delivery's position.
-  std::uint64_t mark_sent(const Logged& record);
+  [[nodiscard]] std::uint64_t next_position() const { return last_position_ + 1; }
+  // `fate` is what its acknowledgement will mean.
+  void mark_sent(const Logged& record, Fate fate);
   // Returns whether the cursor moved.
   bool acknowledge(std::uint64_t position, Reports& reports);
   // What has been sent will be sent again, at positions after `handled`.
@@ -44,6 +45,7 @@ class RetainedFeed {
     std::string topic;
     std::size_t bytes;
     std::string report;
+    Fate fate;
   };
 
   pb::RetainedCursor& cursor_;

@@ -41,6 +41,7 @@ struct Segment {
 struct Waiting {
   std::shared_ptr<Segment> segment;
   std::uint32_t index;
+  Fate acknowledged_as = Fate::delivered;  // not so if it was too large for its subscriber
 
   [[nodiscard]] const Segment::Item& item() const { return segment->items[index]; }
 };

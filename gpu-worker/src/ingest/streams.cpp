@@ -210,7 +210,10 @@ void Streams::forget(const std::string& client_id) {
 void Streams::forget_old() {
   for (auto& client : clients_) {
     std::erase_if(client.second.streams, [&](const auto& entry) {
-      const bool old = entry.second.state.used_at_ms() + kRememberMs < context_.cautious_wall_ms;
+      const std::uint64_t used_at_ms = entry.second.state.used_at_ms();
+      // A client's latest stream stays, so that it may sleep for any time and then go on with it.
+      const bool old =
+          used_at_ms < client.second.last_used_ms && used_at_ms + kRememberMs < context_.cautious_wall_ms;
       if (old) erase(client.first, entry.first);
       return old;
     });

@@ -56,6 +56,16 @@ Encoded encode_one(const store::SwapClient& swap) {
               [](const Reply& reply) { return store::SwapClient::Answer{reply.integer() == 0}; });
 }
 
+Encoded encode_one(const store::TakeSeat& seat) {
+  return with(script_on(scripts::kTakeSeat, {contract::keys::kGroups, contract::keys::kSeats})
+                  .add(seat.group, seat.sealed, seat.group_id, seat.seats, seat.client),
+              [](const Reply& reply) {
+                using Outcome = store::TakeSeat::Outcome;
+                if (reply.integer() == 0) return store::TakeSeat::Answer{Outcome::seated};
+                return store::TakeSeat::Answer{reply.integer() == 1 ? Outcome::full : Outcome::changed};
+              });
+}
+
 Encoded encode_one(const store::TrimLog& trim) {
   const PartitionKeys& keys = keys_of(trim.partition);
   return with(script_on(scripts::kTrimLog, {keys.log, keys.state})

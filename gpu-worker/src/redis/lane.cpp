@@ -52,7 +52,9 @@ void Lane::fail(std::vector<Finished>& finished) {
 
 void Lane::begin(Channel& channel) {
   busy_since_ = Clock::now();
-  const auto durable = [](const auto& entry) { return !entry.second.state_key.empty(); };
+  const auto durable = [](const auto& entry) {
+    return !entry.second.state_key.empty() || entry.second.replicated;
+  };
   if ((replicas_ && busy_since_ < count_due_) || std::none_of(waiting_.begin(), waiting_.end(), durable))
     return run(channel);
   stage_ = Stage::counting;
@@ -64,16 +66,19 @@ void Lane::run(Channel& channel) {
   stage_ = Stage::running;
   std::string_view state_key;
   bool commits = false;
+  bool replicated = false;
   for (auto& [serial, job] : std::exchange(waiting_, {})) {
     if (job.load_script) channel.add(Command("SCRIPT", "LOAD", job.command.script_source()));
     if (job.asking) channel.add(Command::routed_by("").add("ASKING"));
     channel.add(job.command);
     if (!job.state_key.empty()) state_key = job.state_key;
     commits |= job.commits;
+    replicated |= job.replicated;
     running_.push_back({std::move(job), std::nullopt});
   }
-  waits_ = !state_key.empty() && may_have_replicas() ? 1 : 0;
-  if (waits_ > 0 && !commits) channel.add(Command("EVAL", contract::scripts::kTouch, 1, state_key));
+  waits_ = (!state_key.empty() || replicated) && may_have_replicas() ? 1 : 0;
+  if (waits_ > 0 && !commits && !state_key.empty())
+    channel.add(Command("EVAL", contract::scripts::kTouch, 1, state_key));
   if (waits_ > 0) add_wait(channel);
   channel.send(kWait);
 }

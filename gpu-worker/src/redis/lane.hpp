@@ -18,6 +18,8 @@ struct Job {
   std::string_view state_key{};
   // It writes, so the wait needs no write of its own to `state_key`.
   bool commits = false;
+  // It has no `state_key`, but what it writes must reach the replicas before it is answered.
+  bool replicated = false;
 
   std::uint64_t serial = 0;
   int attempts = 0;

@@ -128,6 +128,7 @@ void Store::call(const store::Call& call) {
     job.state_key = erase->key;
     job.commits = true;
   }
+  job.replicated = std::holds_alternative<store::TakeSeat>(call.request);
   job.serial = ++serial_;
   route(std::move(job), published ? Traffic::published : Traffic::stored);
 }

@@ -8,8 +8,21 @@ namespace {
 
 constexpr std::size_t kHellosPerStep = 16;
 constexpr std::size_t kHellosWaiting = 512;
-constexpr std::uint32_t kBusyRetryMs = 2000;
 constexpr std::uint32_t kSilentHeartbeats = 3;
+
+// False if it is malformed.
+bool take_confirm(Session& session, const pb::Confirm& confirm) {
+  const std::uint32_t max_bytes = confirm.max_delivery_bytes();
+  const std::string& stream = confirm.kept_stream();
+  if (confirm.rotate() != session.rotates || (max_bytes != 0 && max_bytes < contract::kMinDeliveryBytes) ||
+      (!stream.empty() && stream.size() != contract::kStreamBytes)) {
+    return false;
+  }
+  session.previous_number = confirm.previous_session();
+  session.max_delivery_bytes = max_bytes;
+  if (!stream.empty()) session.kept_stream = read_number<std::uint64_t>(stream, 0);
+  return true;
+}
 
 }  // namespace
 
@@ -41,7 +54,7 @@ void Admissions::answer_hellos() {
     // The directory holds this partition's clients alone, so a hello put in the wrong stream finds no one.
     ClientPtr client = directory.find(hello->name);
     if (client && client->suspended(roles)) client = nullptr;
-    Answer answer = answer_hello(*hello, client, context.now.wall_ms);
+    Answer answer = answer_hello(*hello, client, enrolments, context.now.wall_ms);
     context.metrics.refused(answer.refusal);
     route.gateway->reply_to(route.connection).set_frames(std::move(answer.frame));
     if (answer.handshake) {
@@ -53,12 +66,12 @@ void Admissions::answer_hellos() {
 }
 
 void Admissions::confirm(const SessionPtr& session, const pb::ClientControl& control) {
-  if (!control.has_confirm() || control.confirm().rotate() != session->rotates)
+  if (!control.has_confirm() || !take_confirm(*session, control.confirm()))
     return refuse(*session, pb::REASON_MALFORMED);
   // Clients rely on this bound when they drop a candidate secret.
   if (context.now.steady_ms - session->began_at_ms > contract::kHandshakeMs)
     return session->end(pb::REASON_RENEW);
-  session->previous_number = control.confirm().previous_session();
+  if (session->enrols) return enrol(session);
   const pb::Reason objection = objection_to(*session);
   if (objection == pb::REASON_RENEW && session->rotates && !session->client->suspended(roles)) {
     session->state = Session::State::rotating;
@@ -73,6 +86,28 @@ void Admissions::confirm(const SessionPtr& session, const pb::ClientControl& con
   }
 }
 
+void Admissions::enrol(const SessionPtr& session) {
+  session->state = Session::State::rotating;
+  enrolments.enrol({key_id_of(session->secret.view()), session->client->record.name(), session->suite.id,
+                    session->next_secret, session->began_at_ms + contract::kHandshakeMs},
+                   [this, session](pb::Reason reason) {
+                     session->not_enrolled = reason;
+                     rotated.push_back(session);
+                   });
+}
+
+// Makes the session its new client's, or says why the name's record is not that.
+pb::Reason Admissions::take_up_enrolled(Session& session) const {
+  if (session.not_enrolled != pb::REASON_UNSPECIFIED) return session.not_enrolled;
+  ClientPtr client = directory.find(session.client->record.name());
+  if (!client) return pb::REASON_RENEW;
+  if (!crypto::equal_in_constant_time(client->record.secret(), session.next_secret.view()))
+    return pb::REASON_NAME_TAKEN;
+  session.client = std::move(client);
+  session.secret = session.next_secret;
+  return pb::REASON_UNSPECIFIED;
+}
+
 // REASON_RENEW if the secret has to be rotated, or nothing can be said of it for now.
 pb::Reason Admissions::objection_to(const Session& session) const {
   const Client& client = *session.client;
@@ -85,6 +120,10 @@ pb::Reason Admissions::objection_to(const Session& session) const {
 void Admissions::admit_rotated() {
   for (const SessionPtr& session : std::exchange(rotated, {})) {
     if (session->state == Session::State::ended) continue;
+    if (const pb::Reason reason = session->enrols ? take_up_enrolled(*session) : pb::REASON_UNSPECIFIED) {
+      refuse(*session, reason);
+      continue;
+    }
     // `ready` makes the client drop its old secret, so it is never said unless the new one was stored.
     const bool stored = crypto::equal_in_constant_time(session->secret.view(), session->next_secret.view());
     const pb::Reason objection = objection_to(*session);
@@ -105,6 +144,8 @@ bool Admissions::find_place(const Session& session) {
   const std::vector<Session*>& others = session.client->sessions;
   for (Session* other : others) {
     if (other->number == session.previous_number || other->route == session.route) other->end();
+    // What it still has on its way would move the stream past the number that `ready` is about to give.
+    if (session.kept_stream && other->kept_stream == session.kept_stream) other->end(pb::REASON_RENEW);
   }
   const auto live =
       std::count_if(others.begin(), others.end(), [](const Session* other) { return other->live(); });
@@ -131,7 +172,10 @@ void Admissions::admit(const SessionPtr& session) {
   context.metrics.handshakes.Increment();
 
   const Settings& settings = context.settings;
-  pb::Limits& limits = *session->say().mutable_ready()->mutable_limits();
+  pb::Ready& ready = *session->say().mutable_ready();
+  // Like a receipt, this leaves only once the step's commit has made the number durable.
+  if (session->kept_stream) ready.set_kept_stream_number(last_number(client, *session->kept_stream));
+  pb::Limits& limits = *ready.mutable_limits();
   limits.set_payload_bytes(settings.payload_bytes);
   limits.set_topic_bytes(settings.topic_bytes);
   limits.set_metadata_bytes(Settings::kMetadataBytes);
@@ -165,7 +209,7 @@ void Admissions::update_page(const Client& client) const {
   if (client.sessions.empty()) return;
   const std::string page = roles.pages().json_for(client.record);
   for (Session* session : client.sessions) {
-    if (session->live() && std::exchange(session->page, page) != page)
+    if (session->live() && session->max_delivery_bytes == 0 && std::exchange(session->page, page) != page)
       session->say().set_page(page.empty() ? "{}" : page);
   }
 }

@@ -1,4 +1,4 @@
-// A session's life in its partition: greeted, confirmed, perhaps rotated, live, and cleared away.
+// A session's life in its partition: greeted, confirmed, perhaps rotated or enrolled, live, and cleared away.
 #pragma once
 
 #include <deque>
@@ -13,10 +13,13 @@ struct Admissions {
   Context& context;
   const Roles& roles;
   Directory& directory;
+  Enrolments& enrolments;
   Links& links;
   Agenda& agenda;
   Presence& presence;
   Events& events;
+  // The last number that has been taken from a stream of this client.
+  std::function<std::uint64_t(const Client&, std::uint64_t stream)> last_number;
 
   void take_hello(const Route& route, std::string frame);
   // Answers a few of the waiting hellos, so that a crowd reconnecting does not hold up everyone's messages.
@@ -43,6 +46,8 @@ struct Admissions {
 
  private:
   [[nodiscard]] pb::Reason objection_to(const Session& session) const;
+  void enrol(const SessionPtr& session);
+  pb::Reason take_up_enrolled(Session& session) const;
   void refuse(Session& session, pb::Reason reason) const;
   bool find_place(const Session& session);
   void admit(const SessionPtr& session);

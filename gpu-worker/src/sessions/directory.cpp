@@ -19,6 +19,7 @@ bool is_name(std::string_view text) {
 pb::Reason Client::judge(std::string_view secret, std::uint64_t now_ms) const {
   if (revoked() || expired(now_ms)) return pb::REASON_REVOKED;
   if (crypto::equal_in_constant_time(secret, record.secret())) {
+    if (record.state() == pb::CLIENT_STATE_PENDING) return pb::REASON_AWAITING_APPROVAL;
     const bool too_late =
         record.state() == pb::CLIENT_STATE_INVITED && now_ms >= record.invite_expires_at_ms();
     return too_late ? pb::REASON_INVITE_EXPIRED : pb::REASON_UNSPECIFIED;
@@ -55,6 +56,11 @@ void Directory::load(std::function<void()> then) {
 void Directory::reload(const pb::Change& change) {
   hinted_.insert(change.clients().begin(), change.clients().end());
   if (change.roles()) roles_ticket_ = roles_.refresh_changed();
+  if (!reading_) read_hinted();
+}
+
+void Directory::read_again(const std::string& name) {
+  hinted_.insert(name);
   if (!reading_) read_hinted();
 }
 
@@ -141,12 +147,25 @@ void Directory::rotate(const ClientPtr& client, const crypto::Key& next_secret,
     if (answer.swapped && client->sealed == before && !client->revoked())
       update(client->record.name(), sealed);
     // Not every writer leaves a hint, and with the old bytes every later swap would fail too.
-    if (!answer.swapped) {
-      hinted_.insert(client->record.name());
-      if (!reading_) read_hinted();
-    }
+    if (!answer.swapped) read_again(client->record.name());
     then(answer.swapped);
   });
+}
+
+void Directory::create(const pb::ClientRecord& record, std::function<void()> then) {
+  pb::Change change;
+  change.add_clients(record.name());
+  change.set_audit(true);
+  store::SwapClient swap{keys_.partition, record.name(), "",
+                         context_.vault.seal({keys_.clients, record.name()}, record.SerializeAsString()),
+                         change.SerializeAsString()};
+  std::tie(swap.audit_field, swap.audit) = seal_group_enrolment(context_, keys_.audit, record);
+  context_.budget.node_of(keys_.partition).committed_bytes += swap.after.size() + swap.audit.size();
+  caller_.ask(std::move(swap),
+              [this, name = record.name(), then = std::move(then)](store::SwapClient::Answer&) {
+                read_again(name);
+                then();
+              });
 }
 
 }  // namespace edgeseal

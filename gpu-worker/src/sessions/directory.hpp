@@ -73,8 +73,12 @@ class Directory {
 
   // Replaces the client's secret, unless its stored record has changed meanwhile.
   void rotate(const ClientPtr& client, const crypto::Key& next_secret, std::function<void(bool stored)> then);
+  // Stores a group's new client, unless its name has a record. Either way, find() has the outcome once the
+  // directory is fresh() again.
+  void create(const pb::ClientRecord& record, std::function<void()> then);
 
  private:
+  void read_again(const std::string& name);
   void read_hinted();
   void update(const std::string& name, const std::string& sealed);
 

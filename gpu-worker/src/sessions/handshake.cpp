@@ -9,8 +9,7 @@ std::optional<crypto::Key> secret_named(std::string_view key_id, const pb::Clien
                                         std::uint64_t now_ms) {
   const auto named = [&](std::string_view secret) {
     return secret.size() == contract::kSecretBytes &&
-           crypto::equal_in_constant_time(
-               crypto::hmac(secret, {contract::kKeyIdLabel}).view().substr(0, contract::kKeyIdBytes), key_id);
+           crypto::equal_in_constant_time(key_id_of(secret), key_id);
   };
   if (named(record.secret())) return crypto::Key(record.secret());
   for (const pb::DeadSecret& dead : record.dead_secrets()) {
@@ -28,41 +27,78 @@ SessionKeys derive_keys(const crypto::NoiseResponder& noise) {
   return {keys.next(), keys.next(), keys.next(), keys.next(), keys.next()};
 }
 
-}  // namespace
+Answer answer_with_notice(const Hello& hello, pb::Reason reason) {
+  return {notice_frame(hello.session, reason, reason == pb::REASON_BUSY ? kBusyRetryMs : 0), reason, {}};
+}
 
-Answer answer_hello(const Hello& hello, const ClientPtr& client, std::uint64_t now_ms) {
-  const auto notice = [&](pb::Reason reason) {
-    return Answer{notice_frame(hello.session, reason), reason, {}};
-  };
-  if (hello.version != contract::kProtocolVersion) return notice(pb::REASON_UNSUPPORTED_VERSION);
+std::string prologue_of(const Hello& hello) {
+  return std::string(contract::kPrologueLabel).append(hello.prefix);
+}
 
-  // An unknown name and a wrong secret get the same answer.
-  const auto secret = client ? secret_named(hello.key_id, client->record, now_ms) : std::nullopt;
-  if (!secret) return notice(pb::REASON_UNKNOWN_CLIENT);
-  crypto::NoiseResponder noise(std::string(contract::kPrologueLabel).append(hello.prefix), *secret);
-  if (!noise.read_first(hello.noise)) return notice(pb::REASON_UNKNOWN_CLIENT);
-
-  const es_suite* suite = es_suite_by_id(hello.suite);
-  pb::Reason refusal = client->judge(secret->view(), now_ms);
-  if (refusal == pb::REASON_UNSPECIFIED && (suite == nullptr || hello.suite != client->record.suite())) {
-    refusal = pb::REASON_WRONG_SUITE;
-  }
+// `offer` lacks only its keys, and counts unless there is a refusal.
+Answer answer_with_welcome(const Hello& hello, crypto::NoiseResponder& noise, pb::Reason refusal,
+                           Handshake offer, std::uint64_t now_ms) {
   const bool accepted = refusal == pb::REASON_UNSPECIFIED;
-
   pb::Welcome welcome;
   welcome.set_refusal(refusal);
-  welcome.set_rotate(accepted && client->must_rotate());
+  welcome.set_rotate(accepted && offer.rotate);
   welcome.set_worker_time_ms(now_ms);
   const auto message = noise.write_second(crypto::random_key(), welcome.SerializeAsString());
-  if (!message) return notice(pb::REASON_UNKNOWN_CLIENT);
+  if (!message) return answer_with_notice(hello, pb::REASON_UNKNOWN_CLIENT);
 
   Answer answer{{}, refusal, {}};
   append_frame_header(answer.frame, pb::FRAME_KIND_WELCOME, sizeof hello.session + message->size());
   append_number(answer.frame, hello.session);
   answer.frame += *message;
-  if (accepted)
-    answer.handshake = Handshake{client, hello.session, suite, *secret, welcome.rotate(), derive_keys(noise)};
+  if (accepted) {
+    offer.keys = derive_keys(noise);
+    answer.handshake = std::move(offer);
+  }
   return answer;
+}
+
+Answer answer_client(const Hello& hello, const ClientPtr& client, const crypto::Key& secret,
+                     std::uint64_t now_ms) {
+  crypto::NoiseResponder noise(prologue_of(hello), secret);
+  if (!noise.read_first(hello.noise)) return answer_with_notice(hello, pb::REASON_UNKNOWN_CLIENT);
+
+  const es_suite* suite = es_suite_by_id(hello.suite);
+  pb::Reason refusal = client->judge(secret.view(), now_ms);
+  if (refusal == pb::REASON_UNSPECIFIED && (suite == nullptr || hello.suite != client->record.suite())) {
+    refusal = pb::REASON_WRONG_SUITE;
+  }
+  return answer_with_welcome(hello, noise, refusal,
+                             {client, hello.session, suite, secret, client->must_rotate(), {}}, now_ms);
+}
+
+Answer answer_newcomer(const Hello& hello, const Group& group, const Enrolments& enrolments,
+                       std::uint64_t now_ms) {
+  const crypto::Key secret(group.record.secret());
+  crypto::NoiseResponder noise(prologue_of(hello), secret, &group.static_key);
+  if (!noise.read_first(hello.noise)) return answer_with_notice(hello, pb::REASON_UNKNOWN_CLIENT);
+
+  const pb::Reason refusal = enrolments.objection_to(group, hello.name, hello.suite);
+  // A refusal would tell the device that its link is of no more use.
+  if (refusal == pb::REASON_BUSY) return answer_with_notice(hello, refusal);
+  const auto stand_in = std::make_shared<Client>();
+  stand_in->record.set_name(std::string(hello.name));
+  return answer_with_welcome(hello, noise, refusal,
+                             {stand_in, hello.session, es_suite_by_id(hello.suite), secret, true, {}, true},
+                             now_ms);
+}
+
+}  // namespace
+
+Answer answer_hello(const Hello& hello, const ClientPtr& client, const Enrolments& enrolments,
+                    std::uint64_t now_ms) {
+  if (hello.version != contract::kProtocolVersion)
+    return answer_with_notice(hello, pb::REASON_UNSUPPORTED_VERSION);
+  if (const auto secret = client ? secret_named(hello.key_id, client->record, now_ms) : std::nullopt)
+    return answer_client(hello, client, *secret, now_ms);
+  if (const GroupPtr group = enrolments.group_for(hello.key_id, hello.name))
+    return answer_newcomer(hello, *group, enrolments, now_ms);
+  // An unknown name and a wrong secret get the same answer.
+  return answer_with_notice(hello, pb::REASON_UNKNOWN_CLIENT);
 }
 
 }  // namespace edgeseal

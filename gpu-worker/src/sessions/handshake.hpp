@@ -5,9 +5,11 @@
 #include <string>
 
 #include "contract/frames.hpp"
-#include "sessions/directory.hpp"
+#include "sessions/enrolments.hpp"
 
 namespace edgeseal {
+
+inline constexpr std::uint32_t kBusyRetryMs = 2000;
 
 struct SessionKeys {
   crypto::Key client_data;
@@ -18,12 +20,13 @@ struct SessionKeys {
 };
 
 struct Handshake {
-  ClientPtr client;
+  ClientPtr client;  // if it enrols, a stand-in that has only the name
   std::uint32_t session;
   const es_suite* suite;
   crypto::Key secret;
   bool rotate;
   SessionKeys keys;
+  bool enrols = false;  // the secret is a group's
 };
 
 struct Answer {
@@ -33,6 +36,7 @@ struct Answer {
 };
 
 // `client` is the one that the hello names, if there is one.
-Answer answer_hello(const Hello& hello, const ClientPtr& client, std::uint64_t now_ms);
+Answer answer_hello(const Hello& hello, const ClientPtr& client, const Enrolments& enrolments,
+                    std::uint64_t now_ms);
 
 }  // namespace edgeseal

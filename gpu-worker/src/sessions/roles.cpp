@@ -106,6 +106,18 @@ void Roles::read_pages() {
       [stored](const std::string& field, const std::string& sealed) { (*stored)[field] = sealed; },
       [this, stored] {
         if (pages_.update(context_, std::move(*stored))) ++version_;
+        read_groups();
+      },
+      [this](const store::Failure&) { finish(false); });
+}
+
+void Roles::read_groups() {
+  const auto stored = std::make_shared<TextMap<std::string>>();
+  caller_.scan(
+      contract::keys::kGroups,
+      [stored](const std::string& name, const std::string& sealed) { (*stored)[name] = sealed; },
+      [this, stored] {
+        groups_.update(context_, *stored);
         finish(true);
       },
       [this](const store::Failure&) { finish(false); });
@@ -137,6 +149,11 @@ void Roles::finish(bool complete) {
 
 bool Roles::knows(std::string_view name) const {
   return stored_.contains(name) ? has(name) && !outdated_ : has(name) || complete_;
+}
+
+GroupPtr Roles::group(std::string_view key_id) const {
+  GroupPtr group = outdated_ ? nullptr : groups_.find(key_id);
+  return group && knows(group->record.role()) ? group : nullptr;
 }
 
 Grants Roles::grants_for(const pb::ClientRecord& client) const {

@@ -6,6 +6,7 @@
 
 #include "context.hpp"
 #include "contract/messages.hpp"
+#include "sessions/groups.hpp"
 #include "sessions/pages.hpp"
 
 namespace edgeseal {
@@ -44,10 +45,13 @@ class Roles {
   [[nodiscard]] Grants grants_for(const pb::ClientRecord& client) const;
   // These are read with the roles.
   [[nodiscard]] const Pages& pages() const { return pages_; }
+  // So are the groups. Null too while the group or its role cannot be relied on.
+  [[nodiscard]] GroupPtr group(std::string_view key_id) const;
 
  private:
   void read();
   void read_pages();
+  void read_groups();
   void finish(bool complete);
 
   Context& context_;
@@ -56,6 +60,7 @@ class Roles {
   TextMap<std::string> stored_;  // sealed, as they were last read
   TextMap<std::string> reading_;
   Pages pages_;
+  Groups groups_;
   bool complete_ = false;
   bool outdated_ = false;
   std::uint64_t changed_ = 0;  // the ticket of the last change that has yet to be read

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "contract/control.hpp"
+
 namespace edgeseal {
 namespace {
 
@@ -18,6 +20,7 @@ Session::Session(const Handshake& handshake, Route route, Agenda& agenda, const 
       number(handshake.session),
       suite(*handshake.suite),
       rotates(handshake.rotate),
+      enrols(handshake.enrols),
       secret(handshake.secret),
       next_secret(handshake.keys.next_secret),
       control_in(lane_key(handshake, handshake.keys.client_control, pb::FRAME_KIND_CONTROL, Sender::client)),
@@ -42,7 +45,9 @@ pb::WorkerControl& Session::say() {
 bool Session::can_take_delivery(std::size_t bytes) const {
   // Control and data share one WebSocket message.
   constexpr std::size_t kDataFrameBytes = contract::kFrameBytes - contract::kControlFrameBytes;
-  return data_out_.frame_bytes() == 0 || data_out_.frame_bytes() + bytes <= kDataFrameBytes;
+  // Control takes more room when it is split.
+  const std::size_t room = max_delivery_bytes == 0 ? kDataFrameBytes : contract::kFrameBytes / 4;
+  return data_out_.frame_bytes() == 0 || data_out_.frame_bytes() + bytes <= room;
 }
 
 void Session::deliver(const DeliveryView& delivery) {
@@ -66,14 +71,23 @@ void Session::end(pb::Reason reason) {
 
 void Session::add_reply_to(Batch& batch) {
   on_seal_agenda_ = false;
-  if (const auto control = std::exchange(control_, nullptr))
-    control->SerializeWithCachedSizesToArray(control_out_.queue(control->ByteSizeLong()));
+  if (const auto control = std::exchange(control_, nullptr)) queue_control(*control);
   pb::Reply& reply = route.gateway->reply_to(route.connection);
   reply.set_admission(std::exchange(admission, pb::ADMISSION_UNSPECIFIED));
   std::string& frames = *reply.mutable_frames();
   frames.reserve(control_out_.frame_bytes() + data_out_.frame_bytes());
   control_out_.add_frame_to(frames, batch);
   data_out_.add_frame_to(frames, batch);
+}
+
+void Session::queue_control(const pb::WorkerControl& control) {
+  const std::size_t bytes = control.ByteSizeLong();
+  if (max_delivery_bytes == 0 || bytes <= max_delivery_bytes) {
+    control.SerializeWithCachedSizesToArray(control_out_.queue(bytes));
+    return;
+  }
+  for (const std::string& part : split_control(control, max_delivery_bytes))
+    std::ranges::copy(part, control_out_.queue(part.size()));
 }
 
 bool Session::data_is_withheld(const pb::Heartbeat& heartbeat, bool holding_back, const Context& context) {

@@ -55,11 +55,12 @@ class Session : public std::enable_shared_from_this<Session> {
   [[nodiscard]] bool needs_renewal() const;
   [[nodiscard]] std::uint32_t deliveries_sent() const { return data_out_.sent(); }
 
-  const ClientPtr client;
+  ClientPtr client;  // changes only when a session that enrols gets its record
   const Route route;
   const std::uint32_t number;
   const es_suite& suite;
   const bool rotates;
+  const bool enrols;
   crypto::Key secret;  // the one by which the client stands now
   const crypto::Key next_secret;
   InLane control_in;
@@ -68,7 +69,12 @@ class Session : public std::enable_shared_from_this<Session> {
   State state = State::unconfirmed;
   pb::Admission admission = pb::ADMISSION_UNSPECIFIED;  // to go out with the next reply
   std::string page;                                     // the device page's settings, as they were last sent
+  // From its Confirm.
   std::uint32_t previous_number = 0;
+  std::uint32_t max_delivery_bytes = 0;  // zero is no limit. It bounds control messages too
+  std::optional<std::uint64_t> kept_stream;
+
+  pb::Reason not_enrolled = pb::REASON_UNSPECIFIED;  // why its group made no record
   std::uint64_t last_active_tick = 0;
   bool on_open_agenda = false;
   bool congested = false;
@@ -85,6 +91,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
  private:
   void join_seal_agenda();
+  void queue_control(const pb::WorkerControl& control);
 
   Agenda& agenda_;
   const std::uint64_t key_limit_;

@@ -36,8 +36,11 @@ Sessions::Sessions(Context& context, store::Caller& caller, Transaction& transac
       control_(keys_.ingress_control, generation, transaction),
       data_(keys_.ingress_data, generation, transaction),
       directory_(context, caller, keys_, roles, events),
+      enrolments_(context, caller, keys_.partition, roles, directory_),
       presence_(context, transaction, events),
-      admissions_{context, roles, directory_, links_, agenda_, presence_, events} {}
+      admissions_{context,     roles,  directory_,
+                  enrolments_, links_, agenda_,
+                  presence_,   events, std::bind_front(&Listener::last_number, &listener)} {}
 
 void Sessions::discard_streams() {
   for (StreamCursor* cursor : {&changes_, &control_, &data_}) cursor->discard();

@@ -31,6 +31,8 @@ class Sessions {
     virtual pb::Reason published(const SessionPtr& session, std::string_view plaintext,
                                  std::uint64_t arrived_at_ms) = 0;
     virtual pb::Reason controlled(Session& session, const pb::ClientControl& control) = 0;
+    // The last number that has been taken from a stream of this client.
+    [[nodiscard]] virtual std::uint64_t last_number(const Client& client, std::uint64_t stream) const = 0;
     virtual void ended(Session& session) = 0;
     virtual void client_changed(Client& client) = 0;
     virtual void roles_changed() = 0;
@@ -96,6 +98,7 @@ class Sessions {
   StreamCursor control_;
   StreamCursor data_;
   Directory directory_;
+  Enrolments enrolments_;
   Presence presence_;
   Agenda agenda_;
   Links links_;

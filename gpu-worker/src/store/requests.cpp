@@ -11,6 +11,7 @@ struct KeyFinder {
   std::string_view operator()(const Erase& erase) const { return erase.key; }
   std::string_view operator()(const Scan& scan) const { return scan.key; }
   std::string_view operator()(const LastIds& last) const { return last.keys.front(); }
+  std::string_view operator()(const TakeSeat& /*seat*/) const { return contract::keys::kGroups; }
   std::string_view operator()(const RollCall& /*call*/) const { return contract::keys::kWorkers; }
   std::string_view operator()(const CreateFormat& /*format*/) const { return contract::keys::kFormat; }
   std::string_view operator()(const Publish& publish) const { return publish.channel; }

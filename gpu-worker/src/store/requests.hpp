@@ -81,6 +81,19 @@ struct SwapClient {
   };
 };
 
+// Counts a client's name against a group's limit, once, if the group is still `sealed`. A full node fails it.
+struct TakeSeat {
+  std::string group;
+  std::string sealed;
+  std::string group_id;  // in hexadecimal
+  std::uint64_t seats;
+  std::string client;
+  enum class Outcome { seated, full, changed };
+  struct Answer {
+    Outcome outcome;
+  };
+};
+
 // Removes a log's oldest entries while they are too old or the log is too large, a bounded amount at a time.
 struct TrimLog {
   std::uint32_t partition;
@@ -207,8 +220,8 @@ struct KindsOf {
   using Request = std::variant<Kinds...>;
   using Answer = std::variant<Failure, typename Kinds::Answer...>;
 };
-using Kinds = KindsOf<Acquire, Commit, SwapClient, TrimLog, Get, Exists, Erase, Scan, ReadLog, LastIds,
-                      Survey, Measure, RollCall, CreateFormat, Publish>;
+using Kinds = KindsOf<Acquire, Commit, SwapClient, TakeSeat, TrimLog, Get, Exists, Erase, Scan, ReadLog,
+                      LastIds, Survey, Measure, RollCall, CreateFormat, Publish>;
 using Request = Kinds::Request;
 using Answer = Kinds::Answer;
 

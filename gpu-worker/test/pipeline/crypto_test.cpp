@@ -47,6 +47,27 @@ TEST(Noise, RefusesAChangedOrShortenedHelloAndAnotherPrologue) {
   EXPECT_FALSE(NoiseResponder("another", Key(kPsk)).read_first(first));
 }
 
+TEST(Noise, ReproducesAGroupsHandshakeByAnotherImplementation) {
+  const auto vector = read_vectors("group-handshake.json");
+  const auto bytes = [&](const char* name) { return from_hex(vector.at(name).get<std::string>()); };
+  constexpr std::size_t kPrefixBytes = 78;
+  const std::string hello = bytes("helloBody");
+  const std::string prologue = "edgeseal" + hello.substr(0, kPrefixBytes);
+  const Key secret(bytes("groupSecret"));
+  const X25519 static_key{Key(bytes("groupPrivateKey"))};
+  NoiseResponder noise(prologue, secret, &static_key);
+  EXPECT_EQ(noise.read_first(hello.substr(kPrefixBytes)), "");
+  EXPECT_EQ(noise.write_second(Key(bytes("workerEphemeralKey")), bytes("welcomePayload")),
+            bytes("welcomeBody").substr(4));
+  EXPECT_EQ(noise.handshake_hash().view(), bytes("handshakeHash"));
+  EXPECT_EQ(noise.split().first.view(), bytes("k1"));
+  EXPECT_EQ(noise.split().second.view(), bytes("k2"));
+
+  EXPECT_FALSE(NoiseResponder(prologue, secret).read_first(hello.substr(kPrefixBytes)));
+  // An ephemeral key of all zeros gives no secret.
+  EXPECT_FALSE(NoiseResponder(prologue, secret, &static_key).read_first(std::string(48, '\0')));
+}
+
 TEST(Vault, OpensAValueInItsOwnPlaceAndInNoOther) {
   const auto stored = read_vectors("vault.json").get<std::map<std::string, std::string>>();
   Vault vault{Key(from_hex(stored.at("masterKey")))};

@@ -11,20 +11,23 @@ constexpr auto kNoiseCipher = crypto::Aead::Algorithm::chacha20_poly1305;
 }  // namespace
 
 Channel::Channel(std::string_view name, const crypto::Key& secret, const es_suite& suite,
-                 std::uint32_t session)
+                 std::uint32_t session, const std::optional<crypto::Key>& group_key)
     : session(session), suite(suite) {
   std::string prefix{static_cast<char>(contract::kProtocolVersion), static_cast<char>(suite.id)};
   append_number(prefix, session);
   prefix += crypto::hmac(secret.view(), {contract::kKeyIdLabel}).view().substr(0, contract::kKeyIdBytes);
   prefix.append(name).append(contract::kNameBytes - name.size(), '\0');
 
-  chaining_key_ = hash_ = crypto::sha256({"Noise_NNpsk0_25519_ChaChaPoly_SHA256"});
+  chaining_key_ = hash_ =
+      crypto::sha256({group_key ? "Noise_NKpsk0" : "Noise_NNpsk0", "_25519_ChaChaPoly_SHA256"});
   mix_hash(std::string(contract::kPrologueLabel) + prefix);
+  if (group_key) mix_hash(group_key->view());
   mix_key(secret.view());
   mix_hash(key_.view());
   const crypto::Key public_key = ephemeral_.public_key();
   mix_hash(public_key.view());
   mix_key(public_key.view());
+  if (const auto shared = group_key ? ephemeral_.agree(*group_key) : std::nullopt) mix_key(shared->view());
   std::string tag;
   crypto::Aead(kNoiseCipher, key_).seal(tag, {}, hash_.view(), "");
   mix_hash(tag);
@@ -50,6 +53,7 @@ std::optional<pb::Welcome> Channel::take_welcome(std::string_view frame) {
   mix_key("");  // Noise's Split()
   crypto::Hkdf keys(hash_.view(), {chaining_key_.view(), key_.view()}, contract::kSessionKeysLabel);
   for (Lane* lane : {&data_out_, &control_out_, &data_in_, &control_in_}) lane->key = keys.next();
+  next_secret = keys.next();
   return welcome;
 }
 

@@ -13,7 +13,9 @@ namespace edgeseal::sim {
 
 class Channel {
  public:
-  Channel(std::string_view name, const crypto::Key& secret, const es_suite& suite, std::uint32_t session);
+  // With a `group_key`, the public key of a group's link, the secret is that group's.
+  Channel(std::string_view name, const crypto::Key& secret, const es_suite& suite, std::uint32_t session,
+          const std::optional<crypto::Key>& group_key = {});
 
   [[nodiscard]] const std::string& hello() const { return hello_; }
   // Derives the keys from a welcome frame. Nothing if it does not open.
@@ -31,6 +33,7 @@ class Channel {
 
   const std::uint32_t session;
   const es_suite& suite;
+  crypto::Key next_secret;  // once the welcome has come
 
  private:
   struct Lane {

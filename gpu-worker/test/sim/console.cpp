@@ -32,14 +32,49 @@ Client::Identity Console::add_client(const std::string& name, const std::string&
 }
 
 void Console::put_role(const std::string& name, const std::string& filter) {
-  using contract::keys::kRoles;
   pb::Role role;
   role.add_publish(filter);
-  cluster_.node_of(kRoles).model.put(kRoles, name, vault_.seal({kRoles, name}, role.SerializeAsString()));
+  put_shared(contract::keys::kRoles, name, role);
+  announce_roles();
+}
+
+void Console::put_group(const pb::Group& group, bool announced) {
+  put_shared(contract::keys::kGroups, group.name(), group);
+  if (announced) announce_roles();
+}
+
+void Console::put_page_title(const std::string& role, const std::string& title) {
+  pb::PageSettings settings;
+  settings.set_title(title);
+  put_shared(contract::keys::kPages, "role/" + role, settings);
+  announce_roles();
+}
+
+void Console::put_shared(std::string_view key, const std::string& field, const Message& value) {
+  cluster_.node_of(key).model.put(key, field, vault_.seal({key, field}, value.SerializeAsString()));
+}
+
+void Console::announce_roles() {
   pb::Change change;
   change.set_roles(true);
   for (std::uint32_t partition = 0; partition < cluster_.partitions; ++partition)
     cluster_.node_of(partition).append(keys_of(partition).changes, change.SerializeAsString());
+}
+
+std::optional<pb::ClientRecord> Console::record_of(const std::string& name) {
+  const std::string& key = keys_of(cluster_.partition_of(name)).clients;
+  const auto plaintext = vault_.open({key, name}, cluster_.node_of(key).model.get(key, name));
+  pb::ClientRecord record;
+  if (!plaintext || !parse(record, *plaintext)) return std::nullopt;
+  return record;
+}
+
+void Console::approve(const std::string& name) {
+  const std::string& key = keys_of(cluster_.partition_of(name)).clients;
+  pb::ClientRecord record = record_of(name).value_or(pb::ClientRecord{});
+  require(record.state() == pb::CLIENT_STATE_PENDING, name, " does not await approval");
+  record.set_state(pb::CLIENT_STATE_ACTIVE);
+  swap(record, cluster_.node_of(key).model.get(key, name));
 }
 
 void Console::swap(const pb::ClientRecord& record, const std::string& before) {

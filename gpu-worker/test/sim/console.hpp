@@ -1,4 +1,4 @@
-// What the console does to the store: it adds and revokes clients, and runs a blocking sink.
+// What the console does to the store: it adds and revokes clients, keeps groups, and runs a blocking sink.
 #pragma once
 
 #include "client.hpp"
@@ -13,6 +13,13 @@ class Console {
   Client::Identity add_client(const std::string& name, const std::string& role = "app");
   // It may publish under `filter`. Every node must be up.
   void put_role(const std::string& name, const std::string& filter);
+  // Every node must be up. A rotation of the master key seals a group again, and does not announce it.
+  void put_group(const pb::Group& group, bool announced = true);
+  void put_page_title(const std::string& role, const std::string& title);
+  // The client's node must be up.
+  void approve(const std::string& name);
+  // Nothing if it is absent, or does not open.
+  std::optional<pb::ClientRecord> record_of(const std::string& name);
   // Tries until the store confirms it, and then tells the ledger.
   void revoke(const std::string& name);
   [[nodiscard]] bool revoking() const { return revoking_ > 0; }
@@ -31,6 +38,8 @@ class Console {
   bool sink_paused = false;
 
  private:
+  void put_shared(std::string_view key, const std::string& field, const Message& value);
+  void announce_roles();
   void swap(const pb::ClientRecord& record, const std::string& before);
   void try_to_revoke(const std::string& name);
   void run_sink(std::uint32_t partition);

@@ -248,6 +248,40 @@ TYPED_TEST(StoreContract, AnAuditEntryIsStoredOnlyWithItsSwap) {
   EXPECT_EQ(ask(this->store, Get{outbox, {"made"}}).values, Texts{""});
 }
 
+TYPED_TEST(StoreContract, ANameTakesOneSeatOfAGroupThatIsAsItWasRead) {
+  using Outcome = TakeSeat::Outcome;
+  const auto take = [&](const std::string& client, const std::string& sealed = "new",
+                        const std::string& id = "aa") {
+    return ask(this->store, TakeSeat{"kiosks", sealed, id, 2, client}).outcome;
+  };
+  EXPECT_EQ(take("a"), Outcome::changed);
+  this->store.put(contract::keys::kGroups, "kiosks", "new");
+  EXPECT_EQ(take("a", "old"), Outcome::changed);
+  EXPECT_TRUE(whole_hash(this->store, contract::keys::kSeats).empty());
+  for (const char* client : {"a", "a", "b", "b", "a"}) EXPECT_EQ(take(client), Outcome::seated) << client;
+  EXPECT_EQ(take("c"), Outcome::full);
+  EXPECT_EQ(take("a", "old"), Outcome::changed);
+  EXPECT_EQ(take("c", "new", "bb"), Outcome::seated);
+  EXPECT_EQ(whole_hash(this->store, contract::keys::kSeats),
+            (std::map<std::string, std::string>{
+                {"aa", "2"}, {"aa/a", "1"}, {"aa/b", "1"}, {"bb", "1"}, {"bb/c", "1"}}));
+}
+
+TEST(StoreSeats, AreTakenOnACluster) {
+  RealRedis store(RealRedis::Layout::cluster);
+  store.put(contract::keys::kGroups, "kiosks", "sealed");
+  EXPECT_EQ(ask(store, TakeSeat{"kiosks", "sealed", "aa", 1, "a"}).outcome, TakeSeat::Outcome::seated);
+  store.set_moving(contract::keys::kSeats, true);
+  EXPECT_EQ(ask(store, TakeSeat{"kiosks", "sealed", "aa", 1, "b"}).outcome, TakeSeat::Outcome::full);
+}
+
+TYPED_TEST(StoreContract, AFullNodeGivesNoSeat) {
+  this->store.put(contract::keys::kGroups, "kiosks", "sealed");
+  this->store.set_limit(1);
+  EXPECT_TRUE(std::holds_alternative<Failure>(this->store.run(TakeSeat{"kiosks", "sealed", "aa", 1, "a"})));
+  EXPECT_TRUE(whole_hash(this->store, contract::keys::kSeats).empty());
+}
+
 TYPED_TEST(StoreContract, ASurveyShowsTheStateAndTheHolds) {
   this->acquire("a");
   this->commit("a", {}, {{this->keys.state, {{"head", "h"}, {"routed", "r"}, {"marked", "m"}}, {}}});

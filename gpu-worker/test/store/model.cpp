@@ -13,6 +13,9 @@ constexpr std::string_view kOwnerField = "owner";
 constexpr std::string_view kCommitField = "commit";
 constexpr std::string_view kTrimmedField = "trimmed";
 
+// What a script without `allow-oom` gets from a full node.
+constexpr std::string_view kOutOfMemory = "OOM command not allowed when used memory > 'maxmemory'";
+
 // As in trim_log.lua.
 constexpr std::int64_t kTrimBudgetBytes = std::int64_t{8} * 1024 * 1024;
 constexpr std::int64_t kTrimCostPerEntry = 4096;
@@ -78,6 +81,22 @@ Answer Model::answer(const SwapClient& request) {
   if (!request.audit_field.empty()) put(keys.audit, request.audit_field, request.audit);
   append(keys.changes, request.change);
   return SwapClient::Answer{true};
+}
+
+Answer Model::answer(const TakeSeat& request) {
+  using contract::keys::kSeats;
+  using Outcome = TakeSeat::Outcome;
+  if (full()) return Failure{std::string(kOutOfMemory)};
+  if (get(contract::keys::kGroups, request.group) != request.sealed)
+    return TakeSeat::Answer{Outcome::changed};
+  const std::uint64_t taken = number(kSeats, request.group_id);
+  put(kSeats, request.group_id, std::to_string(taken));
+  const std::string seat = request.group_id + '/' + request.client;
+  if (hash(kSeats).contains(seat)) return TakeSeat::Answer{Outcome::seated};
+  if (taken >= request.seats) return TakeSeat::Answer{Outcome::full};
+  put(kSeats, seat, "1");
+  put(kSeats, request.group_id, std::to_string(taken + 1));
+  return TakeSeat::Answer{Outcome::seated};
 }
 
 Answer Model::answer(const TrimLog& request) {
@@ -175,8 +194,7 @@ Answer Model::answer(const RollCall& request) {
 
 Answer Model::answer(const CreateFormat& request) {
   using contract::keys::kFormat;
-  // The one script without `allow-oom`.
-  if (full()) return Failure{"OOM command not allowed when used memory > 'maxmemory'"};
+  if (full()) return Failure{std::string(kOutOfMemory)};
   if (hash(kFormat).empty()) {
     put(kFormat, "version", std::to_string(request.version));
     put(kFormat, "partitions", std::to_string(request.partitions));

@@ -63,6 +63,7 @@ class Model {
   Answer answer(const Acquire& request);
   Answer answer(const Commit& request);
   Answer answer(const SwapClient& request);
+  Answer answer(const TakeSeat& request);
   Answer answer(const TrimLog& request);
   Answer answer(const Get& request) const;
   Answer answer(const Exists& request) const;
