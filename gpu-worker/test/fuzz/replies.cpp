@@ -35,6 +35,7 @@ void perform(std::string_view task) {
   static const TextMap<store::Request> requests{{"acquire", store::Acquire{}},
                                                 {"commit", store::Commit{}},
                                                 {"swap", store::SwapClient{}},
+                                                {"seat", store::TakeSeat{}},
                                                 {"trim", store::TrimLog{}},
                                                 {"format", read_format()},
                                                 {"scan", store::Scan{keys.clients, "", 1}},

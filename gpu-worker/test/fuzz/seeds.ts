@@ -95,7 +95,7 @@ const replies = [
   ["redirect", "-ASK 1 :3"],
   ["replicas", "|connected_slaves:1|slave0:state=online,lag=0|"],
   ["streams", "*1", "*2", keyOf(keys.log, 0), "*1", "*2", "5-1", "*2", "v", "value"],
-  ...["acquire", "swap", "publish"].map((task) => [task, ":1"]),
+  ...["acquire", "swap", "seat", "publish"].map((task) => [task, ":1"]),
   ["commit", "*1", ":1"],
   ["log", "*1", "*2", "5-1", "*2", "v", "sealed"],
   ["trim", "*2", ":9", ":0"],

@@ -32,9 +32,12 @@ TEST(Limits, WhatIsRefusedExpiredOrPushedOutIsReportedAndCounted) {
   EXPECT_EQ(TOTAL(world, overflowed), 15);
 }
 
-TEST(Limits, AStreamIsRememberedFor30Days) {
+TEST(Limits, AClientsEarlierStreamIsRememberedFor30Days) {
   World world(1, {});
-  await_receipt(world, world.add_client("sender").publish({"data/0"}));
+  Client& sender = world.add_client("sender");
+  await_receipt(world, sender.publish({"data/0"}));
+  sender.outbox().client_crashed();
+  await_receipt(world, sender.publish({"data/0"}));
   const auto streams_after = [&](std::int64_t days) {
     for (Worker& worker : world.workers) {
       worker.crash();
@@ -44,8 +47,8 @@ TEST(Limits, AStreamIsRememberedFor30Days) {
     world.run_for(10'000);
     return world.stored(&PartitionKeys::streams);
   };
-  EXPECT_EQ(streams_after(29), 1);
-  EXPECT_EQ(streams_after(31), 0);
+  EXPECT_EQ(streams_after(29), 2);
+  EXPECT_EQ(streams_after(31), 1);
 }
 
 TEST(Limits, OnlyAClientsLatestStreamsAreRemembered) {

@@ -97,6 +97,32 @@ TEST(SmallDevices, WhatIsTooLargeComesAsItsSizeAndTopicAndHoldsNothingUp) {
   }
 }
 
+TEST(SmallDevices, TheConsolesReportSaysThatWhatWasTooLargeWasDropped) {
+  Sensor sensor(128);
+  World& world = sensor.world;
+  Client& console = world.add_client(std::string(contract::kConsoleClient));
+  await_receipt(world, console.publish({.topic = "data/retained", .payload_bytes = 500, .retain = true}));
+  world.run_for(1000);
+  sensor.wake();
+  sensor.subscribe(1, "data/#", true);
+  sensor.acknowledge_last();
+  console.publish({"data/large", 500});
+  await_receipt(world, console.publish({"data/small"}));
+  world.run_for(300);
+  sensor.acknowledge_last();
+  world.run_for(2000);
+
+  crypto::Vault vault(world.master_key);
+  const std::string& key = keys_of(sensor.device.partition).reports;
+  std::string fates;
+  for (const auto& [id, sealed] : world.cluster.node_of(key).model.hash(key)) {
+    pb::DeliveryReport report;
+    ASSERT_TRUE(parse(report, vault.open({key, id}, sealed).value_or("")));
+    fates += join(report.dropped(), " dropped, ", report.delivered(), " delivered; ");
+  }
+  EXPECT_EQ(fates, "1 dropped, 0 delivered; 1 dropped, 0 delivered; 0 dropped, 1 delivered; ");
+}
+
 TEST(SmallDevices, ADeliveryOfJustTheLimitComesWhole) {
   Sensor sensor(64);
   sensor.wake();
