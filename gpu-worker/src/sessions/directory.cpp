@@ -100,6 +100,8 @@ void Directory::update(const std::string& name, const std::string& sealed) {
     client = clients_[name] = std::make_shared<Client>();
     client->record.set_name(name);
   }
+  // Only in memory: no worker writes a pending record back.
+  if (record.state() == pb::CLIENT_STATE_PENDING) record.set_secret(record.pending_secret());
   if (found == Found::readable) client->record = std::move(record);
   // A field that no client could be named is no topic level either.
   if (found == Found::unreadable && !client->quarantined && is_name(name)) events_.quarantined(name);

@@ -37,9 +37,8 @@ std::string prologue_of(const Hello& hello) {
 
 // `offer` lacks only its keys, and counts unless there is a refusal.
 Answer answer_with_welcome(const Hello& hello, crypto::NoiseResponder& noise, pb::Reason refusal,
-                           Handshake offer, std::uint64_t now_ms) {
+                           Handshake offer, std::uint64_t now_ms, pb::Welcome welcome = {}) {
   const bool accepted = refusal == pb::REASON_UNSPECIFIED;
-  pb::Welcome welcome;
   welcome.set_refusal(refusal);
   welcome.set_rotate(accepted && offer.rotate);
   welcome.set_worker_time_ms(now_ms);
@@ -71,7 +70,8 @@ Answer answer_client(const Hello& hello, const ClientPtr& client, const crypto::
                              {client, hello.session, suite, secret, client->must_rotate(), {}}, now_ms);
 }
 
-Answer answer_newcomer(const Hello& hello, const Group& group, const Enrolments& enrolments,
+// `namesake` is the client that has the hello's name, if any.
+Answer answer_newcomer(const Hello& hello, const Group& group, const ClientPtr& namesake, const Enrolments& enrolments,
                        std::uint64_t now_ms) {
   const crypto::Key secret(group.record.secret());
   crypto::NoiseResponder noise(prologue_of(hello), secret, &group.static_key);
@@ -80,11 +80,15 @@ Answer answer_newcomer(const Hello& hello, const Group& group, const Enrolments&
   const pb::Reason refusal = enrolments.objection_to(group, hello.name, hello.suite);
   // A refusal would tell the device that its link is of no more use.
   if (refusal == pb::REASON_BUSY) return answer_with_notice(hello, refusal);
+  pb::Welcome welcome;
+  // This tells a device that one of its candidates has won, whatever a forged notice says of that.
+  if (namesake && namesake->record.group() == group.record.name() && !namesake->record.secret().empty())
+    welcome.set_enrolled_key_id(key_id_of(namesake->record.secret()));
   const auto stand_in = std::make_shared<Client>();
   stand_in->record.set_name(std::string(hello.name));
   return answer_with_welcome(hello, noise, refusal,
                              {stand_in, hello.session, es_suite_by_id(hello.suite), secret, true, {}, true},
-                             now_ms);
+                             now_ms, welcome);
 }
 
 }  // namespace
@@ -96,7 +100,7 @@ Answer answer_hello(const Hello& hello, const ClientPtr& client, const Enrolment
   if (const auto secret = client ? secret_named(hello.key_id, client->record, now_ms) : std::nullopt)
     return answer_client(hello, client, *secret, now_ms);
   if (const GroupPtr group = enrolments.group_for(hello.key_id, hello.name))
-    return answer_newcomer(hello, *group, enrolments, now_ms);
+    return answer_newcomer(hello, *group, client, enrolments, now_ms);
   // An unknown name and a wrong secret get the same answer.
   return answer_with_notice(hello, pb::REASON_UNKNOWN_CLIENT);
 }

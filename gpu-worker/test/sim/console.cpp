@@ -74,6 +74,7 @@ void Console::approve(const std::string& name) {
   pb::ClientRecord record = record_of(name).value_or(pb::ClientRecord{});
   require(record.state() == pb::CLIENT_STATE_PENDING, name, " does not await approval");
   record.set_state(pb::CLIENT_STATE_ACTIVE);
+  record.mutable_secret()->swap(*record.mutable_pending_secret());
   swap(record, cluster_.node_of(key).model.get(key, name));
 }
 

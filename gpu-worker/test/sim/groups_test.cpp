@@ -77,6 +77,7 @@ TEST(Groups, ADeviceGetsItsOwnSecretAndTheGroupsRoleAndAttributes) {
             "kiosks app leeds");
   EXPECT_TRUE(record.fresh_name());
   EXPECT_EQ(device.connect(fleet.group), pb::REASON_NAME_TAKEN);
+  EXPECT_EQ(device.welcome.enrolled_key_id(), key_id_of(secret.view()));
   EXPECT_EQ(device.connect(crypto::Key(fleet.group.secret())), pb::REASON_UNKNOWN_CLIENT);
   EXPECT_EQ(device.connect(secret), Puppet::kAccepted);
   EXPECT_FALSE(device.welcome.rotate());
@@ -107,7 +108,11 @@ TEST(Groups, ANameInUseInAnyStateOrThatNoClientMayHaveIsTaken) {
   damage(world.cluster.node_of(key), key, "damaged");
   world.drain();
   for (const char* name : {"active", "revoked", "damaged", "all", "$console", "$worker", "a/b", "a+", "-a"})
-    EXPECT_EQ(Puppet(world, name).greet(fleet.group), pb::REASON_NAME_TAKEN) << name;
+  {
+    Puppet device(world, name);
+    EXPECT_EQ(device.greet(fleet.group), pb::REASON_NAME_TAKEN) << name;
+    EXPECT_EQ(device.welcome.enrolled_key_id(), "") << name;
+  }
   EXPECT_EQ(fleet.seats_taken(), 0);
 }
 
