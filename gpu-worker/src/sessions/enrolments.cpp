@@ -57,7 +57,8 @@ pb::ClientRecord Enrolments::record_for(const pb::Group& group, const Request& r
   record.set_role(group.role());
   record.set_suite(group.suite());
   *record.mutable_attributes() = group.attributes();
-  *(group.needs_approval() ? record.mutable_pending_secret() : record.mutable_secret()) = request.secret.view();
+  *(group.needs_approval() ? record.mutable_pending_secret() : record.mutable_secret()) =
+      request.secret.view();
   record.set_created_at_ms(context_.now.wall_ms);
   record.set_rotated_at_ms(context_.now.wall_ms);
   record.set_fresh_name(true);

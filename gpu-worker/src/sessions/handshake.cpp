@@ -71,8 +71,8 @@ Answer answer_client(const Hello& hello, const ClientPtr& client, const crypto::
 }
 
 // `namesake` is the client that has the hello's name, if any.
-Answer answer_newcomer(const Hello& hello, const Group& group, const ClientPtr& namesake, const Enrolments& enrolments,
-                       std::uint64_t now_ms) {
+Answer answer_newcomer(const Hello& hello, const Group& group, const ClientPtr& namesake,
+                       const Enrolments& enrolments, std::uint64_t now_ms) {
   const crypto::Key secret(group.record.secret());
   crypto::NoiseResponder noise(prologue_of(hello), secret, &group.static_key);
   if (!noise.read_first(hello.noise)) return answer_with_notice(hello, pb::REASON_UNKNOWN_CLIENT);

@@ -1,4 +1,5 @@
 // Enrolling through a group's link.
+#include "sessions/groups.hpp"
 #include "damage.hpp"
 #include "puppet.hpp"
 #include "scenario.hpp"
@@ -107,8 +108,7 @@ TEST(Groups, ANameInUseInAnyStateOrThatNoClientMayHaveIsTaken) {
   const std::string& key = keys_of(world.cluster.partition_of("damaged")).clients;
   damage(world.cluster.node_of(key), key, "damaged");
   world.drain();
-  for (const char* name : {"active", "revoked", "damaged", "all", "$console", "$worker", "a/b", "a+", "-a"})
-  {
+  for (const char* name : {"active", "revoked", "damaged", "all", "$console", "$worker", "a/b", "a+", "-a"}) {
     Puppet device(world, name);
     EXPECT_EQ(device.greet(fleet.group), pb::REASON_NAME_TAKEN) << name;
     EXPECT_EQ(device.welcome.enrolled_key_id(), "") << name;
@@ -286,6 +286,7 @@ TEST(Groups, APendingClientIsNotOnlineUntilItIsApproved) {
   EXPECT_EQ(device.connect(fleet.group), pb::REASON_AWAITING_APPROVAL);
   EXPECT_FALSE(device.told.has_ready());
   const crypto::Key secret = device.candidate();
+  EXPECT_EQ(fleet.record_of("kiosk-1").secret(), "") << "the first release's worker would admit it";
   EXPECT_EQ(device.greet(secret), pb::REASON_AWAITING_APPROVAL);
   EXPECT_EQ(device.confirm(), pb::REASON_SESSION_LOST);
   fleet.world.run_for(2000);
