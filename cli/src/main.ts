@@ -9,6 +9,7 @@ import { addCrypt } from "./commands/crypt.ts";
 import { addDashboard } from "./commands/dashboard.ts";
 import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
+import { addGroup } from "./commands/group.ts";
 import { addKey } from "./commands/key.ts";
 import { addLatest } from "./commands/latest.ts";
 import { addPack } from "./commands/pack.ts";
@@ -37,6 +38,7 @@ for (const add of [
   addStatus,
   addDashboard,
   addClient,
+  addGroup,
   addPub,
   addSub,
   addRead,

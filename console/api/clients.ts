@@ -13,7 +13,10 @@ import {
   Time,
 } from "./common.ts";
 
-const ClientState = Choice(["invited", "active", "revoked"], "`invited` until the invite is used");
+const ClientState = Choice(
+  ["invited", "pending", "active", "revoked"],
+  "`invited` until the invite is used. `pending` from enrolling through a group until it is approved",
+);
 const AccessKind = Choice(
   ["invite", "credential"],
   "An invite works once; a credential is a fixed secret, for programs that cannot store a new one",
@@ -28,6 +31,7 @@ export const Client = Type.Object({
   state: ClientState,
   access: AccessKind,
   attributes: Attributes,
+  group: Type.Optional(Text("The group that it enrolled through")),
   online: Type.Boolean(),
   lastSeenAt: Type.Optional(Time("Now, while it is online. Absent if it has never connected")),
   createdAt: Time("When it was added"),
@@ -43,6 +47,7 @@ export const ClientMatch = Exact({
   search: Type.Optional(Text("Words that must each be part of the name, the role or an attribute's value")),
   role: Type.Optional(Type.String()),
   state: Type.Optional(ClientState),
+  group: Type.Optional(Text("The group that it enrolled through")),
   online: Type.Optional(Type.Boolean()),
   where: Type.Optional(
     Type.Unsafe<string | string[]>({
@@ -124,8 +129,8 @@ export const BulkChange = Exact({
     description: "The `total` that GET /clients gave for `match`. If it differs now, nothing is changed",
   }),
   action: Choice(
-    ["change", "invite", "revoke"],
-    "`invite` passes over revoked clients, unless `match.state` asks for them",
+    ["change", "invite", "approve", "revoke"],
+    "`invite` passes over pending clients, and over revoked ones unless `match.state` asks for them. `approve` changes only pending clients",
   ),
   role: Type.Optional(Text("With `change`: their new role")),
   attributes: Type.Optional(
@@ -192,7 +197,7 @@ export const clientRoutes = {
     status: 201,
   },
   "POST /clients/bulk": {
-    summary: "Change, invite again or revoke all the clients that match a search",
+    summary: "Change, invite again, approve or revoke all the clients that match a search",
     scope: "clients",
     confines: true,
     body: BulkChange,
@@ -228,6 +233,13 @@ export const clientRoutes = {
     response: Grant,
     versioned: true,
   },
+  "POST /clients/:name/approve": {
+    summary: "Approve a client that has enrolled through a group",
+    scope: "clients",
+    confines: true,
+    response: Client,
+    versioned: true,
+  },
   "POST /clients/:name/revoke": {
     summary: "End a client's access and empty its inboxes",
     scope: "clients",
@@ -258,5 +270,9 @@ export const clientRoutes = {
     response: Role,
     versioned: true,
   },
-  "DELETE /roles/:name": { summary: "Remove a role that no client has", scope: "admin", versioned: true },
+  "DELETE /roles/:name": {
+    summary: "Remove a role that no client or open group has",
+    scope: "admin",
+    versioned: true,
+  },
 } as const;

@@ -6,6 +6,7 @@ import type { RouteInput, RouteName, RouteOutput } from "./routes.ts";
 export type * from "./alerts.ts";
 export type * from "./clients.ts";
 export type * from "./device-pages.ts";
+export type * from "./groups.ts";
 export type * from "./history.ts";
 export type * from "./messages.ts";
 export type * from "./retained.ts";

@@ -25,6 +25,9 @@ export const LIMITS = {
   seriesRows: 500_000,
   /** The messages and hourly summaries that a series must open. */
   seriesMessages: 10_000_000,
+  groupClients: 1_000_000,
+  /** Ten years, for a link in a firmware image. */
+  groupTtlMs: 3660 * 24 * 3_600_000,
   alerts: 100,
   /** An alert's `forMs` or `silentMs`: a year. */
   alertWaitMs: 365 * 24 * 3_600_000,

@@ -4,6 +4,7 @@ import { alertRoutes } from "./alerts.ts";
 import { clientRoutes } from "./clients.ts";
 import { List, NamedList } from "./common.ts";
 import { devicePageRoutes } from "./device-pages.ts";
+import { groupRoutes } from "./groups.ts";
 import { historyRoutes } from "./history.ts";
 import * as messages from "./messages.ts";
 import * as retained from "./retained.ts";
@@ -50,6 +51,7 @@ export const routes = {
   "DELETE /session": { summary: "Log a browser out", scope: "none" },
 
   ...clientRoutes,
+  ...groupRoutes,
 
   "GET /tokens": { summary: "List API tokens", scope: "admin", response: NamedList(tokens.Token) },
   "POST /tokens": {

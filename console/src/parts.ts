@@ -12,6 +12,7 @@ import { Bulk } from "./clients/bulk.ts";
 import { Clients } from "./clients/clients.ts";
 import { Directory } from "./clients/directory.ts";
 import { Eraser } from "./clients/eraser.ts";
+import { Groups } from "./clients/groups.ts";
 import { Importer } from "./clients/importer.ts";
 import { Records } from "./clients/records.ts";
 import { Roles } from "./clients/roles.ts";
@@ -51,6 +52,7 @@ export function createParts(
   const records = new Records(store);
   const directory = new Directory(store, records);
   const roles = new Roles(store, directory);
+  const groups = new Groups(store, directory, roles, addresses);
   const importer = new Importer(store, records, roles, addresses);
   const sweeper = new Sweeper(store, records, directory);
   const { log, archive } = openHistory(store, settings);
@@ -94,6 +96,7 @@ export function createParts(
     ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck, sites, logins },
     tokens: new Tokens(store, adminToken),
     clients,
+    groups,
     eraser: new Eraser({ store, records, clients, retained, log, archive }, settings),
     devicePages: new DevicePages(store, roles, directory),
     bulk: new Bulk(store, records, directory, roles, addresses),

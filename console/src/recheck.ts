@@ -1,3 +1,4 @@
+import { groupsIn } from "../../lib/store/groups.ts";
 import constants from "../../proto/constants.json" with { type: "json" };
 import type { Directory } from "./clients/directory.ts";
 import type { Roles } from "./clients/roles.ts";
@@ -28,7 +29,8 @@ export class Recheck {
     const { store, directory, roles, publisher, monitor } = this.parts;
     // The workers tell only how many they have found, and the operator needs the names.
     const byWorkers = monitor.quarantinedByWorkers();
-    if (byWorkers > this.#quarantinedByWorkers) await Promise.all([directory.reopenAll(), roles.names()]);
+    if (byWorkers > this.#quarantinedByWorkers)
+      await Promise.all([directory.reopenAll(), roles.names(), groupsIn(store).all()]);
     this.#quarantinedByWorkers = byWorkers;
 
     await store.reopenQuarantined();

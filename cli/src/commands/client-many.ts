@@ -1,4 +1,4 @@
-// `client set`, `invite` and `revoke` when they are given a search in place of a name.
+// `client set`, `invite` and `revoke` when they are given a search in place of a name, and `group approve`.
 import { createInterface } from "node:readline/promises";
 import { type Command, Option } from "commander";
 import type { BulkChange, ClientMatch, ClientPage } from "../../../console/api/index.ts";
@@ -7,10 +7,11 @@ import { counted, note, printList, withProgress } from "../output.ts";
 import { type SearchSettings, searchOptions } from "./client-search.ts";
 
 const NAMES_SHOWN = 5;
-const SELECTORS = ["search", "where", "state", "withRole", "all"];
+const SELECTORS = ["search", "where", "state", "group", "withRole", "all"];
 const WORDS = {
   change: { verb: "Change", doing: "changing", done: "Changed" },
   invite: { verb: "End the secrets of, and invite again,", doing: "inviting", done: "Invited" },
+  approve: { verb: "Approve", doing: "approving", done: "Approved" },
   revoke: { verb: "Revoke", doing: "revoking", done: "Revoked" },
 };
 
@@ -39,7 +40,7 @@ export function namesOne(name: string | undefined, command: Command): name is st
   if (name !== undefined && given.length > 0) throw new Error("give a client's name or a search, not both");
   if (name === undefined && given.length === 0)
     throw new Error(
-      "give a client's name, or choose several with --search, --where, --with-role, --state or --all",
+      "give a client's name, or choose several with --search, --where, --with-role, --state, --group or --all",
     );
   if (given.some((value) => String(value).trim() === ""))
     throw new Error("an empty search would match every client; if you mean that, give --all");
@@ -65,10 +66,10 @@ export async function changeMany(
   change: Omit<BulkChange, "match" | "expected">,
   settings: ManySettings,
 ): Promise<void> {
-  const { search, where, state, withRole: role, yes, json } = settings;
+  const { search, where, state, group, withRole: role, yes, json } = settings;
   const { verb, doing, done } = WORDS[change.action];
   const api = connectConsole(settings);
-  const match: ClientMatch = { search, where, state, role };
+  const match: ClientMatch = { search, where, state, group, role };
   const page = await api.call("GET /clients", { query: { ...match, limit: NAMES_SHOWN } });
   if (page.total === 0) throw new Error("no client matches, so nothing was changed");
   const clients = counted(page.total, "client");
@@ -80,7 +81,7 @@ export async function changeMany(
   );
   if (items.length > 0)
     await printList(items, json, { NAME: ({ client }) => client.name, INVITE: ({ invite }) => invite });
-  const why = change.action === "invite" ? "revoked" : "no change needed";
+  const why = change.action === "invite" ? "revoked or pending" : "no change needed";
   const rest =
     changed < matched ? `, and passed over ${(matched - changed).toLocaleString("en")} (${why})` : "";
   note(`${done} ${counted(changed, "client")}${rest}.`);

@@ -4,14 +4,15 @@ import { setting } from "../../../lib/service/settings.ts";
 import { noteQuarantined } from "../console.ts";
 import { repeated } from "../options.ts";
 
-export type SearchSettings = Pick<ClientMatch, "search" | "state" | "where">;
+export type SearchSettings = Pick<ClientMatch, "search" | "state" | "group" | "where">;
 
 export const searchOptions = (): Option[] => [
   setting("--search <words>", "only those with these in their name, role or attributes"),
   setting("--where <name=value>", "only those with exactly this attribute; may be repeated").argParser(
     repeated,
   ),
-  setting("--state <state>", "only those in this state").choices(["invited", "active", "revoked"]),
+  setting("--state <state>", "only those in this state").choices(["invited", "pending", "active", "revoked"]),
+  setting("--group <name>", "only those that enrolled through this group"),
 ];
 
 export async function allClients(api: Api, query: ClientQuery): Promise<Client[]> {

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { ApiError, type Grant } from "../../../console/api/index.ts";
+import { ApiError, type Client, type Grant } from "../../../console/api/index.ts";
 import { durationMs } from "../../../lib/service/quantities.ts";
 import { setting } from "../../../lib/service/settings.ts";
 import { DEFAULT_SUITE, suites } from "../../../proto/ts/suites.ts";
@@ -26,8 +26,9 @@ interface Settings extends ManySettings {
   erase?: boolean;
 }
 
-const roleOption = () => setting("--role <role>", "what it may publish and subscribe to (default: device)");
-const suiteOptions = () => [
+export const roleOption = () =>
+  setting("--role <role>", "what it may publish and subscribe to (default: device)");
+export const suiteOptions = () => [
   setting("--suite <suite>", `its cipher suite (default: ${DEFAULT_SUITE})`).choices(
     suites.map(({ name }) => name),
   ),
@@ -38,7 +39,7 @@ const inviteTtlOption = () =>
 // It has no variable: an EDGESEAL_TTL that is meant for `pub` must not have clients removed.
 const ttlOption = () =>
   new Option("--ttl <time>", "revoke and remove it after this long (default: never)").argParser(durationMs);
-const attributeOption = () =>
+export const attributeOption = () =>
   setting(
     "--attribute <name=value>",
     "any text; it fills {name} in its role's filters. May be repeated",
@@ -92,8 +93,9 @@ async function add(name: string, settings: Settings): Promise<void> {
 }
 
 async function list(settings: Settings): Promise<void> {
-  const { role, search, state, where, json } = settings;
-  await printList(await allClients(connectConsole(settings), { role, search, state, where }), json, {
+  const { role, search, state, group, where, json } = settings;
+  const clients = await allClients(connectConsole(settings), { role, search, state, group, where });
+  await printList(clients, json, {
     NAME: (client) => client.name,
     ROLE: (client) => client.role,
     SUITE: (client) => client.suite,
@@ -102,6 +104,7 @@ async function list(settings: Settings): Promise<void> {
         ? `${client.state} until ${client.expiresAt}`
         : client.state,
     "LAST SEEN": (client) => (client.online ? "online" : (client.lastSeenAt ?? "never")),
+    ...(clients.some((client) => client.group) && { GROUP: (client: Client) => client.group }),
     ATTRIBUTES: (client) => describeAttributes(client.attributes),
   });
 }

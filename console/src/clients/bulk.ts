@@ -8,12 +8,12 @@ import { invalid, quote, Refusal } from "../problem.ts";
 import type { Store } from "../store/store.ts";
 import { checkPatch } from "./attributes.ts";
 import { type Directory, type Entry, entryOf } from "./directory.ts";
-import { checkInvitable, invited, reassigned, revoked } from "./edits.ts";
+import { approved, checkInvitable, invited, reassigned, revoked } from "./edits.ts";
 import type { Fields, Records } from "./records.ts";
 import type { Roles } from "./roles.ts";
 import type { Assignment, Rules } from "./rules.ts";
 import { findClients, matcherOf } from "./search.ts";
-import { hasExpired, isRevoked, type Standing } from "./states.ts";
+import { hasExpired, isRevoked, type Standing, stateOf } from "./states.ts";
 import { type Addresses, toGrant } from "./view.ts";
 
 interface Action {
@@ -34,10 +34,14 @@ function checkFields({ action, role, attributes, inviteTtlMs }: BulkChange): voi
 
 function actionOf({ action, match, role, attributes = {}, inviteTtlMs }: BulkChange, rules: Rules): Action {
   if (action === "revoke") return { check() {}, edit: revoked };
+  if (action === "approve")
+    return { check() {}, edit: (record) => (stateOf(record) === "pending" ? approved(record) : undefined) };
   if (action === "invite") {
     // Inviting a site again must not bring back the devices that it has lost.
     const isWanted = (client: Standing) =>
-      !hasExpired(client) && (match.state === "revoked" || !isRevoked(client));
+      !hasExpired(client) &&
+      stateOf(client) !== "pending" &&
+      (match.state === "revoked" || !isRevoked(client));
     return {
       check: (entry) => isWanted(entry) && checkInvitable(entry, rules),
       edit: (record) => (isWanted(record) ? invited(record, inviteTtlMs, rules) : undefined),

@@ -19,7 +19,7 @@ import { requireVersion } from "../versions.ts";
 import { checkAttributes } from "./attributes.ts";
 import type { Act } from "./audit.ts";
 import type { Directory, Entry } from "./directory.ts";
-import { added, invited, reassigned, revoked, rotated } from "./edits.ts";
+import { added, approved, invited, reassigned, revoked, rotated } from "./edits.ts";
 import type { Fields, Records, Stored } from "./records.ts";
 import type { Roles } from "./roles.ts";
 import { findClients } from "./search.ts";
@@ -119,6 +119,10 @@ export class Clients {
   async rotate(target: Target): Promise<Grant> {
     const record = await this.#edit(target, "rotate", rotated);
     return record.fixedSecret ? toGrant(record, this.addresses) : { client: await this.#describe(record) };
+  }
+
+  async approve(target: Target): Promise<Client> {
+    return this.#describe(await this.#edit(target, "approve", approved));
   }
 
   async revoke(target: Target): Promise<Client> {

@@ -9,7 +9,7 @@ import { chunksInTurns, filterInTurns, mapInTurns, mergeByName, sortByName } fro
 import { createSerial } from "../serial.ts";
 import type { Store } from "../store/store.ts";
 import type { Records } from "./records.ts";
-import { hasExpired, isRevoked } from "./states.ts";
+import { hasExpired, isRevoked, stateOf } from "./states.ts";
 
 const STALEST_PRESENCE_MS = 10_000;
 const MOST_HINTS = 5000;
@@ -19,6 +19,8 @@ export interface Entry {
   name: string;
   role: string;
   state: pb.ClientState;
+  /** Empty unless it enrolled through one. */
+  group: string;
   attributes: readonly pb.Header.$Properties[];
   createdAtMs: number;
   /** Zero never expires. */
@@ -95,6 +97,16 @@ export class Directory {
     for await (const chunk of chunksInTurns(await this.entries())) {
       for (const entry of chunk)
         if (!isRevoked(entry) && isCounted(entry)) counts.set(entry.role, (counts.get(entry.role) ?? 0) + 1);
+    }
+    return counts;
+  }
+
+  /** How many clients wait for approval, by group. */
+  async countPending(): Promise<Map<string, number>> {
+    const counts = new Map<string, number>();
+    for await (const chunk of chunksInTurns(await this.entries())) {
+      for (const entry of chunk)
+        if (stateOf(entry) === "pending") counts.set(entry.group, (counts.get(entry.group) ?? 0) + 1);
     }
     return counts;
   }
@@ -239,9 +251,9 @@ function tagOf(sealed: Buffer | null): number {
 
 /** One literal, since a search passes over entries that were made by spreading several times more slowly. */
 export function entryOf(record: pb.ClientRecord, tag = -1): Entry {
-  const { name, role, state, attributes, createdAtMs, expiresAtMs } = record;
+  const { name, role, state, group, attributes, createdAtMs, expiresAtMs } = record;
   const words = [name, role, ...attributes.map(({ value }) => value)].join(" ").toLowerCase();
-  return { name, role, state, attributes, createdAtMs, expiresAtMs, words, tag, gone: false };
+  return { name, role, state, group, attributes, createdAtMs, expiresAtMs, words, tag, gone: false };
 }
 
 function toEntry(record: pb.ClientRecord | undefined, tag: number): Entry | undefined {

@@ -23,7 +23,7 @@ function checkClientName(name: string): void {
   throw invalid(`${quote(name)} cannot be a client's name: ${problem}${offer}`);
 }
 
-function checkSuite({ suite: name = DEFAULT_SUITE, allowResearchSuite }: ClientDefaults): number {
+export function checkSuite({ suite: name = DEFAULT_SUITE, allowResearchSuite }: ClientDefaults): number {
   const suite = suiteByName(name);
   if (!suite) {
     throw invalid(
@@ -71,6 +71,12 @@ export function added(wanted: NewClient, present: pb.ClientRecord | undefined, r
   rules.checkFit(fields);
   if (present && !isWithin(token, present.attributes))
     throw new Refusal(409, "exists", `the name ${quote(name)} is taken; choose another`);
+  if (present && stateOf(present) === "pending")
+    throw new Refusal(
+      409,
+      "exists",
+      `a client named ${quote(name)} waits for approval; approve or revoke it, or choose another name`,
+    );
   if (present && !isRevoked(present)) {
     throw new Refusal(
       409,
@@ -88,6 +94,7 @@ export function added(wanted: NewClient, present: pb.ClientRecord | undefined, r
     createdAtMs,
     expiresAtMs,
     rotatedAtMs: 0,
+    group: "",
     freshName: isConfined(token),
   };
 }
@@ -106,9 +113,14 @@ export function reassigned(
   return isSame ? undefined : { role: next.role, attributes: [...next.attributes] };
 }
 
+function notApproved(name: string): Refusal {
+  return new Refusal(409, "not_active", `${quote(name)} waits for approval; approve or revoke it first`);
+}
+
 export function checkInvitable(present: Assignment & Standing & { name: string }, rules: Rules): void {
   if (hasExpired(present))
     throw new Refusal(409, "not_active", `the time of ${quote(present.name)} is up; add it again instead`);
+  if (stateOf(present) === "pending") throw notApproved(present.name);
   rules.checkRole(present.role);
   rules.checkFit(present);
 }
@@ -121,10 +133,19 @@ export function invited(present: pb.ClientRecord, inviteTtlMs: number | undefine
 /** Gives `undefined` if the client has been asked already. */
 export function rotated(present: pb.ClientRecord): Fields | undefined {
   const state = stateOf(present);
+  if (state === "pending") throw notApproved(present.name);
   if (state !== "active")
     throw new Refusal(409, "not_active", `${quote(present.name)} is ${state}; invite it again instead`);
   if (!present.fixedSecret) return present.rotationRequested ? undefined : { rotationRequested: true };
   return { ...newSecret(present, { access: "credential" }, present.expiresAtMs), rotatedAtMs: Date.now() };
+}
+
+/** The only way from pending to active. Gives `undefined` if the client is active already. */
+export function approved(present: Standing & { name: string }): Fields | undefined {
+  const state = stateOf(present);
+  if (state === "pending") return { state: ACTIVE };
+  if (state === "active") return undefined;
+  throw new Refusal(409, "not_active", `${quote(present.name)} is ${state}, and does not wait for approval`);
 }
 
 /** Gives `undefined` if the client is revoked already. */

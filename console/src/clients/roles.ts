@@ -1,4 +1,5 @@
 import { changesBetween } from "../../../lib/store/audit.ts";
+import { openGroups } from "../../../lib/store/groups.ts";
 import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import { SealedHash } from "../../../lib/store/sealed-hash.ts";
 import builtInRoles from "../../../proto/roles.json" with { type: "json" };
@@ -82,6 +83,7 @@ export class Roles {
     if (reserved)
       throw invalid(`no client may publish to ${quote(reserved)}: topics under $ are the system's`);
     await this.#checkHolders(name, templatesOf(filters));
+    await this.#checkGroups(name, templatesOf(filters));
     await this.#write(target, filters);
     return { ...toRole(name, filters, false), clients: await this.#holders(name) };
   }
@@ -97,6 +99,11 @@ export class Roles {
         `the role ${quote(name)} still has clients (${holders}); change or revoke them first`,
       );
     }
+    const [group] = await this.#groupsOf(name);
+    if (group) {
+      const detail = `the group ${quote(group.name)} gives the role ${quote(name)} to its devices; revoke the group first`;
+      throw new Refusal(409, "in_use", detail);
+    }
     const [unknown] = this.directory.quarantined();
     if (unknown !== undefined && (await this.names()).includes(name)) {
       throw new Refusal(
@@ -109,7 +116,7 @@ export class Roles {
   }
 
   /**
-   * Tells every partition's owner to read the roles again. The change must be on the replicas by then:
+   * Tells every partition's owner to read the roles and the groups again. The change must be on the replicas by then:
    * if a failover took it back later, no hint would tell the workers.
    */
   async announce(): Promise<void> {
@@ -132,6 +139,22 @@ export class Roles {
     const who = `${quote(first.name)}${unfit.length > 1 ? `, the first of ${unfit.length} such clients` : ""}`;
     const detail = `the role was not changed. For the client ${who}, ${unfitProblem(name, templates, first.attributes)}`;
     throw new Refusal(409, "in_use", detail);
+  }
+
+  async #checkGroups(name: string, templates: RoleTemplates): Promise<void> {
+    for (const group of await this.#groupsOf(name)) {
+      const problem = unfitProblem(name, templates, group.attributes);
+      if (!problem) continue;
+      throw new Refusal(
+        409,
+        "in_use",
+        `the role was not changed. For the group ${quote(group.name)}, ${problem}`,
+      );
+    }
+  }
+
+  async #groupsOf(name: string): Promise<pb.Group[]> {
+    return (await openGroups(this.store)).filter(({ role }) => role === name);
   }
 
   /** Stores the role's filters, or with `undefined` removes it. */

@@ -19,6 +19,10 @@ export function clientVersion({ id, role, attributes, state, fixedSecret }: pb.C
   return versionOf([Buffer.from(id).toString("hex"), role, pairs, state === REVOKED, fixedSecret]);
 }
 
+export function suiteName(id: number): string {
+  return suiteById(id)?.name ?? String(id);
+}
+
 export function toClient(record: pb.ClientRecord, presence?: pb.Presence): Client {
   const state = stateOf(record);
   const own = presence && Buffer.compare(presence.clientId, record.id) === 0 ? presence : undefined;
@@ -26,10 +30,11 @@ export function toClient(record: pb.ClientRecord, presence?: pb.Presence): Clien
   return {
     name: record.name,
     role: record.role,
-    suite: suiteById(record.suite)?.name ?? String(record.suite),
+    suite: suiteName(record.suite),
     state,
     access: record.fixedSecret ? "credential" : "invite",
     attributes: toObject(record.attributes),
+    group: record.group || undefined,
     online,
     lastSeenAt: own && isoTime(online ? Date.now() : own.sinceMs),
     createdAt: isoTime(record.createdAtMs),

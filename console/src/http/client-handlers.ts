@@ -4,7 +4,7 @@ import { invalid } from "../problem.ts";
 import { unlessEmpty } from "../store/quarantined.ts";
 import type { Handlers } from "./route.ts";
 
-export function clientHandlers({ bulk, clients, eraser, importer, roles }: Parts) {
+export function clientHandlers({ bulk, clients, eraser, groups, importer, roles }: Parts) {
   return {
     "GET /clients": ({ token, query }) => clients.list(token, query),
     "POST /clients": ({ token, body }) => clients.add(token, body),
@@ -18,9 +18,16 @@ export function clientHandlers({ bulk, clients, eraser, importer, roles }: Parts
     "PATCH /clients/:name": (call) => clients.change(call, call.body),
     "POST /clients/:name/invite": (call) => clients.invite(call, call.body.inviteTtlMs),
     "POST /clients/:name/rotate": (call) => clients.rotate(call),
+    "POST /clients/:name/approve": (call) => clients.approve(call),
     "POST /clients/:name/revoke": (call) => clients.revoke(call),
     "DELETE /clients/:name": (call) =>
       call.query.erase ? eraser.erase(call, call.signal) : clients.forget(call),
+
+    "GET /groups": ({ token }) => groups.list(token),
+    "POST /groups": ({ token, body }) => groups.add(token, body),
+    "GET /groups/:name": (call) => groups.get(call),
+    "POST /groups/:name/revoke": (call) => groups.revoke(call),
+    "DELETE /groups/:name": (call) => groups.remove(call),
 
     async "GET /roles"({ token }) {
       const { items, quarantined } = await roles.list(token);

@@ -7,6 +7,7 @@ import { quote, Refusal } from "../problem.ts";
 const NAMED_KINDS: Record<string, string> = {
   [keys.clients]: "client",
   [keys.roles]: "role",
+  [keys.groups]: "group",
   [keys.pages]: "page setting",
   [consoleKeys.tokens]: "token",
   [consoleKeys.sinks]: "sink",
