@@ -1,5 +1,5 @@
 // Connects `pub`, `sub` and `demo` through the SDK, as any program would.
-import type { Option } from "commander";
+import { Option } from "commander";
 import type { Client, ConnectOptions } from "../../edge-client/src/api.ts";
 import { setting, urlOf } from "../../lib/service/settings.ts";
 import { parseAccess } from "../../proto/ts/access.ts";
@@ -16,6 +16,7 @@ export interface GatewaySettings {
 
 export interface ClientSettings extends GatewaySettings {
   as: string;
+  name?: string;
 }
 
 export const innerGatewayOption = (): Option =>
@@ -24,8 +25,9 @@ export const innerGatewayOption = (): Option =>
   );
 
 export function clientOptions(): Option[] {
-  const as = setting("--as <file>", "the client's credential, or a file that holds its invite");
-  return [as.makeOptionMandatory(), innerGatewayOption(), dataOption()];
+  const as = setting("--as <file>", "the client's credential, or a file that holds its invite or a group link");
+  const name = new Option("--name <name>", "with a group link: the name to enrol under (default: a generated one)");
+  return [as.makeOptionMandatory(), name, innerGatewayOption(), dataOption()];
 }
 
 /** The local system's own gateway needs no proxy, and no trust in the certificate of `--lan`. */
@@ -47,8 +49,10 @@ export async function connectWith(
 ): Promise<Client> {
   const { connect } = await import("../../edge-client/src/node.ts");
   const { kind, gateway } = parseAccess(access);
-  // An invite works once, so the secret that it brings must be kept.
-  const storage = kind === "invite" ? "durable" : "memory";
+  // A link enrols once, so the secret that it brings must be kept.
+  if (options.name !== undefined && kind !== "group link")
+    throw new Error(`--name goes with a group link, and this ${kind} names its client itself`);
+  const storage = kind === "credential" ? "memory" : "durable";
   return connect(access, { storage, namespace: "cli", gateway: gatewayFor(gateway, settings), ...options });
 }
 
@@ -67,6 +71,7 @@ function readAccess(path: string): string {
 /** Fails at once if the link cannot be made. Later outages are reported, and waited out. */
 export async function connectAs(settings: ClientSettings): Promise<Client> {
   const client = await connectWith(readAccess(settings.as), settings, {
+    name: settings.name,
     wait: true,
     outbox: { whenFull: "wait" },
   });

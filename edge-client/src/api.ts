@@ -21,12 +21,16 @@ export type ErrorCode =
   | "invite_expired"
   | "secret_replaced"
   | "wrong_suite"
+  | "name_taken"
+  | "group_full"
+  | "group_closed"
   // The link is down for now.
   | "unreachable"
   | "disconnected"
   | "busy"
   | "too_many_sessions"
   | "unsupported_version"
+  | "awaiting_approval"
   // On this device.
   | "bad_argument"
   | "outbox_full"
@@ -72,6 +76,8 @@ export interface OutboxOptions {
 }
 
 export interface ConnectOptions extends Abortable {
+  /** Only with a group link: the name to enrol under. Default: the one that it has here, else a generated one. */
+  name?: string;
   /** With "memory", the outbox and an enrolled secret are gone when the program ends. Default "durable". */
   storage?: "durable" | "memory";
   /** Keeps identities and outboxes apart within one origin or folder. Default "default". */
@@ -80,7 +86,7 @@ export interface ConnectOptions extends Abortable {
   folder?: string;
   /**
    * Whether to wait for the link, and reject if it cannot be made. By default `connect` waits
-   * only if this invite or credential has never connected from this storage.
+   * only if this link or credential has never connected from this storage, and not for an operator's approval.
    */
   wait?: boolean;
   /** The longest such wait. Default 30,000. */
@@ -192,5 +198,5 @@ export interface Client {
   forget(): Promise<void>;
 }
 
-/** Takes an invite link, a credential (as text or parsed), or nothing to use the identity in storage. */
+/** Takes an invite or group link, a credential (as text or parsed), or nothing to use the identity in storage. */
 export type Connect = (access?: string | Credential, options?: ConnectOptions) => Promise<Client>;

@@ -73,6 +73,7 @@ export class EdgeClient implements Client {
     this.#link = new Link({
       ...parts,
       failFast,
+      needsSession: options.wait === true,
       gateway: options.gateway,
       traffic: this.#traffic(parts.clock, options),
       onOutage: (status) =>

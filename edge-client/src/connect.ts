@@ -1,10 +1,12 @@
-// Turns an invite, a credential or a stored identity into a running client.
+// Turns a link, a credential or a stored identity into a running client.
 import { type Access, parseAccess } from "../../proto/ts/access.ts";
+import { clientNameProblem } from "../../proto/ts/names.ts";
 import { suiteByName } from "../../proto/ts/suites.ts";
 import { type Client, type ConnectOptions, type Credential, EdgesealError } from "./api.ts";
 import { EdgeClient } from "./client.ts";
 import { checkArgument, checkPositive, describe, storageError } from "./errors.ts";
 import { Emitter } from "./events.ts";
+import { keyInGroup } from "./group.ts";
 import { byPromise, type Key, Keyring, keyFor } from "./link/keyring.ts";
 import { Clock } from "./outbox/clock.ts";
 import { Outbox } from "./outbox/outbox.ts";
@@ -45,6 +47,11 @@ async function storedKey(storage: Storage): Promise<Key> {
   throw new EdgesealError("not_enrolled", "no identity is stored here; pass an invite or a credential");
 }
 
+function startingKey(storage: Storage, access: Access | undefined, name: string | undefined): Key | Promise<Key> {
+  if (!access) return storedKey(storage);
+  return access.publicKey ? keyInGroup(storage, access, name) : keyFor(access);
+}
+
 export async function connectOn(
   platform: Platform,
   input: string | Credential | undefined,
@@ -54,6 +61,11 @@ export async function connectOn(
   throwIfAborted(options.signal);
   // `connect(location.hash)` is to work on later visits too, when the hash is empty.
   const access = input ? readAccess(input) : undefined;
+  const name = options.name ?? undefined;
+  if (access?.publicKey && name !== undefined) {
+    const problem = typeof name === "string" ? clientNameProblem(name) : "give a string";
+    checkArgument(!problem, `name cannot be a client's: ${problem}`);
+  }
   const [events, clock] = [new Emitter(), new Clock()];
   let store: Store | undefined;
   let fallback: EdgesealError | undefined;
@@ -72,7 +84,7 @@ export async function connectOn(
 
   async function load() {
     const storage = await openStorage();
-    const key = access ? keyFor(access) : await storedKey(storage);
+    const key = await startingKey(storage, access, name);
     store = await storage.open(key.name);
     const stored = await store.secrets();
     for (const { workerTimeMs } of stored) clock.notBefore(workerTimeMs);

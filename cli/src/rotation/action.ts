@@ -24,7 +24,8 @@ export async function withSealedStore<Result>(
   }
 }
 
-async function report(path: string, { renewal, retiredFile, damaged, withOldFile }: Outcome): Promise<void> {
+async function report(path: string, outcome: Outcome): Promise<void> {
+  const { renewal, groups, retiredFile, damaged, withOldFile } = outcome;
   note(`\nThe master key is rotated. Keep a copy of ${path} in another place, and make a new backup.`);
   note(`Earlier backups need ${retiredFile}. Delete it when they are gone.`);
   if (withOldFile.length > 0) note(`Copy the key file again for ${printable(withOldFile.join(", "))}.`);
@@ -44,9 +45,12 @@ async function report(path: string, { renewal, retiredFile, damaged, withOldFile
     note(
       `Replace ${counted(invites.length, "unused invite")}, listed below, with: edgeseal client invite NAME`,
     );
+  if (groups.length > 0)
+    note(`Replace ${counted(groups.length, "open group")}, listed below, with: edgeseal group revoke NAME, and group add`);
   await print([
     ...credentials.map((name) => `credential ${name}`),
     ...invites.map((name) => `invite ${name}`),
+    ...groups.map((name) => `group ${name}`),
   ]);
 }
 

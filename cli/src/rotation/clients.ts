@@ -12,13 +12,14 @@ import { pagesOf } from "./reseal.ts";
 /** A connected client shakes hands at once, and a crowd that did so together would keep its receipts waiting. */
 const HANDSHAKES_PER_SECOND = 250;
 
-const { CLIENT_STATE_ACTIVE, CLIENT_STATE_INVITED } = pb.ClientState;
+const { CLIENT_STATE_ACTIVE, CLIENT_STATE_INVITED, CLIENT_STATE_PENDING } = pb.ClientState;
 
 type Standing = "enrolled" | "credential" | "invite";
 
 function standingOf(record: pb.ClientRecord): Standing | undefined {
   if (record.name === constants.consoleClient) return undefined;
   if (record.state === CLIENT_STATE_ACTIVE) return record.fixedSecret ? "credential" : "enrolled";
+  if (record.state === CLIENT_STATE_PENDING) return "enrolled";
   return record.state === CLIENT_STATE_INVITED && record.inviteExpiresAtMs > Date.now()
     ? "invite"
     : undefined;

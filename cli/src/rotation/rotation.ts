@@ -7,6 +7,7 @@
 //   old, new         new, with old retired        the old key opens only the log that there was
 //   new              new                          done
 import { realpathSync, statSync } from "node:fs";
+import { openGroups } from "../../../lib/store/groups.ts";
 import type { SealedStore } from "../../../lib/store/sealed-store.ts";
 import { formatKeyFile, MasterKey } from "../../../proto/ts/key-ring.ts";
 import { writePrivateFile } from "../files.ts";
@@ -23,6 +24,8 @@ const NOTICE_FILE_MS = 3000;
 
 export interface Outcome {
   renewal: SecretRenewal;
+  /** The open groups, whose keys the old key opened. A link may be in firmware, so only an operator can end it. */
+  groups: string[];
   /** The file that holds the old key now. */
   retiredFile: string;
   /** How many values did not open, and so stay as they are. */
@@ -118,7 +121,8 @@ export class Rotation {
       ({ fileKeyIds }) => !fileKeyIds.includes(old.id),
       NOTICE_FILE_MS,
     );
-    return { renewal, retiredFile, damaged, withOldFile };
+    const groups = (await openGroups(store)).map(({ name }) => name);
+    return { renewal, groups, retiredFile, damaged, withOldFile };
   }
 
   async #visitClients(visit: (partition: number) => Promise<void>): Promise<void> {

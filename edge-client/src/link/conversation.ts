@@ -1,5 +1,5 @@
 // One handshake and the session that follows it, on a socket that may outlive them.
-import { concatBytes } from "@noble/hashes/utils.js";
+import { concatBytes, hexToBytes } from "@noble/hashes/utils.js";
 import type { Ciphers } from "../../../native/ts/ciphers.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { FRAME_HEADER_BYTES, splitFrames } from "../../../proto/ts/frames.ts";
@@ -134,6 +134,12 @@ export class Conversation implements Channel {
     return this.#over;
   }
 
+  /** Stores the secret that the worker now holds for this client, in place of all others. */
+  keepSecret(): Promise<void> {
+    this.key = this.#candidate ?? this.key;
+    return this.#context.keyring.admit(this.key, this.#welcome?.workerTimeMs ?? 0);
+  }
+
   end(ending: Ending): void {
     if (this.#over) return;
     this.#over = true;
@@ -163,7 +169,9 @@ export class Conversation implements Channel {
   #sayHello(): void {
     const suite = suiteByName(this.key.suite);
     if (!suite) throw new Error(`this SDK lacks the suite ${this.key.suite}`);
-    this.#handshake = startHandshake({ name: this.key.name, suite, secret: secretOf(this.key) });
+    const { name, publicKey } = this.key;
+    const workerKey = publicKey ? hexToBytes(publicKey) : undefined;
+    this.#handshake = startHandshake({ name, suite, secret: secretOf(this.key), publicKey: workerKey });
     this.#socket.send(this.#handshake.hello);
     // The handshake gets its full time, however long the socket took to open.
     this.#heardAt = bothClocks();
@@ -239,13 +247,12 @@ export class Conversation implements Channel {
   }
 
   #onControl(session: Session, control: wire.WorkerControl): void {
-    const { traffic, keyring, onReady } = this.#context;
+    const { traffic, onReady } = this.#context;
     if (control.ready && this.readyAtMs === undefined) {
       this.limits = control.ready.limits as wire.Limits;
       this.readyAtMs = performance.now();
-      this.key = this.#candidate ?? this.key;
       this.checkSilence();
-      onReady(keyring.admit(this.key, this.#welcome?.workerTimeMs ?? 0));
+      onReady(this.keepSecret());
       traffic.onReady(this);
     }
     if (control.heartbeat) this.#onHeartbeat(session, control.heartbeat as wire.Heartbeat);

@@ -11,6 +11,8 @@ const CANDIDATE_LIFE_MS = 5 * 60_000;
 
 export interface Key extends StoredSecret {
   secret: string;
+  /** Set if the secret is a group's: the worker's X25519 key, in hexadecimal. */
+  publicKey?: string;
 }
 
 const idOf = (secret: Uint8Array): string => bytesToHex(keyId(secret));
@@ -21,7 +23,7 @@ export function byPromise(one: StoredSecret, other: StoredSecret): number {
   return rank(one) - rank(other) || other.workerTimeMs - one.workerTimeMs;
 }
 
-export function keyFor({ name, gateway, suite, secret }: Access): Key {
+export function keyFor({ name, gateway, suite, secret, publicKey }: Access): Key {
   const id = idOf(secret);
   return {
     name,
@@ -32,6 +34,7 @@ export function keyFor({ name, gateway, suite, secret }: Access): Key {
     suite,
     admitted: false,
     workerTimeMs: 0,
+    ...(publicKey && { groupLink: id, publicKey: bytesToHex(publicKey) }),
   };
 }
 
@@ -39,7 +42,7 @@ export const secretOf = (key: Key): Uint8Array => hexToBytes(key.secret);
 
 export class Keyring {
   readonly #store: Store;
-  /** What this start began from: an invite, a credential, or a stored secret. */
+  /** What this start began from: an invite, a group link, a credential, or a stored secret. */
   readonly #given: Key;
   readonly #isCredential: boolean;
   /** What storage held before the present handshake. */
@@ -97,6 +100,7 @@ export class Keyring {
       id,
       parent: parent.id,
       secret: bytesToHex(secret),
+      publicKey: undefined,
       admitted: false,
       workerTimeMs,
     };
@@ -109,7 +113,7 @@ export class Keyring {
   }
 
   /**
-   * The worker has admitted `key`. Only what was stored before the handshake is outdated by that, and
+   * The worker knows `key` as the client's. Only what was stored before the handshake is outdated by that, and
    * not the key's own fresh candidates: another tab may be confirming one.
    */
   async admit(key: Key, workerTimeMs: number): Promise<void> {
@@ -117,13 +121,14 @@ export class Keyring {
     this.#dead.clear();
     const known =
       this.#current?.id === key.id && this.#stored.some(({ id, admitted }) => admitted && id === key.id);
-    this.#current = { ...key, parent: undefined, admitted: true, workerTimeMs };
     const outdated = this.#stored.filter(
       (old) =>
         old.id !== key.id &&
         (old.origin === key.origin || old.gateway === key.gateway) &&
         (old.parent !== key.id || workerTimeMs - old.workerTimeMs > CANDIDATE_LIFE_MS),
     );
+    const groupLink = [this.#given, key, ...outdated].find((each) => each.groupLink)?.groupLink;
+    this.#current = { ...key, parent: undefined, admitted: true, workerTimeMs, groupLink };
     if (!known) await this.#put(this.#current);
     for (const id of new Set([...outdated.map((old) => old.id), key.parent])) {
       if (id) await this.#store.deleteSecret(id);
@@ -139,8 +144,10 @@ export class Keyring {
     const given = this.#given;
     // A new invite must prove itself. An enrolled client also follows one that another tab has taken up since.
     const follows = this.enrolled || this.#current !== undefined;
+    // A device that is given a newer group link finds its name taken, and goes on with the secret that it has.
+    const takesAny = follows || given.publicKey;
     const keys = this.#stored
-      .filter(({ origin, gateway }) => origin === given.origin || (follows && gateway === given.gateway))
+      .filter(({ origin, gateway }) => origin === given.origin || (takesAny && gateway === given.gateway))
       .filter((stored): stored is Key => stored.secret !== undefined)
       .map((key) => (key.origin === given.origin ? { ...key, gateway: given.gateway } : key))
       .sort(byPromise);
@@ -152,9 +159,8 @@ export class Keyring {
   }
 
   #put(key: Key): Promise<void> {
-    return this.#store.putSecret(
-      this.#isCredential && key.id === this.#given.id ? { ...key, secret: undefined } : key,
-    );
+    const isCallers = key.publicKey || (this.#isCredential && key.id === this.#given.id);
+    return this.#store.putSecret(isCallers ? { ...key, secret: undefined } : key);
   }
 
   async #delete(outdated: (old: StoredSecret) => boolean): Promise<void> {

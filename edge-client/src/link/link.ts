@@ -24,6 +24,9 @@ const SECRET_REFUSALS: ErrorCode[] = [
   "invite_expired",
   "secret_replaced",
   "wrong_suite",
+  "name_taken",
+  "group_full",
+  "group_closed",
 ];
 // A caller that waits for the first session hears of these at once. The others may pass.
 const HOPELESS: ErrorCode[] = [
@@ -33,6 +36,7 @@ const HOPELESS: ErrorCode[] = [
   "unsupported_version",
   "storage",
   "no_cipher",
+  "awaiting_approval",
 ];
 
 export interface LinkOptions extends Omit<ConversationContext, "onReady" | "ciphers"> {
@@ -41,6 +45,8 @@ export interface LinkOptions extends Omit<ConversationContext, "onReady" | "ciph
   gateway: string | undefined;
   /** Stop at the first hopeless failure, unless a session came before it. */
   failFast: boolean;
+  /** The caller has asked for a session. Otherwise it is enough to have enrolled, and to await approval. */
+  needsSession: boolean;
   /** The link is down, or has stopped for good. */
   onOutage(status: Status): void;
   onWake(): void;
@@ -57,7 +63,7 @@ function discard(socket: Socket): void {
 export class Link {
   status: Status = { state: "connecting" };
   lastError: EdgesealError | undefined;
-  /** Resolves when the first session is ready and its secret is stored, or with the error that stopped the link. */
+  /** Resolves when the worker has first taken its secret and that is stored, or with the error that stopped the link. */
   readonly first = deferred<EdgesealError | undefined>();
   readonly #options: LinkOptions;
   readonly #stopWaking: (() => void) | undefined;
@@ -155,6 +161,10 @@ export class Link {
       this.#outageSinceMs = performance.now();
     }
     if (reason !== Reason.REASON_RENEW && reason !== Reason.REASON_SESSION_LOST) this.#dropSocket();
+    if (reason === Reason.REASON_AWAITING_APPROVAL) {
+      this.#failFast &&= this.#options.needsSession;
+      await this.#save(conversation.keepSecret());
+    }
     if (source === "worker" && SECRET_REFUSALS.includes(error.code))
       keyring.markRefused(conversation.key, error);
     else if (reason === Reason.REASON_UNKNOWN_CLIENT) keyring.markUnknown(key);
@@ -166,11 +176,14 @@ export class Link {
     this.#leaveTurnstile();
     this.#failFast = false;
     this.#setStatus({ state: "online" });
-    this.#saving = saved
-      .catch((cause) =>
-        this.#options.events.emit("error", storageError("cannot update the stored identity", cause)),
-      )
-      .then(() => this.first.resolve(undefined));
+    this.#save(saved).then(() => this.first.resolve(undefined));
+  }
+
+  #save(saved: Promise<void>): Promise<unknown> {
+    this.#saving = saved.catch((cause) =>
+      this.#options.events.emit("error", storageError("cannot update the stored identity", cause)),
+    );
+    return this.#saving;
   }
 
   async #pause({ error, reason, retryAfterMs = 0 }: Ending): Promise<void> {
@@ -185,6 +198,7 @@ export class Link {
     const woken = deferred();
     this.#endPause = woken.resolve;
     this.#setStatus({ state: "waiting", retryInMs, error });
+    if (reason === Reason.REASON_AWAITING_APPROVAL) this.first.resolve(undefined);
     await within(retryInMs, woken.promise, ignore);
   }
 

@@ -51,11 +51,13 @@ function deriveKeys({ hash, keys }: NoiseResult, session: number, suite: Suite):
   };
 }
 
-export function startHandshake(client: { name: string; suite: Suite; secret: Uint8Array }): Handshake {
-  const { name, suite, secret } = client;
+/** With `publicKey`, the secret is a group's. */
+export function startHandshake(client: { name: string; suite: Suite; secret: Uint8Array; publicKey?: Uint8Array }): Handshake {
+  const { name, suite, secret, publicKey } = client;
   const session = readU32(randomBytes(SESSION_BYTES), 0) || 1;
   const prefix = helloPrefix({ suite: suite.id, session, keyId: keyId(secret), name });
-  const noise = initiateNoise(secret, concatBytes(utf8ToBytes(constants.prologueLabel), prefix));
+  const prologue = concatBytes(utf8ToBytes(constants.prologueLabel), prefix);
+  const noise = initiateNoise(secret, prologue, undefined, undefined, publicKey);
   const hello = newFrame(wire.FrameKind.FRAME_KIND_HELLO, constants.helloBytes);
   hello.set(concatBytes(prefix, noise.message), FRAME_HEADER_BYTES);
 

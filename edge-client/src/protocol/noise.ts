@@ -1,13 +1,13 @@
-// The initiator of Noise_NNpsk0_25519_ChaChaPoly_SHA256. Sections refer to revision 34 of the Noise specification.
+// The initiator of Noise_NNpsk0_25519_ChaChaPoly_SHA256, and of its NKpsk0 for a group link.
+// Sections refer to revision 34 of the Noise specification.
 import { chacha20poly1305 } from "@noble/ciphers/chacha.js";
 import { hkdf } from "@noble/hashes/hkdf.js";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { concatBytes, utf8ToBytes } from "@noble/hashes/utils.js";
 import { type KeyPair, newKeyPair } from "./x25519.ts";
 
-const PROTOCOL_NAME = "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
 const KEY_BYTES = 32;
-// Each handshake key of this pattern is used once.
+// Each handshake key of these patterns is used once.
 const FIRST_NONCE = new Uint8Array(12);
 
 /** Section 5.2. Its methods give a new state, so a forged answer leaves the handshake as it was. */
@@ -57,9 +57,9 @@ export interface NoiseResult {
 }
 
 export interface NoiseInitiator {
-  /** `-> psk, e` */
+  /** `-> psk, e`, and with a responder's key `es` */
   message: Uint8Array;
-  /** Reads `<- e, ee`. Gives `undefined` unless it answers `message` and comes from a holder of the PSK. */
+  /** Reads `<- e, ee`. Gives `undefined` unless it answers `message` and comes from a holder of the keys. */
   finish(answer: Uint8Array): NoiseResult | undefined;
 }
 
@@ -68,10 +68,14 @@ export function initiateNoise(
   prologue: Uint8Array,
   payload: Uint8Array = new Uint8Array(),
   ephemeral: KeyPair = newKeyPair(),
+  responderKey?: Uint8Array,
 ): NoiseInitiator {
-  const name = sha256(utf8ToBytes(PROTOCOL_NAME));
+  const name = sha256(utf8ToBytes(`Noise_${responderKey ? "NK" : "NN"}psk0_25519_ChaChaPoly_SHA256`));
   const { publicKey } = ephemeral;
-  const keyed = new SymmetricState(name, name).mixHash(prologue).mixKeyAndHash(psk).mixEphemeral(publicKey);
+  let keyed = new SymmetricState(name, name).mixHash(prologue);
+  if (responderKey) keyed = keyed.mixHash(responderKey);
+  keyed = keyed.mixKeyAndHash(psk).mixEphemeral(publicKey);
+  if (responderKey) keyed = keyed.mixKey(ephemeral.agree(responderKey));
   const sealed = keyed.cipher().encrypt(payload);
   const sent = keyed.mixHash(sealed);
 

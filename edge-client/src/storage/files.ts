@@ -1,12 +1,12 @@
 // Storage in Node. FOLDER/NAMESPACE/NAME/ holds KEY_ID.secret files and STREAM.RELEASED.TAG.outbox files.
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { constants, existsSync } from "node:fs";
 import { access, type FileHandle, mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { describe } from "../errors.ts";
 import { decodeBatch } from "../outbox/entry.ts";
 import { ignore } from "../waiting.ts";
-import { tryProcessLock } from "./process-lock.ts";
+import { tryProcessLock, withProcessLock } from "./process-lock.ts";
 import { decodeRecords, encodeRecords, versionOf } from "./segment.ts";
 import {
   type Batch,
@@ -230,13 +230,21 @@ class FileStore implements Store {
 
 export function openFiles(root: string, namespace: string): Storage {
   const space = join(root, folderName(namespace));
-  return {
+  const storage: Storage = {
     async secrets() {
       const secrets: StoredSecret[] = [];
       for (const entry of (await ifPresent(readdir(space, { withFileTypes: true }))) ?? []) {
         if (entry.isDirectory()) secrets.push(...(await readSecrets(join(space, entry.name))));
       }
       return secrets;
+    },
+    reserve(first) {
+      const lock = createHash("sha256").update(space).digest("hex").slice(0, 16);
+      return withProcessLock(`edgeseal-${lock}`, async () => {
+        const earlier = (await storage.secrets()).find(({ groupLink }) => groupLink === first.groupLink);
+        if (!earlier) await (await storage.open(first.name)).putSecret(first);
+        return (earlier ?? first).name;
+      });
     },
     async open(name) {
       const folder = join(space, folderName(name));
@@ -251,4 +259,5 @@ export function openFiles(root: string, namespace: string): Storage {
       return new FileStore(folder);
     },
   };
+  return storage;
 }

@@ -158,10 +158,27 @@ class DatabaseStore implements Store {
   }
 }
 
+/** One transaction looks and writes, which needs no Web Lock. */
+async function reserve(namespace: string, first: StoredSecret): Promise<string> {
+  const database = await openDatabase(namespace, ignore);
+  const { store, done } = database.transaction("secrets", "readwrite", { durability: "strict" });
+  const choose = async (): Promise<string> => {
+    const earlier = (await store.getAll()).find(({ groupLink }) => groupLink === first.groupLink);
+    if (!earlier) await store.put(first);
+    return (earlier ?? first).name;
+  };
+  const [name] = await Promise.all([choose(), done]).finally(() => database.close());
+  return name;
+}
+
 export async function openIndexedDb(namespace: string): Promise<Storage> {
   const database = await openDatabase(namespace, ignore);
   const secrets = await database.getAll("secrets").finally(() => database.close());
   // Not awaited: Firefox asks the user.
   navigator.storage?.persist?.().catch(ignore);
-  return { secrets: async () => secrets, open: async (name) => new DatabaseStore(namespace, name) };
+  return {
+    secrets: async () => secrets,
+    reserve: (first) => reserve(namespace, first),
+    open: async (name) => new DatabaseStore(namespace, name),
+  };
 }

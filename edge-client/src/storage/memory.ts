@@ -5,6 +5,7 @@ const nothing = async (): Promise<void> => {};
 /** The outbox is in memory anyway, so only secrets need a place. */
 export const memoryStorage: Storage = {
   secrets: async () => [],
+  reserve: async ({ name }) => name,
   async open() {
     const secrets = new Map<string, StoredSecret>();
     return {

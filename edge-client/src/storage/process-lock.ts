@@ -3,8 +3,12 @@ import { rm } from "node:fs/promises";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ignore } from "../waiting.ts";
 import type { TryLock } from "./store.ts";
+
+const RETRY_MS = 10;
+const PATIENCE_MS = 10_000;
 
 function listen(address: string): ReturnType<TryLock> {
   return new Promise((resolve) => {
@@ -33,3 +37,13 @@ export const tryProcessLock: TryLock = async (name) => {
   await rm(path, { force: true });
   return listen(path);
 };
+
+/** For brief work. Any local user can hold a lock, so in the end the work is done without it. */
+export async function withProcessLock<T>(name: string, work: () => Promise<T>): Promise<T> {
+  const deadlineMs = performance.now() + PATIENCE_MS;
+  for (;;) {
+    const unlock = await tryProcessLock(name);
+    if (unlock || performance.now() > deadlineMs) return work().finally(unlock);
+    await sleep(RETRY_MS);
+  }
+}

@@ -10,9 +10,11 @@ export interface StoredSecret {
   id: string;
   /** The key id of the invite or credential that it descends from. */
   origin: string;
+  /** The key id of the group link that stands for this client here. It outlasts a new invite. */
+  groupLink?: string;
   /** Set on a candidate: the key id of the secret whose rotation gave it. */
   parent?: string;
-  /** In hexadecimal. A credential's is left out, since its owner keeps it. */
+  /** In hexadecimal. A credential's or a group's is left out, since its owner keeps it. */
   secret?: string;
   gateway: string;
   suite: string;
@@ -58,6 +60,11 @@ export interface Store {
 export interface Storage {
   /** Those of every client in it. */
   secrets(): Promise<StoredSecret[]>;
+  /**
+   * Stores `first`, unless a secret of the same group link is there. Gives the name in whichever it is, so that
+   * tabs and processes that start together agree on one.
+   */
+  reserve(first: StoredSecret): Promise<string>;
   open(name: string): Promise<Store>;
 }
 
