@@ -25,8 +25,14 @@ export const innerGatewayOption = (): Option =>
   );
 
 export function clientOptions(): Option[] {
-  const as = setting("--as <file>", "the client's credential, or a file that holds its invite or a group link");
-  const name = new Option("--name <name>", "with a group link: the name to enrol under (default: a generated one)");
+  const as = setting(
+    "--as <file>",
+    "the client's credential, or a file that holds its invite or a group link",
+  );
+  const name = new Option(
+    "--name <name>",
+    "with a group link: the name to enrol under (default: a generated one)",
+  );
   return [as.makeOptionMandatory(), name, innerGatewayOption(), dataOption()];
 }
 

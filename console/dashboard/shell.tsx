@@ -1,6 +1,7 @@
 import {
   Activity,
   BellRing,
+  Boxes,
   Braces,
   Cable,
   ChartLine,
@@ -26,6 +27,7 @@ import { ClientPage } from "./pages/clients/client.tsx";
 import { ImportPage } from "./pages/clients/import.tsx";
 import { ClientsPage } from "./pages/clients/list.tsx";
 import { DevicePageSettings } from "./pages/device-page.tsx";
+import { GroupsPage } from "./pages/groups/groups.tsx";
 import { LatestPage } from "./pages/latest/latest.tsx";
 import { MessagesPage } from "./pages/messages/messages.tsx";
 import { OverviewPage } from "./pages/overview/overview.tsx";
@@ -45,6 +47,7 @@ function Clients({ path: [, name], query }: Route) {
 const SECTIONS = [
   { path: "overview", title: "Overview", Icon: Activity, scopes: ["stats"], Page: OverviewPage },
   { path: "clients", title: "Clients", Icon: TabletSmartphone, scopes: ["clients:read"], Page: Clients },
+  { path: "groups", title: "Groups", Icon: Boxes, scopes: ["clients:read"], Page: GroupsPage },
   {
     path: "messages",
     title: "Messages",
@@ -93,7 +96,9 @@ export function Shell({ tokenName }: { tokenName: string }) {
   const rights = useRights();
   const sections = SECTIONS.filter(
     ({ path, scopes }) =>
-      scopes.some((scope) => rights.has(scope)) && (path !== "alerts" || rights.seesAlerts),
+      scopes.some((scope) => rights.has(scope)) &&
+      (path !== "alerts" || rights.seesAlerts) &&
+      (path !== "groups" || !rights.isConfined),
   );
   const section = sections.find(({ path }) => path === asked.path[0]) ?? sections[0] ?? NO_SECTION;
   // A link to a page that this token cannot use leads to its first, which must not take the link's name for its own.

@@ -46,6 +46,9 @@ beforeAll(async () => {
 
   await api.call("PUT /device-pages", { query: { role: "device" }, body: { title: "Door" } });
 
+  const { link } = await api.call("POST /groups", { body: { name: "kiosks" } });
+  await (await connect(link, { storage: "memory" })).close();
+
   // These are there only during an import, a rotation or an archive's failure, or until the worker has logged them.
   const passing = [
     consoleKeys.imports,

@@ -1,24 +1,31 @@
 // All that the page knows and does, apart from how it looks.
-import { parseAccess } from "../../proto/ts/access.ts";
-import { type Client, connect, EdgesealError, type Message } from "../src/browser.ts";
+import {
+  type Client,
+  connect,
+  EdgesealError,
+  type ErrorCode,
+  type Message,
+  type Status,
+} from "../src/browser.ts";
 import { describe } from "../src/errors.ts";
 import { type InternalConnectOptions, ON_PAGE, ON_SEALED } from "../src/internal.ts";
-import { openIndexedDb } from "../src/storage/indexeddb.ts";
 import { ignore } from "../src/waiting.ts";
+import { type Invite, nameProblem, readInvite } from "./invite.ts";
 import { PageSettings } from "./page-settings.ts";
 import { Replay } from "./replay.ts";
 import { Sampler } from "./sampler.ts";
 import { SENSORS } from "./sensors.ts";
 
 const COMMANDS_SHOWN = 50;
+const KIOSK_RETRY_MS = 5000;
 
-export interface Invite {
-  link: string;
-  name: string;
-  gateway: string;
-  /** Set if this browser knows the name at another gateway, whose unsent messages would go to this one. */
-  formerGateway?: string;
-}
+/** Trying again mends none of these. */
+const GROUP_REFUSALS: Partial<Record<ErrorCode, string>> = {
+  name_taken: "Another device has this name. Choose another, or leave it empty to get one.",
+  group_full: "This group has enrolled as many devices as it may. Ask your operator for a new link.",
+  group_closed: "This link has expired or been revoked. Ask your operator for a new one.",
+  revoked: "An operator has turned this device away. Ask them for an invite.",
+};
 
 export interface Running {
   client: Client;
@@ -29,14 +36,6 @@ export interface Running {
 
 const sensorsOf = (page: PageSettings) => SENSORS.filter(({ id }) => page.offers(id));
 
-async function otherGateway(name: string, gateway: string): Promise<string | undefined> {
-  const secrets = await openIndexedDb("default").then(
-    (storage) => storage.secrets(),
-    () => [],
-  );
-  return secrets.find((stored) => stored.name === name && stored.gateway !== gateway)?.gateway;
-}
-
 export class Device {
   busy = true;
   invite: Invite | undefined;
@@ -45,6 +44,8 @@ export class Device {
   running: Running | undefined;
   /** Why the link is down. It stays through each new try, or the switches below it would jump under a finger. */
   linkProblem: string | undefined;
+  /** It too stays through each new try, and through an outage. */
+  awaitsApproval = false;
   /** Newest first. */
   commands: Message[] = [];
   commandCount = 0;
@@ -54,6 +55,7 @@ export class Device {
   /** Filters whose commands go to another tab for now. */
   readonly displaced = new Set<string>();
   readonly #changed: () => void;
+  #retry: ReturnType<typeof setTimeout> | undefined;
 
   constructor(changed: () => void) {
     this.#changed = changed;
@@ -61,21 +63,33 @@ export class Device {
 
   /** Takes what follows the # of the page's address, or a pasted link. With neither, it resumes from storage. */
   async open(link: string): Promise<void> {
+    clearTimeout(this.#retry);
     this.invite = this.problem = undefined;
     await this.#leave(false);
     if (!link) return this.#connect(undefined);
     try {
-      const { name, gateway } = parseAccess(link);
-      this.invite = { link, name, gateway, formerGateway: await otherGateway(name, gateway) };
+      this.invite = await readInvite(link);
     } catch (cause) {
       this.problem = describe(cause);
     }
     this.busy = false;
     this.#changed();
+    if (this.invite?.unattended) await this.enrol();
   }
 
-  enrol(): Promise<void> {
-    return this.#connect(this.invite?.link);
+  /** For a group link. */
+  setName(name: string): void {
+    clearTimeout(this.#retry);
+    if (this.invite) Object.assign(this.invite, { name, unattended: false });
+    this.#changed();
+  }
+
+  async enrol(): Promise<void> {
+    clearTimeout(this.#retry);
+    const { link, group, name = "" } = this.invite ?? {};
+    this.problem = group && nameProblem(name.trim());
+    if (this.problem) this.#changed();
+    else await this.#connect(link, name.trim() || undefined);
   }
 
   async forget(): Promise<void> {
@@ -107,7 +121,7 @@ export class Device {
     if (client && client.status.state !== "online") this.#applyPage(PageSettings.recall(client.name));
   }
 
-  async #connect(link: string | undefined): Promise<void> {
+  async #connect(link: string | undefined, name?: string): Promise<void> {
     this.busy = true;
     this.problem = undefined;
     this.#changed();
@@ -117,6 +131,7 @@ export class Device {
       earlyPage = json;
     };
     const options: InternalConnectOptions = {
+      name,
       outbox: { whenFull: "wait" },
       [ON_SEALED]: (plaintext, sealed) => {
         this.lastSealed = { plaintext, sealed };
@@ -131,7 +146,12 @@ export class Device {
       this.invite = undefined;
       history.replaceState(null, "", location.pathname + location.search);
     } catch (cause) {
-      if (!(cause instanceof EdgesealError && cause.code === "not_enrolled")) this.problem = describe(cause);
+      const code = cause instanceof EdgesealError ? cause.code : undefined;
+      const refusal = this.invite?.group && code && GROUP_REFUSALS[code];
+      if (code !== "not_enrolled") this.problem = refusal || describe(cause);
+      // A kiosk may start before its network does.
+      if (this.invite?.unattended && !refusal)
+        this.#retry = setTimeout(() => this.enrol(), KIOSK_RETRY_MS * (1 + Math.random()));
     }
     this.busy = false;
     this.#changed();
@@ -147,14 +167,8 @@ export class Device {
     };
     if (pageJson !== undefined) this.#onPage(client, pageJson);
     client.on("pending", this.#changed);
-    client.on("status", (status) => {
-      const { state } = status;
-      if (state === "online" || state === "stopped") this.linkProblem = undefined;
-      if (state === "waiting" && status.error.code !== "disconnected")
-        this.linkProblem = status.error.message;
-      if (state === "stopped" && this.running?.client === client) this.running.sampler.stop(false);
-      this.#changed();
-    });
+    client.on("status", (status) => this.#onStatus(client, status));
+    this.#onStatus(client, client.status);
     client.on("refused", ({ error }) => this.#notify("refused", error.message));
     client.on("error", (error) => this.#notify(error.code, error.message));
     client.on("ended", ({ filter, error }) => {
@@ -172,6 +186,21 @@ export class Device {
       );
     });
     for (const audience of [client.name, "all"]) this.#listen(`commands/${audience}/#`);
+  }
+
+  #onStatus(client: Client, status: Status): void {
+    const { state } = status;
+    if (state === "waiting" && status.error.code === "awaiting_approval") {
+      this.awaitsApproval = true;
+      this.linkProblem = undefined;
+    } else if (state === "waiting" && status.error.code !== "disconnected") {
+      this.linkProblem = status.error.message;
+    } else if (state === "online" || state === "stopped") {
+      this.awaitsApproval = false;
+      this.linkProblem = undefined;
+    }
+    if (state === "stopped" && this.running?.client === client) this.running.sampler.stop(false);
+    this.#changed();
   }
 
   #onPage(client: Client, json: string): void {

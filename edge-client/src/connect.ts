@@ -47,7 +47,11 @@ async function storedKey(storage: Storage): Promise<Key> {
   throw new EdgesealError("not_enrolled", "no identity is stored here; pass an invite or a credential");
 }
 
-function startingKey(storage: Storage, access: Access | undefined, name: string | undefined): Key | Promise<Key> {
+function startingKey(
+  storage: Storage,
+  access: Access | undefined,
+  name: string | undefined,
+): Key | Promise<Key> {
   if (!access) return storedKey(storage);
   return access.publicKey ? keyInGroup(storage, access, name) : keyFor(access);
 }

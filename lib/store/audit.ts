@@ -7,7 +7,7 @@ import type { Vault } from "../../proto/ts/vault.ts";
 
 /** It is published as JSON, to `$audit/KIND/TARGET`. It must never hold a secret. */
 export interface AuditEntry {
-  /** A token's name, or one of `ACTORS`. */
+  /** A token's name, or one of `ACTORS`. A worker also writes `$group:NAME`. */
   actor: string;
   /** `KIND.VERB`, such as `client.revoke`. */
   action: `${string}.${string}`;

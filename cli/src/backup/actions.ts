@@ -4,6 +4,7 @@ import { link, rm, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { NO_ARCHIVE } from "../../../lib/archive/settings.ts";
+import { keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { fileError, sync } from "../files.ts";
 import { archivePlaceOf, isFolder, noteArchivePlace } from "../local/archive-place.ts";
@@ -82,10 +83,11 @@ function folderOf(settings: Settings): string | undefined {
 
 /** Reads a backup to its end, which checks it, and has the vault go by its key ring. */
 async function survey(records: AsyncIterable<pb.BackupRecord>, { vault }: KeyFile) {
-  const found = { takenAtMs: 0, hasArchive: false, redisBytes: 0 };
+  const found = { takenAtMs: 0, hasArchive: false, hasGroups: false, redisBytes: 0 };
   for await (const { start, fields, entries } of records) {
     if (start) Object.assign(found, { takenAtMs: start.takenAtMs, hasArchive: start.hasArchive });
     for (const value of (fields ?? entries)?.values ?? []) found.redisBytes += value.length;
+    found.hasGroups ||= fields?.key === keys.groups;
     adoptFormatIn(new pb.BackupRecord.Part(fields ?? {}), vault);
   }
   return found;
@@ -100,7 +102,7 @@ async function putBack(
   key: KeyFile,
   settings: Settings,
 ): Promise<void> {
-  const { takenAtMs, hasArchive, redisBytes } = await survey(records(), key);
+  const { takenAtMs, hasArchive, hasGroups, redisBytes } = await survey(records(), key);
   const { replace = false } = settings;
   const folder = dataFolder(settings.data);
   const place = targetOf(settings);
@@ -120,6 +122,9 @@ async function putBack(
       note(
         `Restored the system as it was at ${new Date(takenAtMs).toISOString()}, and made ${counted(invites, "invite")} void.`,
       );
+      // They are not made void like invites, since a link in firmware cannot be replaced.
+      if (hasGroups)
+        note("The groups that were open then are open again. Revoke any that you have revoked since.");
       if (!site) return;
       if (!settings.redis) noteArchivePlace(folder, place);
       if (hasArchive)

@@ -46,7 +46,9 @@ async function report(path: string, outcome: Outcome): Promise<void> {
       `Replace ${counted(invites.length, "unused invite")}, listed below, with: edgeseal client invite NAME`,
     );
   if (groups.length > 0)
-    note(`Replace ${counted(groups.length, "open group")}, listed below, with: edgeseal group revoke NAME, and group add`);
+    note(
+      `Replace ${counted(groups.length, "open group")}, listed below, with: edgeseal group revoke NAME, and group add`,
+    );
   await print([
     ...credentials.map((name) => `credential ${name}`),
     ...invites.map((name) => `invite ${name}`),

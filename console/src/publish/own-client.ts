@@ -20,6 +20,7 @@ export function connectOwnClient(ring: KeyRing, gateway: string): Promise<Client
   // When a secret is refused, the SDK tries the others in its storage. So it keeps its outbox through a rotation.
   const secrets = async () => ring.trusted.map((key) => ({ ...keyFor(accessUnder(key)), origin }));
   const storage: Storage = {
+    ...memoryStorage,
     secrets,
     open: async (name) => ({ ...(await memoryStorage.open(name)), secrets }),
   };

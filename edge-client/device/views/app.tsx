@@ -14,7 +14,9 @@ const STATES: Record<Status["state"], string> = {
   stopped: "Stopped",
 };
 
-function explain({ status, durable }: Running["client"]): string {
+function explain({ status, durable }: Running["client"], awaitsApproval: boolean): string {
+  if (awaitsApproval)
+    return "Give this name to your operator. Once they approve it, this page goes online by itself.";
   if (status.state === "stopped") return status.error.message;
   if (status.state === "online") return "Each message is sealed here, and opened only by the worker.";
   return `Readings wait in the outbox, ${durable ? "saved on this device" : "in memory"}, until the link is back.`;
@@ -22,18 +24,19 @@ function explain({ status, durable }: Running["client"]): string {
 
 function Overview({ device, client }: { device: Device; client: Running["client"] }) {
   const { status } = client;
+  const { awaitsApproval } = device;
   // An operator's title is the page's main heading.
   const Name = device.running?.page.title ? "h2" : "h1";
   return (
     <section class="card overview" aria-label="Link">
       <div class="spread">
         <Name id="name">{client.name}</Name>
-        <span id="link" role="status" class={`pill ${status.state}`}>
-          {STATES[status.state]}
+        <span id="link" role="status" class={`pill ${awaitsApproval ? "waiting" : status.state}`}>
+          {awaitsApproval ? "Waiting for approval" : STATES[status.state]}
         </span>
       </div>
       <p id="explanation" class="muted">
-        {explain(client)}
+        {explain(client, awaitsApproval)}
       </p>
       {device.linkProblem && (
         <p id="link-problem" class="muted small">

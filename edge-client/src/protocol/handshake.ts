@@ -52,7 +52,12 @@ function deriveKeys({ hash, keys }: NoiseResult, session: number, suite: Suite):
 }
 
 /** With `publicKey`, the secret is a group's. */
-export function startHandshake(client: { name: string; suite: Suite; secret: Uint8Array; publicKey?: Uint8Array }): Handshake {
+export function startHandshake(client: {
+  name: string;
+  suite: Suite;
+  secret: Uint8Array;
+  publicKey?: Uint8Array;
+}): Handshake {
   const { name, suite, secret, publicKey } = client;
   const session = readU32(randomBytes(SESSION_BYTES), 0) || 1;
   const prefix = helloPrefix({ suite: suite.id, session, keyId: keyId(secret), name });

@@ -12,6 +12,7 @@ const DONE = new Map([
   ["remove", "Removed"],
   ["revoke", "Revoked"],
   ["invite", "Invited"],
+  ["approve", "Approved"],
   ["rotate", "Rotated"],
   ["restore", "Restored"],
 ]);
@@ -41,6 +42,8 @@ const ACTORS = new Map([
   ["$stranger", "a stranger"],
 ]);
 
+const GROUP_ACTOR = "$group:";
+
 export interface Entry {
   id: string;
   time: string;
@@ -60,12 +63,15 @@ export interface Entry {
 export function entryOf({ id, time, text = "{}" }: Message): Entry {
   const { actor, action, target, address, changes = {} } = JSON.parse(text) as AuditEntry;
   const [kind = "", verb = ""] = action.split(".");
+  const words = actor.startsWith(GROUP_ACTOR)
+    ? `the link of ${actor.slice(GROUP_ACTOR.length)}`
+    : ACTORS.get(actor);
   const side = (name: "from" | "to") =>
     Object.fromEntries(Object.entries(changes).map(([field, change]) => [field, change[name]]));
   return {
     ...{ id, time, address, action, kind, target },
-    actor: ACTORS.get(actor) ?? actor,
-    isNamed: !ACTORS.has(actor),
+    actor: words ?? actor,
+    isNamed: words === undefined,
     deed: ACTIONS.get(action) ?? (DONE.has(verb) ? `${DONE.get(verb)} ${kind}` : action),
     differences: differencesBetween(side("from"), side("to")),
   };

@@ -7,6 +7,7 @@ import type { Rights } from "../../rights.ts";
 const KINDS = {
   "": "Any",
   client: "Clients",
+  group: "Groups",
   role: "Roles",
   token: "Tokens",
   login: "Logins",

@@ -41,6 +41,11 @@ const ACTIONS = {
       "Their present secrets, invites and credential files stop working at once. Each gets a new QR code, on a sheet to print or download.",
     change: ({ number }) => ({ action: "invite", inviteTtlMs: number("inviteTtlMs") }),
   },
+  approve: {
+    label: "Approve them",
+    verb: "Approve",
+    change: () => ({ action: "approve" }),
+  },
   revoke: {
     label: "Revoke them",
     verb: "Revoke",
@@ -106,7 +111,7 @@ export function BulkDialog({ match, initial, onDone, onClose }: BulkProps) {
           <Field
             label="Action"
             name="action"
-            options={CHOICES}
+            options={CHOICES.filter(([each]) => each !== "approve" || match.state === "pending")}
             initial={initial}
             onChange={(value) => setChoice(value as BulkChoice)}
           />
@@ -120,7 +125,8 @@ export function BulkDialog({ match, initial, onDone, onClose }: BulkProps) {
           {choice === "invite" && <InviteLifeField />}
           {warning && (
             <p>
-              {warning} {choice === "invite" && !match.state && "Revoked clients are passed over."}
+              {warning}{" "}
+              {choice === "invite" && !match.state && "Revoked clients are passed over, as are pending ones."}
             </p>
           )}
         </Form>

@@ -1,4 +1,4 @@
-import { Ban, Pencil, QrCode, RefreshCw, Trash2 } from "lucide-preact";
+import { Ban, Check, Pencil, QrCode, RefreshCw, Trash2 } from "lucide-preact";
 import type { Client } from "../../../api/index.ts";
 import { api, useRights, useScope } from "../../api.ts";
 import { dateTime, fromNow } from "../../format.ts";
@@ -43,6 +43,10 @@ function Actions({ client, dialogs: { confirm, show, close } }: { client: Client
         return grant.credential && <GrantDialog grant={grant} onClose={close} />;
       },
     );
+  const approve = () =>
+    confirm(`Approve ${name}?`, `It gets the topics of the role ${client.role}.`, "Approve", async () => {
+      await api.call("POST /clients/:name/approve", seen);
+    });
   const revoke = () =>
     confirm(
       `Revoke ${name}?`,
@@ -55,9 +59,15 @@ function Actions({ client, dialogs: { confirm, show, close } }: { client: Client
   const forget = () => show(<RemoveClientDialog client={client} onClose={close} />);
   return (
     <>
-      <button type="button" onClick={invite}>
-        <QrCode /> Invite again
-      </button>
+      {state === "pending" ? (
+        <button type="button" class="primary" onClick={approve}>
+          <Check /> Approve
+        </button>
+      ) : (
+        <button type="button" onClick={invite}>
+          <QrCode /> Invite again
+        </button>
+      )}
       {state === "active" && (
         <button type="button" onClick={rotate}>
           <RefreshCw /> Rotate
@@ -86,7 +96,9 @@ function Details({ client, dialogs: { show, close } }: { client: Client; dialogs
           ["Attributes", <Chips key="attributes" items={attributeTexts(client)} none="none" />],
           ["Last seen", online ? "now" : <When time={client.lastSeenAt} />],
           ["Cipher suite", client.suite],
-          ["Secret from", client.access === "invite" ? "an invite" : "a credential file"],
+          client.group
+            ? ["Group", client.group]
+            : ["Secret from", client.access === "invite" ? "an invite" : "a credential file"],
           ["Invite expires", inviteExpiresAt && <When time={inviteExpiresAt} />],
           ["Rotated", rotationPending ? "at its next handshake" : <When time={client.rotatedAt} />],
           ["Added", <When key="added" time={client.createdAt} />],

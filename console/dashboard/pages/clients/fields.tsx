@@ -88,6 +88,7 @@ export function attributeTexts({ attributes }: Pick<Client, "attributes">): stri
 
 export function StateBadge({ client: { state, online, inviteExpiresAt = "" } }: { client: Client }) {
   if (state === "revoked") return <Badge tone="error">Revoked</Badge>;
+  if (state === "pending") return <Badge tone="warning">Pending approval</Badge>;
   if (state === "active") return online ? <Badge tone="good">Online</Badge> : <Badge>Offline</Badge>;
   return Date.parse(inviteExpiresAt) < Date.now() ? (
     <Badge tone="warning">Invite expired</Badge>

@@ -16,10 +16,18 @@ const ACCESS: Options = [
   ["credential", "A credential file, for a program"],
 ];
 
+export function LocalLinkNote({ link }: { link: string }) {
+  if (!["localhost", "127.0.0.1", "[::1]"].includes(new URL(link).hostname)) return null;
+  return (
+    <p class="muted note">
+      This link works on this machine only. For a phone, start with <code>edgeseal up --lan</code>.
+    </p>
+  );
+}
+
 function InviteDialog({ grant: { client, invite = "" }, onClose }: { grant: Grant; onClose(): void }) {
   const { name, inviteExpiresAt = "" } = client;
   const { data } = useLoad((signal) => api.call("GET /clients/:name", { name, signal }), [], 1000);
-  const local = ["localhost", "127.0.0.1", "[::1]"].includes(new URL(invite).hostname);
   return (
     <Dialog title={`Invite for ${name}`} onClose={onClose}>
       <div class="invite">
@@ -37,11 +45,7 @@ function InviteDialog({ grant: { client, invite = "" }, onClose }: { grant: Gran
         works once, expires {fromNow(inviteExpiresAt)}, and is not shown again.
       </p>
       <Copyable text={invite} label="invite link" />
-      {local && (
-        <p class="muted note">
-          This link works on this machine only. For a phone, start with <code>edgeseal up --lan</code>.
-        </p>
-      )}
+      <LocalLinkNote link={invite} />
       <div class="row end">
         <a class="button" href={invite} target="_blank" rel="noreferrer">
           <ExternalLink /> Use this browser as the device

@@ -22,6 +22,7 @@ const STATES: Record<string, [label: string, match: ClientMatch]> = {
   online: ["Online", { online: true }],
   offline: ["Offline", { state: "active", online: false }],
   invited: ["Invited", { state: "invited" }],
+  pending: ["Pending approval", { state: "pending" }],
   revoked: ["Revoked", { state: "revoked" }],
 };
 const STATE_OPTIONS: Options = Object.entries(STATES).map(([value, [label]]) => [value, label]);
@@ -57,6 +58,7 @@ export function ClientsPage({ query }: { query: URLSearchParams }) {
     search: useSettled(typed) || undefined,
     role: role || undefined,
     where: where || undefined,
+    group: query.get("group") || undefined,
     ...STATES[state]?.[1],
   };
   const identity = JSON.stringify(wanted);
@@ -140,8 +142,9 @@ export function ClientsPage({ query }: { query: URLSearchParams }) {
           onChange={(role) => setQuery({ role })}
         />
         <Field label="Exact attribute" {...boundTo(query, "where")} placeholder="name=value" />
+        {wanted.group && <Field label="Group" {...boundTo(query, "group")} />}
         {mayActOnAll && (
-          <button type="button" onClick={() => actOnAll("role")}>
+          <button type="button" onClick={() => actOnAll(state === "pending" ? "approve" : "role")}>
             <ListChecks /> Act on all
           </button>
         )}

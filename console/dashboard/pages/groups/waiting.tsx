@@ -1,0 +1,92 @@
+import { Ban, Check, ListChecks } from "lucide-preact";
+import type { Client, ClientPage } from "../../../api/index.ts";
+import { api, useScope } from "../../api.ts";
+import { count } from "../../format.ts";
+import { useAction } from "../../hooks.ts";
+import { href } from "../../router.ts";
+import type { Dialogs } from "../../ui/dialog.tsx";
+import { Card, type Column, Notice, Table, When } from "../../ui/parts.tsx";
+import { BulkDialog } from "../clients/bulk.tsx";
+
+export const WAITING = { state: "pending" } as const;
+
+const COLUMNS: Column<Client>[] = [
+  {
+    title: "Name",
+    cell: ({ name }) => (
+      <a class="name" href={href(`clients/${name}`)}>
+        {name}
+      </a>
+    ),
+  },
+  { title: "Group", cell: ({ group }) => group },
+  { title: "Enrolled", cell: ({ createdAt }) => <When time={createdAt} /> },
+];
+
+export function WaitingCard(props: { page: ClientPage; dialogs: Dialogs; reload(): void }) {
+  const { page, dialogs, reload } = props;
+  const mayManage = useScope("clients");
+  const { error, run } = useAction();
+  // The version keeps a click from approving another device that has taken the name since.
+  const approve = ({ name, version }: Client) =>
+    run(() => api.call("POST /clients/:name/approve", { name, ifMatch: version }).finally(reload));
+  const turnAway = ({ name }: Client) =>
+    dialogs.confirm(
+      `Turn ${name} away?`,
+      "It is revoked, and the device is told so. It still counts towards its group's limit.",
+      "Turn away",
+      async () => {
+        await api.call("POST /clients/:name/revoke", { name });
+      },
+    );
+  const approveAll = () =>
+    dialogs.show(
+      <BulkDialog match={WAITING} initial="approve" onDone={dialogs.close} onClose={dialogs.close} />,
+    );
+  const actions: Column<Client> = {
+    title: "Actions",
+    kind: "actions",
+    cell: (client) => (
+      <>
+        <button
+          type="button"
+          class="small"
+          aria-label={`Approve ${client.name}`}
+          onClick={() => approve(client)}
+        >
+          <Check /> Approve
+        </button>{" "}
+        <button
+          type="button"
+          class="small risky"
+          aria-label={`Turn away ${client.name}`}
+          onClick={() => turnAway(client)}
+        >
+          <Ban /> Turn away
+        </button>
+      </>
+    ),
+  };
+  const all = mayManage && page.total > 1 && (
+    <button type="button" class="small" onClick={approveAll}>
+      <ListChecks /> Approve all
+    </button>
+  );
+  return (
+    <>
+      <Notice text={error} />
+      <Card id="waiting" title="Waiting for approval" aside={all}>
+        <Table
+          rows={page.items}
+          keyOf={({ name }) => name}
+          columns={mayManage ? [...COLUMNS, actions] : COLUMNS}
+        />
+        {page.cursor && (
+          <footer>
+            <a href={href("clients", WAITING)}>See all {count(page.total)}</a>
+          </footer>
+        )}
+      </Card>
+    </>
+  );
+}
