@@ -14,7 +14,7 @@ import { falseWelcome } from "../support/false-worker.ts";
 import { frameRelay } from "../support/frame-relay.ts";
 import { reach, upTo, useSystem } from "../support/sdk-fixture.ts";
 
-const { system, start, badLink } = useSystem();
+const { system, start } = useSystem();
 
 const addGroup = async (body: NewGroup) => (await system.api.call("POST /groups", { body })).link;
 const describeGroup = (name: string) => system.api.call("GET /groups/:name", { name });
@@ -45,6 +45,11 @@ test("of forty devices that race for ten seats, ten enrol, each with the group's
   };
   expect(await membersOf("race")).toMatchObject(Array(10).fill(member));
   expect((await system.cli(["group", "list"])).stdout).toMatch(/race +app +full +10 of 10/);
+
+  const late = await start(link, { namespace: "late", wait: false });
+  await reach(late, "stopped");
+  expect(late.status).toMatchObject({ error: { code: "group_full" } });
+  expect(await codeOf(start(undefined, { namespace: "late" }))).toBe("not_enrolled");
 });
 
 test("a name in use is never taken over, and of several devices that want a free one, one gets it", async () => {
@@ -72,8 +77,8 @@ test("one storage is one client: from two starts at once, offline, after revocat
   expect(await codeOf(start(link, { storage: "memory" }))).toBe("group_closed");
   await Promise.all([first.close(), second.close()]);
 
-  const dead = await badLink();
-  await dead.close();
+  const dead = await frameRelay(system.gatewayUrl);
+  dead.up = () => [];
   const offline = await start(link, { ...kiosk, gateway: dead.url });
   await offline.enqueue(`sensors/${name}/t`, "offline");
   await offline.close();
@@ -176,7 +181,7 @@ test("pub enrols once through a link, and key rotate lists the open groups and l
   writeFileSync(file, `\ufeff${link}\r\n`);
   const env = { XDG_STATE_HOME: join(system.dir, "state") };
   const publish = (...more: string[]) =>
-    system.cli(["pub", "sensors/script/t", "1", "--as", file, ...more], { env });
+    system.cli(["pub", "sensors/script/t", "--as", file, ...more], { env, input: "1\n" });
   await publish("--name", "script");
   await publish();
   expect(await membersOf("scripts")).toMatchObject([{ name: "script" }]);

@@ -35,7 +35,7 @@ export async function readInvite(link: string): Promise<Invite> {
   const own = storedFor(secrets, keyFor(access), name || undefined);
   const isBack = Boolean(own?.admitted && own.gateway === gateway);
   // Any site can open a link in this browser, and must not move an enrolled device to a gateway of its own.
-  const isKiosk = fields.has("auto") && !others.some(({ admitted, secret }) => admitted || secret);
+  const isKiosk = fields.has("auto") && !others.some(({ admitted }) => admitted);
   return { ...invite, group: access.name, name, unattended: isBack || isKiosk };
 }
 

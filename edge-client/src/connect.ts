@@ -38,11 +38,11 @@ function checkOptions({ storage, namespace, gateway, timeoutMs, outbox = {} }: C
   checkPositive("outbox.bytes", outbox.bytes);
 }
 
-/** The identity that connected last. */
+/** The identity that connected last. A group's refusal leaves candidates behind, which are none. */
 async function storedKey(storage: Storage): Promise<Key> {
   const key = (await storage.secrets())
     .sort(byPromise)
-    .find((stored): stored is Key => Boolean(stored.secret));
+    .find((stored): stored is Key => Boolean(stored.secret && (stored.admitted || !stored.groupLink)));
   if (key) return key;
   throw new EdgesealError("not_enrolled", "no identity is stored here; pass an invite or a credential");
 }

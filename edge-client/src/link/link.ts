@@ -25,7 +25,6 @@ const SECRET_REFUSALS: ErrorCode[] = [
   "secret_replaced",
   "wrong_suite",
   "name_taken",
-  "group_full",
   "group_closed",
 ];
 // A caller that waits for the first session hears of these at once. The others may pass.
@@ -165,6 +164,8 @@ export class Link {
       this.#failFast &&= this.#options.needsSession;
       await this.#save(conversation.keepSecret());
     }
+    // This name has no seat, so none of its candidates can work.
+    if (reason === Reason.REASON_GROUP_FULL) this.#stop(error);
     if (source === "worker" && SECRET_REFUSALS.includes(error.code))
       keyring.markRefused(conversation.key, error);
     else if (reason === Reason.REASON_UNKNOWN_CLIENT) keyring.markUnknown(key);
