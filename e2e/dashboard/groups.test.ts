@@ -1,8 +1,11 @@
 import type { Browser } from "puppeteer-core";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Dashboard } from "../../console/test/dashboard-driver.ts";
+import { noticeFrame } from "../../proto/ts/frames.ts";
+import { wire } from "../../proto/ts/wire.ts";
 import { launchBrowser, waitForText } from "../support/browser.ts";
 import { openPage, tap, withGateway } from "../support/device-page.ts";
+import { frameRelay } from "../support/frame-relay.ts";
 import { useSystem } from "../support/sdk-fixture.ts";
 
 const { system } = useSystem();
@@ -31,6 +34,16 @@ test("an operator adds a group, approves a kiosk, turns a phone away and revokes
   for (const { page } of tabs) await waitForText(page, "#link", "Waiting for approval");
   const name = await tabs[0].page.$eval("#name", ({ textContent }) => textContent);
 
+  // This one is turned back at first, and keeps trying until the link is revoked.
+  const relay = await frameRelay(system.gatewayUrl);
+  const pass = relay.up;
+  relay.up = (_, client) => {
+    client.send(noticeFrame({ reason: wire.Reason.REASON_UNKNOWN_CLIENT }));
+    return [];
+  };
+  const late = await openPage(await browser.createBrowserContext(), `${withGateway(link, relay.url)}&auto`);
+  await waitForText(late.page, "#problem", "cannot connect");
+
   const { page: phone } = await openPage(await browser.createBrowserContext(), link);
   const enrolAs = async (wanted: string) => {
     await phone.locator("#device-name").fill(wanted);
@@ -43,7 +56,7 @@ test("an operator adds a group, approves a kiosk, turns a phone away and revokes
   await enrolAs("phone");
   await waitForText(phone, "#link", "Waiting for approval");
 
-  await dashboard.shows("2 of 3 2 waiting", "#groups");
+  await dashboard.shows("2 of 3 (2 waiting)", "#groups");
   await dashboard.click(`Approve ${name}`);
   await dashboard.shows("1 waiting", "#groups");
   await dashboard.click("Turn away phone");
@@ -52,13 +65,13 @@ test("an operator adds a group, approves a kiosk, turns a phone away and revokes
   await dashboard.click("Revoke lobby");
   await dashboard.click("Revoke");
   await dashboard.shows("Revoked", "#groups");
+  relay.up = pass;
   await waitForText(tabs[0].page, "#link", "Online");
   await waitForText(phone, "#explanation", "revoked");
 
   await waitForText((await openPage(kiosk, link)).page, "#name", name);
   const elsewhere = await openPage(kiosk, `${withGateway(link, `${system.gatewayUrl}?other`)}&auto`);
   await waitForText(elsewhere.page, "#enrol", "Enrol this device");
-  const late = await openPage(await browser.createBrowserContext(), `${link}&auto`);
   await waitForText(late.page, "#problem", "This link has expired or been revoked");
   expect([...dashboard.errors, ...tabs[0].errors]).toEqual([]);
 });

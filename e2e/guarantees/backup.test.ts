@@ -62,6 +62,8 @@ test("a restored backup has the clients, log and inboxes of its time, void invit
   await operator.publish("commands/sensor/n", "waiting");
   await operator.publish("notice", "kept", { retain: true });
   const invite = await system.addInvite("newcomer");
+  const { link } = await system.api.call("POST /groups", { body: { name: "pair", maxClients: 2 } });
+  await start(link, { name: "seated", storage: "memory" });
   const { id } = await sensor.publish("sensors/sensor/n", 1);
 
   expect((await system.cli(["backup", "first.backup"])).stderr).toContain(system.folder.masterKey);
@@ -77,7 +79,8 @@ test("a restored backup has the clients, log and inboxes of its time, void invit
   expect(await failure(["restore", "first.backup", "--replace"])).toContain("stop it first");
   await system.stop();
   expect(await failure(["restore", "first.backup"])).toContain("give --replace");
-  expect((await system.cli(["restore", "first.backup", "--replace"])).stderr).toContain("made 1 invite void");
+  const { stderr } = await system.cli(["restore", "first.backup", "--replace"]);
+  expect(stderr).toMatch(/made 1 invite void.\nThe groups that were open then are open again/);
   await system.start();
 
   await sensor.publish("sensors/sensor/n", 4);
@@ -89,8 +92,11 @@ test("a restored backup has the clients, log and inboxes of its time, void invit
   expect(names(await system.api.call("GET /clients", { query: {} }))).toEqual([
     "newcomer",
     "operator",
+    "seated",
     "sensor",
   ]);
+  await start(link, { storage: "memory" });
+  await expect(start(link, { storage: "memory" })).rejects.toMatchObject({ code: "group_full" });
   expect(names(await system.api.call("GET /roles"))).toContain("viewer");
   expect(names(await system.api.call("GET /tokens"))).toContain("reporting");
   await expect(start(invite, { storage: "memory" })).rejects.toMatchObject({ code: "invite_expired" });

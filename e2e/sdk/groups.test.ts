@@ -186,10 +186,14 @@ test("pub enrols once through a link, and key rotate lists the open groups and l
   await publish();
   expect(await membersOf("scripts")).toMatchObject([{ name: "script" }]);
 
-  await addGroup({ name: "ended" });
+  const pending = await start(await addGroup({ name: "ended", needsApproval: true }), { name: "overdue" });
   await system.api.call("POST /groups/:name/revoke", { name: "ended" });
   const listed = (await system.cli(["key", "rotate"])).stdout.split("\n");
   expect(listed).toContain("group scripts");
   expect(listed).not.toContain("group ended");
+  expect(await membersOf("ended")).toMatchObject([{ state: "pending", rotationPending: true }]);
+  await system.api.call("POST /clients/:name/approve", { name: "overdue" });
+  await pending.publish("sensors/overdue/t", 1);
+  expect(await membersOf("ended")).toMatchObject([{ state: "active", rotationPending: false }]);
   expect(await codeOf(start(link, { storage: "memory" }))).toBe("connected");
 });

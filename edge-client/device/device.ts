@@ -17,7 +17,7 @@ import { Sampler } from "./sampler.ts";
 import { SENSORS } from "./sensors.ts";
 
 const COMMANDS_SHOWN = 50;
-const KIOSK_RETRY_MS = 5000;
+const KIOSK_RETRY_MS = 3000;
 
 /** Trying again mends none of these. */
 const GROUP_REFUSALS: Partial<Record<ErrorCode, string>> = {

@@ -22,7 +22,7 @@ const STATES: Record<string, [label: string, match: ClientMatch]> = {
   online: ["Online", { online: true }],
   offline: ["Offline", { state: "active", online: false }],
   invited: ["Invited", { state: "invited" }],
-  pending: ["Pending approval", { state: "pending" }],
+  pending: ["Pending", { state: "pending" }],
   revoked: ["Revoked", { state: "revoked" }],
 };
 const STATE_OPTIONS: Options = Object.entries(STATES).map(([value, [label]]) => [value, label]);

@@ -52,7 +52,7 @@ const COLUMNS: Column<Group>[] = [
         </a>{" "}
         {pending > 0 && (
           <small>
-            <a href={href("clients", { group: name, ...WAITING })}>{count(pending)} waiting</a>
+            (<a href={href("clients", { group: name, ...WAITING })}>{count(pending)} waiting</a>)
           </small>
         )}
       </>
