@@ -26,10 +26,14 @@ const UNUSED_CODECS = new RegExp(
 // protobufjs skips unknown fields unless told to keep them, and the SDK never tells it to.
 const UNKNOWN_FIELD_KEEPING =
   /^( +)if \(!reader\.discardUnknown\) \{\n.*\n.*\n\1}|^ +if \(message\.\$unknowns .*\n.*\n +writer\.raw\(.*/gm;
-// The codecs of repeated numbers. Were wire.proto to gain such a field, the build would stop.
-const PACKED = "(?:\\w+(?:32|64)|bool|float|double)s";
-const PACKED_CODECS = new RegExp(
-  `^\\w+\\.prototype\\.${PACKED} = (?:function[^]*?^}|\\w+\\.prototype.*);`,
+// The codecs of repeated, fixed-width, zigzag and floating-point numbers. Were wire.proto to gain such a field, the build would stop.
+const RARE = "(?:(?:\\w+(?:32|64)|bool|float|double)s|s?fixed\\d\\d|sint\\d\\d|float|double)";
+const RARE_CODECS = new RegExp(`^\\w+\\.prototype\\.${RARE} = (?:function[^]*?^}|\\w+\\.prototype.*);`, "gm");
+
+// Likewise the helpers for maps, oneofs, zigzag numbers and reflection.
+const HELPERS = "(?:\\w*(?:To|From|to|from)(?:Hash|Key)|oneOf[GS]etter|zz(?:En|De)code|rawField|lcFirst)";
+const UNUSED_HELPERS = new RegExp(
+  `^(?:util|LongBits)(?:\\.prototype)?\\.${HELPERS} = function[^]*?^};`,
   "gm",
 );
 
@@ -38,11 +42,15 @@ const dropUnused: Plugin = {
   setup(bundler) {
     bundler.onLoad({ filter: UNUSED }, () => ({ contents: "module.exports = null;" }));
     bundler.onLoad({ filter: /\/protobufjs\/src\/(reader|writer)\.js$/ }, async ({ path }) => ({
-      contents: (await readFile(path, "utf8")).replace(PACKED_CODECS, ""),
+      contents: (await readFile(path, "utf8")).replace(RARE_CODECS, ""),
+    }));
+    bundler.onLoad({ filter: /\/protobufjs\/src\/util\/(minimal|longbits)\.js$/ }, async ({ path }) => ({
+      contents: (await readFile(path, "utf8")).replace(UNUSED_HELPERS, ""),
     }));
     bundler.onLoad({ filter: /\/generated\/wire\.js$/ }, async ({ path }) => {
       const code = await readFile(path, "utf8");
-      if (new RegExp(`\\.${PACKED}\\(`).test(code)) throw new Error("wire.proto now needs PACKED_CODECS");
+      if (new RegExp(`\\.${RARE}\\(`).test(code)) throw new Error("wire.proto now needs RARE_CODECS");
+      if (new RegExp(`\\.${HELPERS}\\(`).test(code)) throw new Error("wire.proto now needs UNUSED_HELPERS");
       return { contents: code.replace(UNUSED_CODECS, "").replace(UNKNOWN_FIELD_KEEPING, "") };
     });
   },

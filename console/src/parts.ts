@@ -93,6 +93,7 @@ export function createParts(
   }
 
   return {
+    addresses,
     ...{ store, roles, importer, log, watch, publisher, sinks, monitor, recheck, sites, logins },
     tokens: new Tokens(store, adminToken),
     clients,

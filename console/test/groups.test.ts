@@ -34,7 +34,7 @@ async function enrol(groupName: string, ...names: string[]): Promise<void> {
   const { id, role, suite, attributes } = await stored(groupName);
   const seats = Buffer.from(id).toString("hex");
   for (const name of names) {
-    const own = { id: randomBytes(16), secret: randomBytes(32), createdAtMs: Date.now() };
+    const own = { id: randomBytes(16), pendingSecret: randomBytes(32), createdAtMs: Date.now() };
     const record = { ...own, role, suite, attributes, state: PENDING, group: groupName };
     await new Records(fixture.parts.store).update(name, () => record);
     await fixture.store.redis
@@ -46,6 +46,11 @@ async function enrol(groupName: string, ...names: string[]): Promise<void> {
 }
 
 describe("a group", () => {
+  test("has its gateway vouched for to the device page", async () => {
+    const answer = await fetch(`${fixture.url}/device/gateway.js`);
+    expect(await answer.text()).toBe(`export default "${fixture.parts.addresses.gateway}";\n`);
+  });
+
   test("has safe limits, and a link with its secret and only the public half of its key", async () => {
     const { group, link } = await add({ name: "kiosks", attributes: { site: "leeds" } });
     expect(group).toMatchObject({ role: "device", state: "open", maxClients: 100, needsApproval: false });
@@ -188,6 +193,8 @@ describe("a pending client", () => {
   });
 
   test("that was turned away stays so when the rest are approved, and one that came unseen stops that", async () => {
+    const recordOf = async (name: string) => (await new Records(fixture.parts.store).read(name)).record;
+    const [first, second] = [await recordOf("m1"), await recordOf("m2")];
     await api.call("POST /clients/:name/revoke", { name: "m2" });
     expect((await problemOf(api.call("POST /clients/:name/approve", { name: "m2" }))).code).toBe(
       "not_active",
@@ -201,6 +208,14 @@ describe("a pending client", () => {
       "active",
       "pending",
     ]);
+    const [approved, revoked] = [await recordOf("m1"), await recordOf("m2")];
+    expect([approved.secret, revoked.deadSecrets[0].secret]).toEqual([
+      first.pendingSecret,
+      second.pendingSecret,
+    ]);
+    expect(
+      [approved.pendingSecret, revoked.pendingSecret, revoked.secret].map(({ length }) => length),
+    ).toEqual([0, 0, 0]);
     expect((await fixture.store.audit()).findLast(({ target }) => target === "m4")).toMatchObject({
       action: "client.approve",
       changes: { state: { from: "pending", to: "active" } },

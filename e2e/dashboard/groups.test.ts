@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Dashboard } from "../../console/test/dashboard-driver.ts";
 import { noticeFrame } from "../../proto/ts/frames.ts";
 import { wire } from "../../proto/ts/wire.ts";
-import { launchBrowser, waitForText } from "../support/browser.ts";
+import { launchBrowser, PLAIN_HTTP_HOST, waitForText } from "../support/browser.ts";
 import { openPage, tap, withGateway } from "../support/device-page.ts";
 import { frameRelay } from "../support/frame-relay.ts";
 import { useSystem } from "../support/sdk-fixture.ts";
@@ -70,8 +70,38 @@ test("an operator adds a group, approves a kiosk, turns a phone away and revokes
   await waitForText(phone, "#explanation", "revoked");
 
   await waitForText((await openPage(kiosk, link)).page, "#name", name);
-  const elsewhere = await openPage(kiosk, `${withGateway(link, `${system.gatewayUrl}?other`)}&auto`);
-  await waitForText(elsewhere.page, "#enrol", "Enrol this device");
   await waitForText(late.page, "#problem", "This link has expired or been revoked");
   expect([...dashboard.errors, ...tabs[0].errors]).toEqual([]);
+});
+
+test("auto enrols at no stranger's gateway and switches no enrolled browser, and the last enrolment wins", async () => {
+  const addGroup = async (name: string) => (await system.api.call("POST /groups", { body: { name } })).link;
+  const [first, second] = [await addGroup("first"), await addGroup("second")];
+  const context = await browser.createBrowserContext();
+  const open = async (url: string) => (await openPage(context, url)).page;
+  // Under this name the page's host is not the gateway's, and only the console can vouch for that.
+  const apart = (link: string) => link.replace("127.0.0.1", PLAIN_HTTP_HOST);
+
+  const stranger = await open(`${apart(withGateway(first, `${system.gatewayUrl}?other`))}&auto`);
+  await waitForText(stranger, "#enrol", "Enrol this device");
+  const kiosk = await open(`${apart(first)}&auto&name=till`);
+  await waitForText(kiosk, "#link", "Online");
+  await waitForText(await open(`${apart(second)}&auto`), "#name", "till");
+
+  await kiosk.evaluate(async () => {
+    const done = (request) =>
+      new Promise((onsuccess) => Object.assign(request, { onsuccess })).then(() => request.result);
+    const secrets = (await done(indexedDB.open("edgeseal/default")))
+      .transaction("secrets", "readwrite")
+      .objectStore("secrets");
+    for (const stored of await done(secrets.getAll()))
+      await done(secrets.put({ ...stored, workerTimeMs: 9e15 }));
+  });
+  const asked = await open(apart(second));
+  await tap(asked, "#enrol");
+  await waitForText(asked, "#link", "Online");
+  await asked.reload();
+  await waitForText(asked, "#name", "second-");
+  const { items } = await system.api.call("GET /groups");
+  expect(items.filter(({ name }) => name !== "lobby").map(({ enrolled }) => enrolled)).toEqual([1, 1]);
 });

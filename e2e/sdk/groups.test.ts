@@ -96,19 +96,31 @@ test("one storage is one client: from two starts at once, offline, after revocat
   expect(await membersOf("kiosks")).toHaveLength(1);
 });
 
-test("a device whose answer was lost, and whose secret a false notice then denies, still enrols once", async () => {
+test("a device whose answer was lost, and whose secret false notices then deny, still enrols once", async () => {
   const link = await addGroup({ name: "lost" });
   const relay = await frameRelay(system.gatewayUrl);
-  const denial = noticeFrame({ reason: wire.Reason.REASON_UNKNOWN_CLIENT });
-  let isLost = false;
-  relay.down = (frame) => {
-    isLost ||= frame[0] === CONTROL;
-    return [isLost ? denial : frame];
-  };
-  expect(await codeOf(start(link, { namespace: "lost", gateway: relay.url }))).toBe("unknown_client");
-  const { name } = await start(link, { namespace: "lost" });
+  const { REASON_SESSION_LOST, REASON_UNKNOWN_CLIENT } = wire.Reason;
+  // Each takes the place of a `ready`.
+  const reasons = [REASON_SESSION_LOST, REASON_UNKNOWN_CLIENT, REASON_UNKNOWN_CLIENT];
+  const notices = reasons.map((reason) => noticeFrame({ reason }));
+  relay.down = (frame) => [(frame[0] === CONTROL && notices.shift()) || frame];
+  const { name } = await start(link, { namespace: "lost", gateway: relay.url });
+  expect(notices).toEqual([]);
   expect(await membersOf("lost")).toMatchObject([{ name }]);
   expect((await describeGroup("lost")).enrolled).toBe(1);
+});
+
+test("a name that was lost in a race is not taken up by a later start that gives none", async () => {
+  const link = await addGroup({ name: "rivals" });
+  const relay = await frameRelay(system.gatewayUrl);
+  relay.up = async (frame) => {
+    if (frame[0] === CONTROL) await start(link, { name: "prize", storage: "memory" });
+    return [frame];
+  };
+  const loser = { namespace: "loser" };
+  expect(await codeOf(start(link, { ...loser, name: "prize", gateway: relay.url }))).toBe("name_taken");
+  expect(await codeOf(start(undefined, loser))).toBe("not_enrolled");
+  expect((await start(link, loser)).name).toMatch(/^rivals-/);
 });
 
 test("a device waits for approval with its outbox, through a restart, and goes on or stops by itself", async () => {

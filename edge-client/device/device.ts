@@ -69,6 +69,7 @@ export class Device {
     if (!link) return this.#connect(undefined);
     try {
       this.invite = await readInvite(link);
+      if (!this.invite) return this.#connect(undefined);
     } catch (cause) {
       this.problem = describe(cause);
     }

@@ -1,8 +1,7 @@
 // What an invite or a group link asks of this browser, and what the browser already holds.
 import { parseAccess } from "../../proto/ts/access.ts";
 import { clientNameProblem, suggestClientName } from "../../proto/ts/names.ts";
-import { storedFor } from "../src/group.ts";
-import { keyFor } from "../src/link/keyring.ts";
+import { keyFor, lastIdentity } from "../src/link/keyring.ts";
 import { openIndexedDb } from "../src/storage/indexeddb.ts";
 
 export interface Invite {
@@ -12,14 +11,21 @@ export interface Invite {
   group?: string;
   /** Empty to have one generated. */
   name: string;
-  /** Nobody is asked: the link is a kiosk's, or has enrolled this browser before. */
+  /** It is a kiosk's link, so nobody is asked. */
   unattended: boolean;
   /** The names that this browser has at other gateways. Under such a name, its unsent messages would go to this one. */
   elsewhere: Map<string, string>;
 }
 
-/** Throws if the link cannot be read. */
-export async function readInvite(link: string): Promise<Invite> {
+/** A gateway on another host must be named by the page's own, which the console does in `gateway.js`. */
+async function isOwnGateway(gateway: string): Promise<boolean> {
+  if (new URL(gateway).hostname === location.hostname) return true;
+  const named = await import(new URL("gateway.js", location.href).href).catch(() => undefined);
+  return named?.default === gateway;
+}
+
+/** Gives `undefined` if the browser is to go on as the client that it is. Throws if the link cannot be read. */
+export async function readInvite(link: string): Promise<Invite | undefined> {
   const access = parseAccess(link);
   const { gateway } = access;
   const secrets = await openIndexedDb("default").then(
@@ -32,11 +38,15 @@ export async function readInvite(link: string): Promise<Invite> {
 
   const fields = new URLSearchParams(link.slice(link.indexOf("#") + 1).trim());
   const name = fields.get("name") ?? "";
-  const own = storedFor(secrets, keyFor(access), name || undefined);
-  const isBack = Boolean(own?.admitted && own.gateway === gateway);
-  // Any site can open a link in this browser, and must not move an enrolled device to a gateway of its own.
-  const isKiosk = fields.has("auto") && !others.some(({ admitted }) => admitted);
-  return { ...invite, group: access.name, name, unattended: isBack || isKiosk };
+  const present = lastIdentity(secrets);
+  const isBack =
+    present?.groupLink === keyFor(access).id &&
+    present.gateway === gateway &&
+    present.name === (name || present.name);
+  // Any site can open a link in this browser. So `auto` neither switches an enrolled one, nor enrols at a stranger's gateway.
+  if (isBack || (present && fields.has("auto"))) return undefined;
+  const unattended = fields.has("auto") && (await isOwnGateway(gateway));
+  return { ...invite, group: access.name, name, unattended };
 }
 
 export function nameProblem(name: string): string | undefined {

@@ -7,7 +7,7 @@ import { EdgeClient } from "./client.ts";
 import { checkArgument, checkPositive, describe, storageError } from "./errors.ts";
 import { Emitter } from "./events.ts";
 import { keyInGroup } from "./group.ts";
-import { byPromise, type Key, Keyring, keyFor } from "./link/keyring.ts";
+import { type Key, Keyring, keyFor, lastIdentity } from "./link/keyring.ts";
 import { Clock } from "./outbox/clock.ts";
 import { Outbox } from "./outbox/outbox.ts";
 import type { Platform } from "./platform.ts";
@@ -38,22 +38,15 @@ function checkOptions({ storage, namespace, gateway, timeoutMs, outbox = {} }: C
   checkPositive("outbox.bytes", outbox.bytes);
 }
 
-/** The identity that connected last. A group's refusal leaves candidates behind, which are none. */
-async function storedKey(storage: Storage): Promise<Key> {
-  const key = (await storage.secrets())
-    .sort(byPromise)
-    .find((stored): stored is Key => Boolean(stored.secret && (stored.admitted || !stored.groupLink)));
-  if (key) return key;
-  throw new EdgesealError("not_enrolled", "no identity is stored here; pass an invite or a credential");
-}
-
-function startingKey(
+async function startingKey(
   storage: Storage,
   access: Access | undefined,
   name: string | undefined,
-): Key | Promise<Key> {
-  if (!access) return storedKey(storage);
-  return access.publicKey ? keyInGroup(storage, access, name) : keyFor(access);
+): Promise<Key> {
+  if (access) return access.publicKey ? keyInGroup(storage, access, name) : keyFor(access);
+  const key = lastIdentity(await storage.secrets());
+  if (key) return key;
+  throw new EdgesealError("not_enrolled", "no identity is stored here; pass an invite or a credential");
 }
 
 export async function connectOn(

@@ -10,6 +10,7 @@ import vector from "../../proto/vectors/group-handshake.json" with { type: "json
 import { connect } from "../src/node.ts";
 import { initiateNoise } from "../src/protocol/noise.ts";
 import { portableKeyPair } from "../src/protocol/x25519.ts";
+import { openFiles } from "../src/storage/files.ts";
 import { offline } from "./support.ts";
 
 const [secret, publicKey] = [vector.groupSecret, vector.groupPublicKey].map(hexToBytes);
@@ -71,6 +72,24 @@ test("starts that share a storage agree on one generated name, and store it with
   expect(await nameFor(linkTo(gateway, { secret: publicKey }))).not.toBe(name);
   expect(await nameFor(undefined, { name: "lobby" })).toBe("lobby");
   await expect(connect(undefined, { folder })).rejects.toMatchObject({ code: "not_enrolled" });
+});
+
+test("the client that enrolled last is resumed, whatever time an earlier one's worker gave", async () => {
+  const { folder, gateway, nameFor } = await device();
+  const key = {
+    id: "00",
+    origin: "00",
+    secret: vector.nextSecret,
+    gateway,
+    suite: "estate-tweaes",
+    admitted: true,
+  };
+  for (const [name, workerTimeMs] of [
+    ["stranger", 9e15],
+    ["own", 1],
+  ] as const)
+    await (await openFiles(folder, "default").open(name)).putSecret({ ...key, name, workerTimeMs });
+  expect(await nameFor("")).toBe("own");
 });
 
 test("forget() gives the generated name up", async () => {

@@ -141,9 +141,10 @@ export function rotated(present: pb.ClientRecord): Fields | undefined {
 }
 
 /** The only way from pending to active. Gives `undefined` if the client is active already. */
-export function approved(present: Standing & { name: string }): Fields | undefined {
+export function approved(present: pb.ClientRecord): Fields | undefined {
   const state = stateOf(present);
-  if (state === "pending") return { state: ACTIVE };
+  if (state === "pending")
+    return { state: ACTIVE, secret: present.pendingSecret, pendingSecret: new Uint8Array() };
   if (state === "active") return undefined;
   throw new Refusal(409, "not_active", `${quote(present.name)} is ${state}, and does not wait for approval`);
 }
@@ -154,6 +155,7 @@ export function revoked(present: pb.ClientRecord): Fields | undefined {
   return {
     state: REVOKED,
     secret: new Uint8Array(),
+    pendingSecret: new Uint8Array(),
     rotationRequested: false,
     deadSecrets: buryingSecret(present, pb.Reason.REASON_REVOKED),
   };

@@ -53,7 +53,8 @@ export function buryingSecret(
   if (!record) return [];
   const now = Date.now();
   const dead = record.deadSecrets.filter(({ diedAtMs }) => (diedAtMs ?? 0) > now - constants.deadSecretMs);
-  if (record.secret.length > 0) dead.push({ secret: record.secret, reason, diedAtMs: now });
+  for (const secret of [record.secret, record.pendingSecret])
+    if (secret.length > 0) dead.push({ secret, reason, diedAtMs: now });
   return dead.slice(-constants.deadSecrets);
 }
 

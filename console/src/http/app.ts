@@ -110,6 +110,13 @@ export async function buildApp(parts: Parts, options: AppOptions): Promise<Fasti
     ...app.swagger(),
     servers: [{ url: "../v1" }],
   }));
+  // The device page enrols unasked only at a gateway that its own host vouches for.
+  app.get("/device/gateway.js", { schema: { hide: true } }, (_request, reply) =>
+    reply
+      .type("text/javascript")
+      .header("cache-control", "no-cache")
+      .send(`export default ${JSON.stringify(parts.addresses.gateway)};\n`),
+  );
   await addPages(app, options.buildFolder);
   return app;
 }

@@ -68,11 +68,11 @@ export class Conversation implements Channel {
   readyAtMs: number | undefined;
   /** The id of the session that was confirmed, or else of the one before. */
   lastSession: number;
+  welcome: wire.Welcome | undefined;
   readonly #socket: Socket;
   readonly #url: string;
   readonly #context: ConversationContext;
   #handshake: Handshake | undefined;
-  #welcome: wire.Welcome | undefined;
   #session: Session | undefined;
   #candidate: Key | undefined;
   #over = false;
@@ -137,7 +137,7 @@ export class Conversation implements Channel {
   /** Stores the secret that the worker now holds for this client, in place of all others. */
   keepSecret(): Promise<void> {
     this.key = this.#candidate ?? this.key;
-    return this.#context.keyring.admit(this.key, this.#welcome?.workerTimeMs ?? 0);
+    return this.#context.keyring.admit(this.key, this.welcome?.workerTimeMs ?? 0);
   }
 
   end(ending: Ending): void {
@@ -206,11 +206,11 @@ export class Conversation implements Channel {
   }
 
   #onWelcome(frame: Uint8Array): void {
-    const result = this.#welcome ? undefined : this.#handshake?.finish(frame);
+    const result = this.welcome ? undefined : this.#handshake?.finish(frame);
     if (!result) return;
     const { welcome, keys } = result;
     const { ciphers, clock, keyring } = this.#context;
-    this.#welcome = welcome;
+    this.welcome = welcome;
     clock.sync(welcome.workerTimeMs);
     const confirm = (): void => {
       this.#session = new Session(ciphers, keys);
@@ -257,7 +257,10 @@ export class Conversation implements Channel {
     }
     if (control.heartbeat) this.#onHeartbeat(session, control.heartbeat as wire.Heartbeat);
     if (this.readyAtMs !== undefined) traffic.onControl(control);
-    if (control.close) this.#endFor("worker", control.close);
+    // It has lost a race for its name, perhaps to another tab. The refusal of a new hello says who won.
+    const { REASON_NAME_TAKEN, REASON_RENEW } = wire.Reason;
+    if (control.close)
+      this.#endFor("worker", control.close === REASON_NAME_TAKEN ? REASON_RENEW : control.close);
   }
 
   #onHeartbeat(session: Session, { dataSent, dataReceived, holdingBack }: wire.Heartbeat): void {

@@ -1,6 +1,7 @@
 // Which secret to try next, and the stored side of a rotation.
 import { bytesToHex, hexToBytes } from "@noble/hashes/utils.js";
 import type { Access } from "../../../proto/ts/access.ts";
+import { wire } from "../../../proto/ts/wire.ts";
 import type { EdgesealError } from "../api.ts";
 import { keyId } from "../protocol/handshake.ts";
 import type { Store, StoredSecret } from "../storage/store.ts";
@@ -21,6 +22,17 @@ const idOf = (secret: Uint8Array): string => bytesToHex(keyId(secret));
 export function byPromise(one: StoredSecret, other: StoredSecret): number {
   const rank = ({ admitted, parent }: StoredSecret): number => (admitted ? 0 : parent ? 2 : 1);
   return rank(one) - rank(other) || other.workerTimeMs - one.workerTimeMs;
+}
+
+/**
+ * The identity that connected last, by storage's own order, since a stranger's worker may give any time.
+ * A group's refusal leaves candidates behind, which are no identity.
+ */
+export function lastIdentity(secrets: StoredSecret[]): Key | undefined {
+  const recencyOf = ({ admitted, recency = 0 }: StoredSecret): number => (admitted ? recency : 0);
+  return secrets
+    .filter((each): each is Key => Boolean(each.secret && (each.admitted || each.groupLink === undefined)))
+    .sort((one, other) => recencyOf(other) - recencyOf(one) || byPromise(one, other))[0];
 }
 
 export function keyFor({ name, gateway, suite, secret, publicKey }: Access): Key {
@@ -133,6 +145,21 @@ export class Keyring {
     for (const id of new Set([...outdated.map((old) => old.id), key.parent])) {
       if (id) await this.#store.deleteSecret(id);
     }
+  }
+
+  /** The worker has refused a group's secret, and said which secret the name has. Tells whether that one is here. */
+  async settle({ refusal, enrolledKeyId, workerTimeMs }: wire.Welcome): Promise<boolean> {
+    const stored = await this.#store.secrets();
+    const won = stored.find((each): each is Key => each.id === bytesToHex(enrolledKeyId) && !!each.secret);
+    if (won) await this.admit(won, workerTimeMs);
+    else if (refusal === wire.Reason.REASON_NAME_TAKEN) {
+      // A start that gives no name must not take this one up. A generated name's entry has no time, and stays.
+      for (const each of stored) {
+        if (each.origin === this.#given.id && each.workerTimeMs && !each.admitted)
+          await this.#store.putSecret({ ...each, groupLink: "" });
+      }
+    }
+    return Boolean(won);
   }
 
   /** Storage has lost what it held. */

@@ -72,6 +72,7 @@ export class Link {
   #leaveTurnstile = ignore;
   #saving: Promise<unknown> = Promise.resolve();
   #failFast: boolean;
+  #needsSession: boolean;
   #hurry = false;
   #failures = 0;
   #outageSinceMs = performance.now();
@@ -79,6 +80,7 @@ export class Link {
   constructor(options: LinkOptions) {
     this.#options = options;
     this.#failFast = options.failFast;
+    this.#needsSession = options.needsSession;
     this.#stopWaking = options.platform.onWake?.(() => this.#wake());
     this.#run().catch((cause) => this.#stop(new EdgesealError("disconnected", describe(cause), { cause })));
   }
@@ -161,8 +163,14 @@ export class Link {
     }
     if (reason !== Reason.REASON_RENEW && reason !== Reason.REASON_SESSION_LOST) this.#dropSocket();
     if (reason === Reason.REASON_AWAITING_APPROVAL) {
-      this.#failFast &&= this.#options.needsSession;
+      this.#failFast = this.#needsSession;
       await this.#save(conversation.keepSecret());
+    }
+    const { welcome } = conversation;
+    if (key.publicKey && welcome?.refusal && (await this.#save(keyring.settle(welcome)))) {
+      // It has enrolled already, so no notice may make the caller think that it has not.
+      this.#failFast = false;
+      return undefined;
     }
     // This name has no seat, so none of its candidates can work.
     if (reason === Reason.REASON_GROUP_FULL) this.#stop(error);
@@ -175,12 +183,12 @@ export class Link {
 
   #onReady(saved: Promise<void>): void {
     this.#leaveTurnstile();
-    this.#failFast = false;
+    this.#failFast = this.#needsSession = false;
     this.#setStatus({ state: "online" });
     this.#save(saved).then(() => this.first.resolve(undefined));
   }
 
-  #save(saved: Promise<void>): Promise<unknown> {
+  #save(saved: Promise<unknown>): Promise<unknown> {
     this.#saving = saved.catch((cause) =>
       this.#options.events.emit("error", storageError("cannot update the stored identity", cause)),
     );

@@ -1,7 +1,17 @@
 // Storage in Node. FOLDER/NAMESPACE/NAME/ holds KEY_ID.secret files and STREAM.RELEASED.TAG.outbox files.
 import { createHash, randomBytes } from "node:crypto";
 import { constants, existsSync } from "node:fs";
-import { access, type FileHandle, mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
+import {
+  access,
+  type FileHandle,
+  mkdir,
+  open,
+  readdir,
+  readFile,
+  rename,
+  rm,
+  writeFile,
+} from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { describe } from "../errors.ts";
 import { decodeBatch } from "../outbox/entry.ts";
@@ -21,6 +31,8 @@ import {
 const SEGMENT_BYTES = 4 * 1024 * 1024;
 const SEGMENT_NAME = /^([0-9a-f]{16})\.(\d+)\.[0-9a-f]+\.outbox$/;
 const PRIVATE_FILE = 0o600;
+/** In a namespace's folder: the name of the enrolled client that connected last. No client's folder begins with a dot. */
+const LAST_FILE = ".last";
 
 interface Segment {
   path: string;
@@ -115,6 +127,9 @@ class FileStore implements Store {
     }
     await rename(draft, join(this.#folder, `${secret.id}.secret`));
     await syncFolder(this.#folder);
+    // Only a hint: without it, the workers' clocks tell which came last.
+    if (secret.admitted && secret.secret)
+      await writeFile(join(this.#folder, "..", LAST_FILE), secret.name, { mode: PRIVATE_FILE }).catch(ignore);
   }
 
   deleteSecret(id: string): Promise<void> {
@@ -231,12 +246,14 @@ class FileStore implements Store {
 export function openFiles(root: string, namespace: string): Storage {
   const space = join(root, folderName(namespace));
   const storage: Storage = {
-    async secrets() {
+    async secrets(name) {
+      if (name !== undefined) return readSecrets(join(space, folderName(name)));
+      const last = await ifPresent(readFile(join(space, LAST_FILE), "utf8"));
       const secrets: StoredSecret[] = [];
       for (const entry of (await ifPresent(readdir(space, { withFileTypes: true }))) ?? []) {
         if (entry.isDirectory()) secrets.push(...(await readSecrets(join(space, entry.name))));
       }
-      return secrets;
+      return secrets.map((secret) => ({ ...secret, recency: Number(secret.name === last) }));
     },
     reserve(first) {
       const lock = createHash("sha256").update(space).digest("hex").slice(0, 16);

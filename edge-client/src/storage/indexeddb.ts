@@ -71,7 +71,12 @@ class DatabaseStore implements Store {
   }
 
   putSecret(secret: StoredSecret): Promise<void> {
-    return this.#write("strict", (writing) => [writing.objectStore("secrets").put(secret)]);
+    return this.#write("strict", (writing) => {
+      const secrets = writing.objectStore("secrets");
+      const putAfter = (all: StoredSecret[]) =>
+        secrets.put({ ...secret, recency: 1 + Math.max(0, ...all.map(({ recency = 0 }) => recency)) });
+      return [secrets.getAll().then(putAfter)];
+    });
   }
 
   deleteSecret(id: string): Promise<void> {

@@ -10,7 +10,7 @@ export interface StoredSecret {
   id: string;
   /** The key id of the invite or credential that it descends from. */
   origin: string;
-  /** The key id of the group link that stands for this client here. It outlasts a new invite. */
+  /** The key id of the group link that stands for this client here. It outlasts a new invite. Empty if the name is another's. */
   groupLink?: string;
   /** Set on a candidate: the key id of the secret whose rotation gave it. */
   parent?: string;
@@ -22,6 +22,8 @@ export interface StoredSecret {
   admitted: boolean;
   /** The worker's clock when this was written. */
   workerTimeMs: number;
+  /** Set by storage. Of the admitted secrets that `Storage.secrets` gives, it is highest for the client that connected last. */
+  recency?: number;
 }
 
 /** Encoded entries of one stream, of which `last` has the highest number. */
@@ -58,8 +60,8 @@ export interface Store {
 
 /** One namespace. */
 export interface Storage {
-  /** Those of every client in it. */
-  secrets(): Promise<StoredSecret[]>;
+  /** Those of every client in it. Given a name, it may leave the others' out. */
+  secrets(name?: string): Promise<StoredSecret[]>;
   /**
    * Stores `first`, unless a secret of the same group link is there. Gives the name in whichever it is, so that
    * tabs and processes that start together agree on one.
