@@ -1,6 +1,7 @@
 // Which secret to try next, and the stored side of a rotation.
 import { bytesToHex, hexToBytes } from "@noble/hashes/utils.js";
 import type { Access } from "../../../proto/ts/access.ts";
+import { wire } from "../../../proto/ts/wire.ts";
 import type { EdgesealError } from "../api.ts";
 import { keyId } from "../protocol/handshake.ts";
 import type { Store, StoredSecret } from "../storage/store.ts";
@@ -11,6 +12,8 @@ const CANDIDATE_LIFE_MS = 5 * 60_000;
 
 export interface Key extends StoredSecret {
   secret: string;
+  /** Set if the secret is a group's: the worker's X25519 key, in hexadecimal. */
+  publicKey?: string;
 }
 
 const idOf = (secret: Uint8Array): string => bytesToHex(keyId(secret));
@@ -21,7 +24,18 @@ export function byPromise(one: StoredSecret, other: StoredSecret): number {
   return rank(one) - rank(other) || other.workerTimeMs - one.workerTimeMs;
 }
 
-export function keyFor({ name, gateway, suite, secret }: Access): Key {
+/**
+ * The identity that connected last, by storage's own order, since a stranger's worker may give any time.
+ * A group's refusal leaves candidates behind, which are no identity.
+ */
+export function lastIdentity(secrets: StoredSecret[]): Key | undefined {
+  const recencyOf = ({ admitted, recency = 0 }: StoredSecret): number => (admitted ? recency : 0);
+  return secrets
+    .filter((each): each is Key => Boolean(each.secret && (each.admitted || each.groupLink === undefined)))
+    .sort((one, other) => recencyOf(other) - recencyOf(one) || byPromise(one, other))[0];
+}
+
+export function keyFor({ name, gateway, suite, secret, publicKey }: Access): Key {
   const id = idOf(secret);
   return {
     name,
@@ -32,6 +46,7 @@ export function keyFor({ name, gateway, suite, secret }: Access): Key {
     suite,
     admitted: false,
     workerTimeMs: 0,
+    ...(publicKey && { groupLink: id, publicKey: bytesToHex(publicKey) }),
   };
 }
 
@@ -39,7 +54,7 @@ export const secretOf = (key: Key): Uint8Array => hexToBytes(key.secret);
 
 export class Keyring {
   readonly #store: Store;
-  /** What this start began from: an invite, a credential, or a stored secret. */
+  /** What this start began from: an invite, a group link, a credential, or a stored secret. */
   readonly #given: Key;
   readonly #isCredential: boolean;
   /** What storage held before the present handshake. */
@@ -97,6 +112,7 @@ export class Keyring {
       id,
       parent: parent.id,
       secret: bytesToHex(secret),
+      publicKey: undefined,
       admitted: false,
       workerTimeMs,
     };
@@ -109,7 +125,7 @@ export class Keyring {
   }
 
   /**
-   * The worker has admitted `key`. Only what was stored before the handshake is outdated by that, and
+   * The worker knows `key` as the client's. Only what was stored before the handshake is outdated by that, and
    * not the key's own fresh candidates: another tab may be confirming one.
    */
   async admit(key: Key, workerTimeMs: number): Promise<void> {
@@ -117,17 +133,33 @@ export class Keyring {
     this.#dead.clear();
     const known =
       this.#current?.id === key.id && this.#stored.some(({ id, admitted }) => admitted && id === key.id);
-    this.#current = { ...key, parent: undefined, admitted: true, workerTimeMs };
     const outdated = this.#stored.filter(
       (old) =>
         old.id !== key.id &&
         (old.origin === key.origin || old.gateway === key.gateway) &&
         (old.parent !== key.id || workerTimeMs - old.workerTimeMs > CANDIDATE_LIFE_MS),
     );
+    const groupLink = [this.#given, key, ...outdated].find((each) => each.groupLink)?.groupLink;
+    this.#current = { ...key, parent: undefined, admitted: true, workerTimeMs, groupLink };
     if (!known) await this.#put(this.#current);
     for (const id of new Set([...outdated.map((old) => old.id), key.parent])) {
       if (id) await this.#store.deleteSecret(id);
     }
+  }
+
+  /** The worker has refused a group's secret, and said which secret the name has. Tells whether that one is here. */
+  async settle({ refusal, enrolledKeyId, workerTimeMs }: wire.Welcome): Promise<boolean> {
+    const stored = await this.#store.secrets();
+    const won = stored.find((each): each is Key => each.id === bytesToHex(enrolledKeyId) && !!each.secret);
+    if (won) await this.admit(won, workerTimeMs);
+    else if (refusal === wire.Reason.REASON_NAME_TAKEN) {
+      // A start that gives no name must not take this one up. A generated name's entry has no time, and stays.
+      for (const each of stored) {
+        if (each.origin === this.#given.id && each.workerTimeMs && !each.admitted)
+          await this.#store.putSecret({ ...each, groupLink: "" });
+      }
+    }
+    return Boolean(won);
   }
 
   /** Storage has lost what it held. */
@@ -139,8 +171,10 @@ export class Keyring {
     const given = this.#given;
     // A new invite must prove itself. An enrolled client also follows one that another tab has taken up since.
     const follows = this.enrolled || this.#current !== undefined;
+    // A device that is given a newer group link finds its name taken, and goes on with the secret that it has.
+    const takesAny = follows || given.publicKey;
     const keys = this.#stored
-      .filter(({ origin, gateway }) => origin === given.origin || (follows && gateway === given.gateway))
+      .filter(({ origin, gateway }) => origin === given.origin || (takesAny && gateway === given.gateway))
       .filter((stored): stored is Key => stored.secret !== undefined)
       .map((key) => (key.origin === given.origin ? { ...key, gateway: given.gateway } : key))
       .sort(byPromise);
@@ -152,9 +186,8 @@ export class Keyring {
   }
 
   #put(key: Key): Promise<void> {
-    return this.#store.putSecret(
-      this.#isCredential && key.id === this.#given.id ? { ...key, secret: undefined } : key,
-    );
+    const isCallers = key.publicKey || (this.#isCredential && key.id === this.#given.id);
+    return this.#store.putSecret(isCallers ? { ...key, secret: undefined } : key);
   }
 
   async #delete(outdated: (old: StoredSecret) => boolean): Promise<void> {
