@@ -5,7 +5,7 @@ const GATEWAY_FACING = [
   "gateway/test/{transport,tls}.test.ts",
   "e2e/worker/{limits,refusals}.test.ts",
   "e2e/guarantees/held-back.test.ts",
-  "e2e/sdk/{conformance,link}.test.ts",
+  "e2e/sdk/{protocol-client,link}.test.ts",
 ];
 
 export default defineConfig({

@@ -49,7 +49,7 @@ make_python_environment() {
     pip3 --python build/python/bin/python install --disable-pip-version-check --requirement "$1"
 }
 
-# For e2e/sdk/conformance.test.ts. A Python that is too old for these should not keep the other tests from running.
+# For e2e/sdk/protocol-client.test.ts. A Python that is too old for these should not keep the other tests from running.
 install_python_packages() {
   local wanted requirements=$package/examples/protocol-client/requirements.txt stamp=build/python/.edgeseal-installed
   wanted=$({ python3 -VV 2>&1 || true; } | cat - "$requirements" | cksum)
@@ -57,7 +57,7 @@ install_python_packages() {
   if (step "installing Python packages" make_python_environment "$requirements"); then
     echo "$wanted" >$stamp
   else
-    say "going on without them, so e2e/sdk/conformance.test.ts will fail. They need Python 3.11 or later"
+    say "going on without them, so e2e/sdk/protocol-client.test.ts will fail. They need Python 3.11 or later"
   fi
 }
 

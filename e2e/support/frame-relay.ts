@@ -7,8 +7,11 @@ import { splitFrames } from "../../proto/ts/frames.ts";
 /** Gives the frames to pass on. Until a promise settles, all behind it waits, the socket's closing too. */
 type Filter = (frame: Uint8Array, client: WebSocket) => Uint8Array[] | Promise<Uint8Array[]>;
 
-/** Passes whole frames to and from the gateway, through `up` and `down`, until the test ends. */
-export async function frameRelay(gatewayUrl: string): Promise<{ url: string; up: Filter; down: Filter }> {
+/** Passes whole frames to and from the gateway, through `up` and `down`, until the test ends. A concurrent test gives its own `atEnd`. */
+export async function frameRelay(
+  gatewayUrl: string,
+  atEnd: (cleanup: () => void) => void = onTestFinished,
+): Promise<{ url: string; up: Filter; down: Filter }> {
   const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
   await once(server, "listening");
   const pass: Filter = (frame) => [frame];
@@ -34,7 +37,7 @@ export async function frameRelay(gatewayUrl: string): Promise<{ url: string; up:
       });
     }
   });
-  onTestFinished(() => {
+  atEnd(() => {
     for (const client of server.clients) client.terminate();
     server.close();
   });
