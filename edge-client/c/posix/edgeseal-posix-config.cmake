@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(edgeseal HINTS ${CMAKE_CURRENT_LIST_DIR}/../edgeseal)
+find_dependency(PkgConfig)
+find_dependency(Threads)
+pkg_check_modules(edgeseal_posix_libraries REQUIRED QUIET IMPORTED_TARGET libwebsockets>=4.1 libssl libcrypto)
+include(${CMAKE_CURRENT_LIST_DIR}/edgeseal-posix-targets.cmake)
