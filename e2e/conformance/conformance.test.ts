@@ -6,6 +6,7 @@ import { System } from "../support/system.ts";
 import { ABILITIES, type ClientUnderTest } from "./client.ts";
 import { accessRows } from "./rows/access.ts";
 import { deviceRows } from "./rows/devices.ts";
+import { groupRows } from "./rows/groups.ts";
 import { linkRows, systemRows } from "./rows/links.ts";
 import { messageRows } from "./rows/messages.ts";
 import { storageRows } from "./rows/storage.ts";
@@ -14,7 +15,7 @@ import { type Program, type Row, Scene, type SystemRow } from "./scene.ts";
 // Most rows spend their time waiting for a back-off or a heartbeat.
 vi.setConfig({ maxConcurrency: 12 });
 
-const rows = [...linkRows, ...deviceRows, ...storageRows, ...accessRows, ...messageRows];
+const rows = [...linkRows, ...deviceRows, ...storageRows, ...groupRows, ...accessRows, ...messageRows];
 const files = import.meta.glob<ClientUnderTest>("./clients/*.ts", { eager: true, import: "default" });
 const clients = Object.fromEntries(
   Object.entries(files).map(([file, client]) => [basename(file, ".ts"), client]),

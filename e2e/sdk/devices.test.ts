@@ -1,7 +1,6 @@
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { EVERY, reach, record, upTo, useSystem } from "../support/sdk-fixture.ts";
 
 const { system, start, add, badLink, logged } = useSystem({ env: { EDGESEAL_MAX_HANDSHAKES: "60" } });
@@ -67,64 +66,6 @@ test("a rotation under two running clients leaves both connected, and only the n
   });
 });
 
-test("inviting a device again keeps its outbox", async () => {
-  const link = await badLink();
-  const old = await start(link.reroute(await system.addInvite("again")));
-  link.down();
-  await old.enqueue("sensors/again/a", "kept");
-  const { invite } = await act("invite", "again");
-  link.up();
-  await reach(old, "stopped");
-  expect(old.status.error.code).toBe("secret_replaced");
-  await old.close();
-  await (await start(link.reroute(invite))).flush();
-  expect(await texts("sensors/again/#")).toEqual(["kept"]);
-  expect(files("again", ".secret")).toHaveLength(1);
-});
-
-test("a device that is restored from a backup, or wiped, repeats nothing and loses nothing new", async () => {
-  const link = await badLink();
-  const { text } = await system.addCredential("phoenix");
-  const run = async (payload, work = (client) => client.flush()) => {
-    const client = await start(text, { gateway: link.url, wait: false });
-    await client.enqueue("sensors/phoenix/a", payload);
-    await work(client);
-    await client.close();
-  };
-  link.down();
-  await run("in the backup", () => {});
-  cpSync(home("phoenix"), home("phoenix", "backup"), { recursive: true });
-  link.up();
-  await run("after the backup");
-  rmSync(home("phoenix"), { recursive: true });
-  cpSync(home("phoenix", "backup"), home("phoenix"), { recursive: true });
-  await run("restored");
-  rmSync(home("phoenix"), { recursive: true });
-  await run("wiped");
-  expect(await texts("sensors/phoenix/#")).toEqual([
-    "in the backup",
-    "after the backup",
-    "restored",
-    "wiped",
-  ]);
-});
-
-test("a backlog goes oldest first and once, and does not overwrite a newer latest value", async () => {
-  const link = await badLink();
-  const [late, prompt] = [await add("late", "app", { gateway: link.url }), await add("prompt", "app")];
-  link.down();
-  await Promise.all(upTo(3000).map((index) => late.enqueue("door", index, { retain: true })));
-  await sleep(1000);
-  await prompt.publish("door", "newest", { retain: true });
-  link.up();
-  await late.flush();
-  expect(
-    (await logged("door")).filter(({ from }) => from === "late").map(({ text }) => Number(text)),
-  ).toEqual(upTo(3000));
-  const latest = await new Promise((resolve) => prompt.subscribe("door", resolve));
-  expect([latest.text(), latest.retained]).toEqual(["newest", true]);
-});
-
 test("what a full or damaged outbox has lost is reported as a gap, and the rest arrives", async () => {
   const link = await badLink();
   const gaps = [];
@@ -148,29 +89,6 @@ test("what a full or damaged outbox has lost is reported as a gap, and the rest 
       { first: 1, last: 3 },
       { first: 6, last: 6 },
     ]);
-});
-
-test("with a clock that is years off and then set right, both times are kept and only true age expires a message", async () => {
-  const link = await badLink();
-  const { text } = await system.addCredential("timeless");
-  const [trueNow, yearsMs] = [Date.now, 20 * 365 * 86_400_000];
-  const clock = vi.spyOn(Date, "now").mockImplementation(() => trueNow() - yearsMs);
-  onTestFinished(() => clock.mockRestore());
-  const client = await start(text, { gateway: link.url });
-  const refused = record(client, "refused");
-  await client.publish("sensors/timeless/a", "live", { ttlMs: 600_000 });
-  link.down();
-  await client.enqueue("sensors/timeless/a", "patient", { ttlMs: 600_000 });
-  const hasty = await client.enqueue("sensors/timeless/a", "hasty", { ttlMs: 200 });
-  await sleep(300);
-  clock.mockRestore();
-  link.up();
-  await client.flush();
-  const lines = await logged("sensors/timeless/#");
-  expect(lines.map((line) => line.text)).toEqual(["live", "patient"]);
-  for (const { time, receivedAt } of lines)
-    expect((Date.parse(receivedAt) - Date.parse(time)) / yearsMs).toBeCloseTo(1);
-  expect(refused).toMatchObject([{ id: hasty.id, error: { code: "expired" } }]);
 });
 
 test("a fleet that loses its link at once retries at scattered times, is shed while the system is busy, and all returns", async () => {

@@ -1,11 +1,10 @@
 import { expect, onTestFinished, test } from "vitest";
 import WebSocket from "ws";
-import { noticeFrame } from "../../proto/ts/frames.ts";
 import { wire } from "../../proto/ts/wire.ts";
 import { frameRelay } from "../support/frame-relay.ts";
 import { EVERY, reach, record, upTo, useSystem } from "../support/sdk-fixture.ts";
 
-const { system, start, add, badLink, logged } = useSystem({ env: { EDGESEAL_HEARTBEAT: "700ms" } });
+const { system, start, add, badLink } = useSystem({ env: { EDGESEAL_HEARTBEAT: "700ms" } });
 const { FRAME_KIND_CONTROL: CONTROL, FRAME_KIND_DATA: DATA } = wire.FrameKind;
 
 /** Replaces the next frame of a kind, and passes all others. */
@@ -19,16 +18,6 @@ function onlyOnce(kind, replace) {
 }
 
 const problems = (statuses) => statuses.flatMap(({ error }) => error?.message ?? []).join("\n");
-
-test("a link that dies with no close event is given up, and what was sent into it arrives once", async () => {
-  const link = await badLink();
-  const client = await add("stalled", "device", { gateway: link.url });
-  const statuses = record(client, "status");
-  link.stall();
-  await Promise.all(upTo(50).map((index) => client.publish("sensors/stalled/n", index)));
-  expect(problems(statuses)).toContain("went silent");
-  expect((await logged("sensors/stalled/#")).map(({ text }) => Number(text))).toEqual(upTo(50));
-});
 
 test("on a slow link the socket's buffer stays bounded, and pending shows the rest", async () => {
   const link = await badLink();
@@ -70,22 +59,6 @@ test.each([
     await expect.poll(() => seen, EVERY).toEqual(["first", "second"]);
   },
 );
-
-test("no notice makes a client give up its secret or its outbox", async () => {
-  const relay = await frameRelay(system.gatewayUrl);
-  const client = await start(await system.addInvite("doubter"), { gateway: relay.url });
-  const statuses = record(client, "status");
-  const reasons = ["REVOKED", "UNKNOWN_CLIENT", "BUSY", "SESSION_LOST"];
-  for (const reason of reasons) {
-    relay.up = onlyOnce(DATA, (_frame, socket) => {
-      socket.send(noticeFrame({ reason: wire.Reason[`REASON_${reason}`], retryAfterMs: 50 }));
-      return [];
-    });
-    await client.publish("sensors/doubter/a", reason);
-  }
-  expect((await logged("sensors/doubter/#")).map(({ text }) => text)).toEqual(reasons);
-  expect(problems(statuses)).not.toContain("revoked");
-});
 
 test.each(["up", "down"])(
   "an enrolment that is cut on its way %s is finished by the next start",

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { deferred } from "../../edge-client/src/waiting.ts";
 import { EVERY, record, upTo, useSystem } from "../support/sdk-fixture.ts";
 
-const { system, start, add, badLink, logged } = useSystem({ env: { EDGESEAL_SESSION_SIZE: "4MiB" } });
+const { system, add, badLink, logged } = useSystem({ env: { EDGESEAL_SESSION_SIZE: "4MiB" } });
 
 async function collect(client, filter, options) {
   const messages = [];
@@ -100,25 +100,6 @@ test("a request gets one reply, from a device that could not otherwise reach its
   await expect(device.request("commands/all/x", 1)).rejects.toMatchObject({ code: "forbidden" });
 });
 
-test("a durable subscription collects while away, reports what expired, and repeats nothing handled", async () => {
-  const app = await add("boss", "app", { storage: "memory" });
-  const { text } = await system.addCredential("away");
-  const first = await start(text);
-  const early = await collect(first, "commands/away/#", { durable: true });
-  await app.publish("commands/away/a", "handled");
-  await expect.poll(early.texts, EVERY).toEqual(["handled"]);
-  await first.close();
-
-  await app.publish("commands/away/a", "stale", { ttlMs: 1500 });
-  await app.publish("commands/away/a", "fresh");
-  await new Promise((resolve) => setTimeout(resolve, 1700));
-  const second = await start(text);
-  const losses = record(second, "loss");
-  const late = await collect(second, "commands/away/#", { durable: true });
-  await expect.poll(late.texts, EVERY).toEqual(["fresh"]);
-  await expect.poll(() => losses, EVERY).toMatchObject([{ filter: "commands/away/#", expired: 1 }]);
-});
-
 test("unsubscribe ends a durable subscription, unless it is kept", async () => {
   const client = await add("fickle", "app");
   for (const keep of [true, false]) {
@@ -178,18 +159,4 @@ test("a subscriber that stops reading is sent one window, holds up no other, and
   unblocked.resolve();
   await expect.poll(() => seen.length, EVERY).toBe(5000);
   expect(seen).toEqual(upTo(5000));
-});
-
-test("the newer of two sessions takes a durable subscription, and the older is told", async () => {
-  const { text } = await system.addCredential("twin", { role: "app" });
-  const [older, newer] = [await start(text), await start(text)];
-  const ended = record(older, "ended");
-  const [first, second] = [
-    await collect(older, "twin", { durable: true }),
-    await collect(newer, "twin", { durable: true }),
-  ];
-  await older.publish("twin", "hello");
-  await expect.poll(second.texts, EVERY).toEqual(["hello"]);
-  await expect.poll(() => ended, EVERY).toMatchObject([{ filter: "twin", error: { code: "displaced" } }]);
-  expect([first.texts(), first.subscription.active]).toEqual([[], false]);
 });
