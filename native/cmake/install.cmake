@@ -9,7 +9,7 @@ string(JSON version GET "${package}" version)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/edgeseal)
 set_target_properties(edgeseal_cipher PROPERTIES EXPORT_NAME cipher)
 install(TARGETS edgeseal_cipher EXPORT edgeseal COMPONENT cipher INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY include/ TYPE INCLUDE COMPONENT cipher)
+install(DIRECTORY ${native_dir}/include/ TYPE INCLUDE COMPONENT cipher)
 install(EXPORT edgeseal NAMESPACE edgeseal:: FILE edgeseal-config.cmake DESTINATION ${package_dir} COMPONENT cipher)
 write_basic_package_version_file(${generated}/edgeseal-config-version.cmake
   VERSION ${version} COMPATIBILITY SameMajorVersion)

@@ -19,9 +19,15 @@ target_link_libraries(edgeseal_posix
   PUBLIC edgeseal_client
   PRIVATE edgeseal_host PkgConfig::edgeseal_posix_libraries Threads::Threads)
 
+# In a build of all of edgeseal, native/ has the rules that install the ciphers.
+get_target_property(ciphers_install edgeseal_cipher EXPORT_NAME)
+if(NOT ciphers_install)
+  include(${native_dir}/cmake/install.cmake)
+endif()
+
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
-file(READ ${CMAKE_CURRENT_SOURCE_DIR}/../../../package.json package)
+file(READ ${native_dir}/../package.json package)
 string(JSON version GET "${package}" version)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/edgeseal-posix)
 
