@@ -24,6 +24,9 @@ add_subdirectory(gateway/native)
 add_subdirectory(lib/archive/native)
 add_subdirectory(gpu-worker)
 add_subdirectory(edge-client/lab/variants)
+if(EDGESEAL_TESTS)
+  add_subdirectory(edge-client/c)
+endif()
 
 # What the launcher builds for `edgeseal up` and for `edgeseal bench`.
 function(add_group name)

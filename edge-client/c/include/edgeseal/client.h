@@ -236,11 +236,13 @@ typedef struct {
   bool drop_oldest;
   /* Go on with the last start's stream, for a device that starts often, as from deep sleep. */
   bool keep_stream;
+  /* Topics, payloads and headers in the outbox. Default as much as storage holds. */
+  uint64_t max_pending_bytes;
 } es_config;
 
 /* The memory that es_start needs. The function gives the same, for callers in other languages. */
 #define ES_MEMORY_BYTES(max_subscriptions, max_delivery_bytes) \
-  (2304 + 160 * (size_t)(max_subscriptions) +                  \
+  (2304 + 96 * (size_t)(max_subscriptions) +                   \
    ((max_delivery_bytes) < 512 ? 512 : (size_t)(max_delivery_bytes)))
 size_t es_memory_bytes(const es_config *config);
 
