@@ -1,5 +1,5 @@
-/* Firmware whose serial port carries the WebSocket's bytes, a test's commands and the client's events. A packet is
- * a letter, a size (2) and that many bytes; bridge.ts is the other end. */
+/* Firmware whose serial port carries the WebSocket's bytes, a test's commands and the client's events. A
+ * packet is a letter, a size (2) and that many bytes; bridge.ts is the other end. */
 #include <edgeseal/client.h>
 #include <string.h>
 
@@ -32,9 +32,7 @@ static void say_bytes(es_bytes bytes) { send_packet('T', bytes.data, bytes.size)
 static void say_number(uint32_t number) { send_packet('N', &number, sizeof number); }
 static void say_end(void) { send_packet('E', "", 0); }
 
-static void say_id(const es_id *id) {
-  send_packet('I', id, sizeof *id);
-}
+static void say_id(const es_id *id) { send_packet('I', id, sizeof *id); }
 
 static void on_delivery(const es_event *event) {
   const es_delivery *delivery = event->delivery;
@@ -89,7 +87,8 @@ static void on_event(void *context, const es_event *event) {
 static void start(size_t size) {
   static es_access access;
   const size_t link_bytes = size - SEED_BYTES - 1;
-  es_error error = link_bytes ? es_parse_access(&access, NULL, packet + SEED_BYTES + 1, link_bytes) : ES_ERROR_NONE;
+  es_error error =
+      link_bytes ? es_parse_access(&access, NULL, packet + SEED_BYTES + 1, link_bytes) : ES_ERROR_NONE;
   const es_config config = {.crypto = start_primitives((const uint8_t *)packet),
                             .storage = &board_flash,
                             .access = link_bytes ? &access : NULL,
@@ -170,7 +169,8 @@ int main(void) {
   send_packet('B', "", 0);
   while (!client) take_packet(UINT64_MAX);
   for (;;) {
-    for (size_t size; (size = es_output(client, client_output, now())) > 0;) send_packet('D', client_output, size);
+    for (size_t size; (size = es_output(client, client_output, now())) > 0;)
+      send_packet('D', client_output, size);
     uint32_t wait_ms;
     const es_socket_action action = es_poll(client, &wait_ms, now());
     if (action == ES_SOCKET_CLOSE) send_packet('C', "", 0);

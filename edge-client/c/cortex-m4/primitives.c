@@ -42,7 +42,9 @@ uint32_t primitives_heap_bytes(void) { return (uint32_t)most_heap_bytes; }
   board_leave_primitive();  \
   return done
 
-static bool draw(void *context, uint8_t *output, size_t size) { MEASURED(library.random(context, output, size)); }
+static bool draw(void *context, uint8_t *output, size_t size) {
+  MEASURED(library.random(context, output, size));
+}
 
 static bool sha256(void *context, uint8_t digest[32], const uint8_t *input, size_t size) {
   MEASURED(library.sha256(context, digest, input, size));

@@ -18,7 +18,9 @@
 static inline uint64_t es_min(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static inline uint64_t es_max(uint64_t a, uint64_t b) { return a > b ? a : b; }
 
-static inline uint32_t es_publish_bytes(const es_entry *entry) { return entry->record.size - entry->publish_at; }
+static inline uint32_t es_publish_bytes(const es_entry *entry) {
+  return entry->record.size - entry->publish_at;
+}
 
 /* client.c */
 void es_emit(es_client *client, const es_event *event);

@@ -50,7 +50,8 @@ static es_error make_room(es_client *client, size_t record_bytes, size_t publish
   const uint64_t most_bytes = client->config.max_pending_bytes;
   if (most_bytes && publish_bytes > most_bytes) return ES_ERROR_TOO_LARGE;
   for (;;) {
-    const bool full = (most && client->pending >= most) || (most_bytes && client->pending_bytes + publish_bytes > most_bytes);
+    const bool full = (most && client->pending >= most) ||
+                      (most_bytes && client->pending_bytes + publish_bytes > most_bytes);
     const es_error error = full ? ES_ERROR_OUTBOX_FULL : es_store_make_room(client, record_bytes);
     if (error != ES_ERROR_OUTBOX_FULL || !client->config.drop_oldest || !client->oldest.record.kind)
       return error;
