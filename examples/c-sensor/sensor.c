@@ -2,15 +2,15 @@
 #include <edgeseal/posix.h>
 #include <stdio.h>
 
-static void on_command(void *context, es_posix *client, const es_delivery *command) {
+static void on_command(void* context, es_posix* client, const es_delivery* command) {
   (void)context;
-  fprintf(stderr, "%s says: %s\n", command->origin.from, (const char *)command->payload.data);
+  fprintf(stderr, "%s says: %s\n", command->origin.from, (const char*)command->payload.data);
   if (command->origin.permit_size > 0)
     es_posix_reply(client, &command->origin, &(es_message){.payload = "done", .payload_size = 4});
 }
 
-int main(int argc, char **argv) {
-  es_posix *client;
+int main(int argc, char** argv) {
+  es_posix* client;
   es_posix_options options = {
       .folder = argv[1], .access = argc > 2 ? argv[2] : NULL, .ca_file = argc > 3 ? argv[3] : NULL};
   es_error error = es_posix_connect(&client, &options);

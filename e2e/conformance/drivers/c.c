@@ -11,23 +11,23 @@
 enum { MAX_FIELDS = 16, MAX_SUBSCRIPTIONS = 16, SLICE_MS = 5 };
 
 typedef struct {
-  const char *key;
-  char *value;
+  const char* key;
+  char* value;
   size_t size;
 } field;
 
 static field fields[MAX_FIELDS];
 static size_t field_count;
-static es_posix *client;
+static es_posix* client;
 static struct {
   uint32_t subscription;
   char text[512];
 } filters[MAX_SUBSCRIPTIONS];
 static size_t subscription_count;
 
-static size_t decode_in_place(char *text) {
+static size_t decode_in_place(char* text) {
   size_t size = 0;
-  for (const char *in = text; *in; size++) {
+  for (const char* in = text; *in; size++) {
     char byte = *in++;
     if (byte == '%') {
       byte = (char)strtol((char[]){in[0], in[1], 0}, NULL, 16);
@@ -40,29 +40,29 @@ static size_t decode_in_place(char *text) {
 }
 
 /* Fills `fields`, and gives the line's first word. */
-static const char *parse(char *line) {
-  const char *word = strtok(line, " \n");
+static const char* parse(char* line) {
+  const char* word = strtok(line, " \n");
   field_count = 0;
-  for (char *key; field_count < MAX_FIELDS && (key = strtok(NULL, " \n"));) {
-    char *value = strchr(key, '=');
+  for (char* key; field_count < MAX_FIELDS && (key = strtok(NULL, " \n"));) {
+    char* value = strchr(key, '=');
     *value++ = 0;
     fields[field_count++] = (field){key, value, decode_in_place(value)};
   }
   return word;
 }
 
-static field find(const char *key) {
+static field find(const char* key) {
   for (size_t i = 0; i < field_count; i++)
     if (strcmp(fields[i].key, key) == 0) return fields[i];
   return (field){0};
 }
 
-static const char *text(const char *key) { return find(key).value; }
-static int64_t number(const char *key) { return text(key) ? strtoll(text(key), NULL, 10) : 0; }
+static const char* text(const char* key) { return find(key).value; }
+static int64_t number(const char* key) { return text(key) ? strtoll(text(key), NULL, 10) : 0; }
 
-static void put_bytes(const char *before, es_bytes bytes) {
+static void put_bytes(const char* before, es_bytes bytes) {
   fputs(before, stdout);
-  for (const uint8_t *byte = bytes.data; byte < bytes.data + bytes.size; byte++) {
+  for (const uint8_t* byte = bytes.data; byte < bytes.data + bytes.size; byte++) {
     if (*byte > ' ' && *byte <= '~' && *byte != '%')
       putchar(*byte);
     else
@@ -70,11 +70,11 @@ static void put_bytes(const char *before, es_bytes bytes) {
   }
 }
 
-static void put_text(const char *before, const char *value) {
-  put_bytes(before, (es_bytes){(const uint8_t *)value, strlen(value)});
+static void put_text(const char* before, const char* value) {
+  put_bytes(before, (es_bytes){(const uint8_t*)value, strlen(value)});
 }
 
-static void put_id(const char *before, const char *sender, const es_id *id) {
+static void put_id(const char* before, const char* sender, const es_id* id) {
   char formatted[ES_ID_TEXT_BYTES];
   es_format_id(formatted, sender, id);
   put_text(before, formatted);
@@ -85,15 +85,15 @@ static void end_line(void) {
   fflush(stdout);
 }
 
-static const char *filter_of(uint32_t subscription) {
+static const char* filter_of(uint32_t subscription) {
   size_t i = 0;
   while (filters[i].subscription != subscription) i++;
   return filters[i].text;
 }
 
-static void on_event(void *context, const es_event *event) {
+static void on_event(void* context, const es_event* event) {
   (void)context;
-  static const char *const states[] = {"connecting", "online", "waiting", "stopped"};
+  static const char* const states[] = {"connecting", "online", "waiting", "stopped"};
   if (event->kind == ES_EVENT_STATUS) {
     printf("status state=%s retry=%" PRIu32, states[event->state], event->retry_in_ms);
   } else if (event->kind == ES_EVENT_REFUSED) {
@@ -111,7 +111,7 @@ static void on_event(void *context, const es_event *event) {
   end_line();
 }
 
-static void on_delivery(void *stall, es_posix *receiver, const es_delivery *delivery) {
+static void on_delivery(void* stall, es_posix* receiver, const es_delivery* delivery) {
   put_bytes("message topic=", delivery->topic);
   put_bytes(" payload=", delivery->payload);
   put_id(" id=", delivery->origin.from, &delivery->origin.id);
@@ -131,12 +131,12 @@ static void on_delivery(void *stall, es_posix *receiver, const es_delivery *deli
   }
   if (delivery->origin.permit_size == 0) return;
   char answer[256];
-  int size = snprintf(answer, sizeof answer, "re:%.250s", (const char *)delivery->payload.data);
+  int size = snprintf(answer, sizeof answer, "re:%.250s", (const char*)delivery->payload.data);
   es_posix_reply(receiver, &delivery->origin, &(es_message){.payload = answer, .payload_size = (size_t)size});
 }
 
-static es_message message_of(es_header *header) {
-  char *pair = find("header").value;
+static es_message message_of(es_header* header) {
+  char* pair = find("header").value;
   if (pair) {
     header->name = strtok(pair, ":");
     header->value = strtok(NULL, "");
@@ -185,15 +185,17 @@ static void unsubscribe(void) {
   answer(es_posix_unsubscribe(client, filters[i].subscription, false));
 }
 
-static void send_message(const char *word) {
+static void send_message(const char* word) {
   es_header header;
   es_message message = message_of(&header);
   es_id id;
-  es_delivery *reply = NULL;
+  es_delivery* reply = NULL;
   if (strcmp(word, "publish") == 0) {
-    if (answer(es_posix_publish(client, &id, &message, ES_FOREVER))) put_id(" id=", es_posix_status(client).name, &id);
+    if (answer(es_posix_publish(client, &id, &message, ES_FOREVER)))
+      put_id(" id=", es_posix_status(client).name, &id);
   } else if (strcmp(word, "enqueue") == 0) {
-    if (answer(es_posix_enqueue(client, &id, &message))) put_id(" saved=1 id=", es_posix_status(client).name, &id);
+    if (answer(es_posix_enqueue(client, &id, &message)))
+      put_id(" saved=1 id=", es_posix_status(client).name, &id);
   } else if (answer(es_posix_request(client, &reply, &message, (uint32_t)number("timeout")))) {
     put_text(" from=", reply->origin.from);
     put_bytes(" payload=", reply->payload);
@@ -209,9 +211,9 @@ static void run_until_input(void) {
 
 int main(void) {
   signal(SIGXFSZ, SIG_IGN);
-  char *line = NULL;
+  char* line = NULL;
   for (size_t capacity = 0; getline(&line, &capacity, stdin) > 0; run_until_input()) {
-    const char *word = parse(line);
+    const char* word = parse(line);
     if (strcmp(word, "close") == 0) break;
     if (strcmp(word, "connect") == 0)
       connect_client();

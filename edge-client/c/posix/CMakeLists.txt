@@ -14,7 +14,6 @@ add_library(edgeseal_posix STATIC
   connect.c crypto.c gateway.c lookup.c loop.c problem.c publish.c subscribe.c websocket.c)
 add_library(edgeseal::posix ALIAS edgeseal_posix)
 target_include_directories(edgeseal_posix PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_compile_definitions(edgeseal_posix PRIVATE _DEFAULT_SOURCE)
 target_link_libraries(edgeseal_posix
   PUBLIC edgeseal_client
   PRIVATE edgeseal_host PkgConfig::edgeseal_posix_libraries Threads::Threads)

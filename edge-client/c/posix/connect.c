@@ -14,23 +14,28 @@ enum { MAX_SUBSCRIPTIONS = 1024, DEFAULT_TIMEOUT_MS = 30000, GOODBYE_MS = 1000, 
 
 #define MEMORY_BYTES ES_MEMORY_BYTES(MAX_SUBSCRIPTIONS, ES_MAX_FRAME_BYTES)
 
-static es_error out_of_memory(void) { return es_fail(ES_ERROR_STORAGE, "memory or descriptors have run out"); }
+static es_error out_of_memory(void) {
+  return es_fail(ES_ERROR_STORAGE, "memory or descriptors have run out");
+}
 
 static es_error open_storage(es_posix *client) {
   const char *folder = client->options.folder;
   uint64_t bytes = client->options.outbox_bytes;
-  es_error error =
-      folder ? es_file_storage_open(&client->storage, folder, bytes) : es_ram_storage_open(&client->storage, bytes);
+  es_error error = folder ? es_file_storage_open(&client->storage, folder, bytes)
+                          : es_ram_storage_open(&client->storage, bytes);
   client->storage_open = !error;
   if (error != ES_ERROR_STORAGE) return es_explain(error, "cannot make an outbox of outbox_bytes");
   if (!folder) return out_of_memory();
-  if (errno == EWOULDBLOCK) return es_fail(error, "another client is using %s; give each a folder of its own", folder);
-  if (errno == EILSEQ) return es_fail(error, "%s holds a store that is not ours, or is of a newer version", folder);
+  if (errno == EWOULDBLOCK)
+    return es_fail(error, "another client is using %s; give each a folder of its own", folder);
+  if (errno == EILSEQ)
+    return es_fail(error, "%s holds a store that is not ours, or is of a newer version", folder);
   return es_fail(error, "uid %u cannot use %s: %s", (unsigned)geteuid(), folder, strerror(errno));
 }
 
 static void close_storage(es_posix *client) {
-  if (client->storage_open) (client->options.folder ? es_file_storage_close : es_ram_storage_close)(&client->storage);
+  if (client->storage_open)
+    (client->options.folder ? es_file_storage_close : es_ram_storage_close)(&client->storage);
   client->storage_open = false;
 }
 
@@ -49,6 +54,7 @@ static es_error start_core(es_posix *client) {
       .max_subscriptions = MAX_SUBSCRIPTIONS,
       .max_pending = client->options.outbox_messages,
       .drop_oldest = client->options.drop_oldest,
+      .max_pending_bytes = client->options.outbox_bytes,
   };
   error = es_start(&client->core, client->memory, MEMORY_BYTES, &config, es_shell_now());
   if (error) {
@@ -84,7 +90,8 @@ static es_error take_options(es_posix *client, const es_posix_options *options) 
   client->options.name = options->name ? strdup(options->name) : NULL;
   client->options.access = client->options.gateway = client->options.ca_file = NULL;
   if (options->timeout_ms == 0) client->options.timeout_ms = DEFAULT_TIMEOUT_MS;
-  if (!client->options.folder != !options->folder || !client->options.name != !options->name) return out_of_memory();
+  if (!client->options.folder != !options->folder || !client->options.name != !options->name)
+    return out_of_memory();
   if (options->in_memory ? options->folder != NULL : !options->folder || !*options->folder)
     return es_fail(ES_ERROR_BAD_ARGUMENT, "give either a folder or in_memory");
   if (!options->access || !*options->access) return ES_ERROR_NONE;
@@ -125,7 +132,8 @@ es_error es_posix_connect(es_posix **client, const es_posix_options *options) {
 /* The closing handshake shows that the last acknowledgements have reached the gateway. */
 static void say_goodbye(es_posix *client) {
   uint64_t deadline_ms = es_shell_deadline(GOODBYE_MS);
-  for (es_time now = es_shell_now(); es_ws_is_open(client->ws) && now.monotonic_ms < deadline_ms; now = es_shell_now()) {
+  for (es_time now = es_shell_now(); es_ws_is_open(client->ws) && now.monotonic_ms < deadline_ms;
+       now = es_shell_now()) {
     uint8_t *room = es_ws_room(client->ws);
     if (room) es_ws_send(client->ws, es_output(client->core, room, now));
     if (es_ws_room(client->ws)) es_ws_close(client->ws);
@@ -136,7 +144,8 @@ static void say_goodbye(es_posix *client) {
 void es_posix_close(es_posix *client) {
   if (!client) return;
   client->options.on_event = NULL;
-  /* If it cannot store which messages have receipts, they are sent again, and the worker sees through that. */
+  /* If it cannot store which messages have receipts, they are sent again, and the worker sees through that.
+   */
   if (client->core) es_close(client->core, es_shell_now());
   if (client->core && client->ws) say_goodbye(client);
   es_ws_free(client->ws);

@@ -28,8 +28,8 @@ static bool x25519(void *context, uint8_t output[32], const uint8_t scalar[32], 
   EVP_PKEY *peer = EVP_PKEY_new_raw_public_key(EVP_PKEY_X25519, NULL, point, KEY_BYTES);
   EVP_PKEY_CTX *exchange = own && peer ? EVP_PKEY_CTX_new(own, NULL) : NULL;
   size_t size = KEY_BYTES;
-  bool done = exchange && EVP_PKEY_derive_init(exchange) == 1 && EVP_PKEY_derive_set_peer(exchange, peer) == 1 &&
-              EVP_PKEY_derive(exchange, output, &size) == 1;
+  bool done = exchange && EVP_PKEY_derive_init(exchange) == 1 &&
+              EVP_PKEY_derive_set_peer(exchange, peer) == 1 && EVP_PKEY_derive(exchange, output, &size) == 1;
   EVP_PKEY_CTX_free(exchange);
   EVP_PKEY_free(peer);
   EVP_PKEY_free(own);

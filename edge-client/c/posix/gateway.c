@@ -10,7 +10,8 @@
 
 static bool parse(es_gateway *gateway, const char *url) {
   size_t size = strlen(url);
-  if (size > ES_MAX_GATEWAY_BYTES || (strncmp(url, "ws://", 5) != 0 && strncmp(url, "wss://", 6) != 0)) return false;
+  if (size > ES_MAX_GATEWAY_BYTES || (strncmp(url, "ws://", 5) != 0 && strncmp(url, "wss://", 6) != 0))
+    return false;
   /* Its parts go into the HTTP request as they are. */
   for (size_t i = 0; i < size; i++)
     if (url[i] < '!' || url[i] > '~') return false;
@@ -20,7 +21,8 @@ static bool parse(es_gateway *gateway, const char *url) {
   int authority_size = (int)strcspn(authority, "/?#");
   const char *path = authority + authority_size;
   snprintf(gateway->authority, sizeof gateway->authority, "%.*s", authority_size, authority);
-  snprintf(gateway->path, sizeof gateway->path, "%s%.*s", *path == '/' ? "" : "/", (int)strcspn(path, "#"), path);
+  snprintf(gateway->path, sizeof gateway->path, "%s%.*s", *path == '/' ? "" : "/", (int)strcspn(path, "#"),
+           path);
 
   char origin[sizeof gateway->url];
   snprintf(origin, sizeof origin, "%.*s", (int)(path - url), url);
@@ -51,7 +53,8 @@ static es_error prepare_tls(es_gateway *gateway, const char *ca_file) {
   SSL_CTX_set_cert_verify_callback(tls, check_certificate, gateway);
   X509_VERIFY_PARAM *rules = SSL_CTX_get0_param(tls);
   X509_VERIFY_PARAM_set_hostflags(rules, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-  if (!X509_VERIFY_PARAM_set1_ip_asc(rules, gateway->host) && !X509_VERIFY_PARAM_set1_host(rules, gateway->host, 0))
+  if (!X509_VERIFY_PARAM_set1_ip_asc(rules, gateway->host) &&
+      !X509_VERIFY_PARAM_set1_host(rules, gateway->host, 0))
     return es_fail(ES_ERROR_BAD_ARGUMENT, "no certificate can name the host of %s", gateway->url);
   if (!ca_file) {
     SSL_CTX_set_default_verify_paths(tls);
@@ -64,7 +67,8 @@ static es_error prepare_tls(es_gateway *gateway, const char *ca_file) {
 es_error es_gateway_init(es_gateway *gateway, const char *url, const char *ca_file) {
   *gateway = (es_gateway){0};
   if (!parse(gateway, url))
-    return es_fail(ES_ERROR_BAD_ARGUMENT, "the gateway must be a ws: or wss: URL of at most %d ASCII characters",
+    return es_fail(ES_ERROR_BAD_ARGUMENT,
+                   "the gateway must be a ws: or wss: URL of at most %d ASCII characters",
                    ES_MAX_GATEWAY_BYTES);
   if (url[2] != 's') return ES_ERROR_NONE;
   es_error error = prepare_tls(gateway, ca_file);

@@ -24,8 +24,8 @@ static void resolve(es_addresses *addresses, const char *host) {
   if (addresses->error) return;
   for (struct addrinfo *each = found; each && addresses->count < ES_MAX_ADDRESSES; each = each->ai_next) {
     char *text = addresses->numeric[addresses->count];
-    addresses->error =
-        getnameinfo(each->ai_addr, each->ai_addrlen, text, sizeof *addresses->numeric, NULL, 0, NI_NUMERICHOST);
+    addresses->error = getnameinfo(each->ai_addr, each->ai_addrlen, text, sizeof *addresses->numeric, NULL, 0,
+                                   NI_NUMERICHOST);
     if (!addresses->error) addresses->count++;
   }
   freeaddrinfo(found);

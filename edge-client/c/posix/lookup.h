@@ -15,7 +15,8 @@ typedef struct {
 
 typedef struct es_lookup es_lookup;
 
-/* The thread calls `wake` when it is done, unless the look-up has been freed. Gives NULL if it cannot start. */
+/* The thread calls `wake` when it is done, unless the look-up has been freed. Gives NULL if it cannot start.
+ */
 es_lookup *es_lookup_start(const char *host, void (*wake)(void *context), void *context);
 /* Returns false while there is no answer yet. */
 bool es_lookup_result(es_lookup *lookup, es_addresses *addresses);

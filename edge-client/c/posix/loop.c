@@ -11,7 +11,8 @@ static int64_t read_clock_ms(clockid_t clock) {
 }
 
 es_time es_shell_now(void) {
-  return (es_time){.monotonic_ms = (uint64_t)read_clock_ms(CLOCK_BOOTTIME), .wall_ms = read_clock_ms(CLOCK_REALTIME)};
+  return (es_time){.monotonic_ms = (uint64_t)read_clock_ms(CLOCK_BOOTTIME),
+                   .wall_ms = read_clock_ms(CLOCK_REALTIME)};
 }
 
 uint64_t es_shell_deadline(uint32_t timeout_ms) {
@@ -31,7 +32,8 @@ static void on_closed(void *context, const char *cause) {
 }
 
 es_ws_listener es_shell_listener(es_posix *client) {
-  return (es_ws_listener){.opened = on_opened, .received = on_received, .closed = on_closed, .context = client};
+  return (es_ws_listener){
+      .opened = on_opened, .received = on_received, .closed = on_closed, .context = client};
 }
 
 void es_shell_emit(const es_posix *client, const es_event *event) {
@@ -47,7 +49,8 @@ void es_shell_settle(es_posix *client, es_error error) {
 /* Whether a first connection should give up at once. Other failures may pass. */
 static bool is_hopeless(es_error error) {
   return error == ES_ERROR_UNREACHABLE || error == ES_ERROR_UNKNOWN_CLIENT || error == ES_ERROR_STORAGE ||
-         error == ES_ERROR_UNSUPPORTED_VERSION || error == ES_ERROR_NO_CIPHER || error == ES_ERROR_AWAITING_APPROVAL;
+         error == ES_ERROR_UNSUPPORTED_VERSION || error == ES_ERROR_NO_CIPHER ||
+         error == ES_ERROR_AWAITING_APPROVAL;
 }
 
 static void on_status(es_posix *client, es_event event) {
@@ -66,7 +69,8 @@ static void on_status(es_posix *client, es_event event) {
 void es_shell_on_event(void *context, const es_event *event) {
   es_posix *client = context;
   client->eventful = true;
-  bool about_replies = event->kind == ES_EVENT_REPLY || (event->kind == ES_EVENT_ENDED && event->subscription == 0);
+  bool about_replies =
+      event->kind == ES_EVENT_REPLY || (event->kind == ES_EVENT_ENDED && event->subscription == 0);
   if (event->kind == ES_EVENT_STATUS)
     on_status(client, *event);
   else if (event->kind == ES_EVENT_RECEIPT || event->kind == ES_EVENT_REFUSED || about_replies)
@@ -79,7 +83,8 @@ void es_shell_turn(es_posix *client, uint64_t deadline_ms) {
   client->eventful = false;
   es_shell_recover(client);
   es_time now = es_shell_now();
-  uint32_t wait_ms = client->restart_at_ms > now.monotonic_ms ? (uint32_t)(client->restart_at_ms - now.monotonic_ms) : 0;
+  uint32_t wait_ms =
+      client->restart_at_ms > now.monotonic_ms ? (uint32_t)(client->restart_at_ms - now.monotonic_ms) : 0;
   if (client->core) {
     uint8_t *room = es_ws_room(client->ws);
     if (room) es_ws_send(client->ws, es_output(client->core, room, now));
@@ -127,7 +132,8 @@ es_error es_shell_wait(es_posix *client, bool (*done)(const es_posix *client), u
   for (bool turned = false; !done(client); turned = true) {
     es_error error = es_shell_check(client);
     if (error) return error;
-    if (atomic_exchange(&client->interrupted, false)) return es_fail(ES_ERROR_ABORTED, "the call was interrupted");
+    if (atomic_exchange(&client->interrupted, false))
+      return es_fail(ES_ERROR_ABORTED, "the call was interrupted");
     if (turned && es_shell_now().monotonic_ms >= deadline_ms) return timed_out(client, timeout_ms);
     es_shell_turn(client, deadline_ms);
   }

@@ -40,7 +40,8 @@ static es_error save(es_posix *client, es_id *id, const es_origin *request, cons
   es_error error = es_shell_check(client);
   if (error) return error;
   es_time now = es_shell_now();
-  error = request ? es_reply(client->core, id, request, message, now) : es_publish(client->core, id, message, now);
+  error = request ? es_reply(client->core, id, request, message, now)
+                  : es_publish(client->core, id, message, now);
   if (!error) error = es_sync(client->core);
   return client->core_failed ? es_shell_check(client) : es_explain(error, "cannot enqueue the message");
 }
@@ -74,7 +75,8 @@ es_error es_posix_publish(es_posix *client, es_id *id, const es_message *message
   return send_and_await(client, id, message, timeout_ms, (awaited){.kind = AWAIT_RECEIPT});
 }
 
-es_error es_posix_request(es_posix *client, es_delivery **reply, const es_message *message, uint32_t timeout_ms) {
+es_error es_posix_request(es_posix *client, es_delivery **reply, const es_message *message,
+                          uint32_t timeout_ms) {
   *reply = NULL;
   if (timeout_ms == 0) return es_fail(ES_ERROR_BAD_ARGUMENT, "a request's timeout must be above 0");
   es_message request = *message;

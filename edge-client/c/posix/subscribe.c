@@ -32,7 +32,8 @@ static void move_bytes(es_bytes *bytes, uint8_t **room) {
 }
 
 es_delivery *es_shell_copy_delivery(const es_delivery *delivery) {
-  size_t size = delivery->topic.size + delivery->payload.size + delivery->content_type.size + delivery->headers.size;
+  size_t size =
+      delivery->topic.size + delivery->payload.size + delivery->content_type.size + delivery->headers.size;
   es_delivery *copy = malloc(sizeof *copy + size + 4);
   if (!copy) return NULL;
   *copy = *delivery;
@@ -175,7 +176,8 @@ static void handle_next(es_posix *client) {
     client->in_handler = true;
     found->options.handler(found->options.context, client, next.delivery);
     client->in_handler = false;
-    if (client->core && client->restart_at_ms == restart_at_ms) es_ack(client->core, handle, next.delivery->ack_token);
+    if (client->core && client->restart_at_ms == restart_at_ms)
+      es_ack(client->core, handle, next.delivery->ack_token);
   }
   free(next.delivery);
 }
@@ -198,7 +200,8 @@ es_error es_posix_run(es_posix *client, uint32_t duration_ms) {
     bool due = client->first_parcel || client->interrupted || es_posix_status(client).state == ES_STOPPED;
     es_shell_turn(client, due ? 0 : deadline_ms);
     handle_arrivals(client);
-    if (atomic_exchange(&client->interrupted, false)) return es_fail(ES_ERROR_ABORTED, "the call was interrupted");
+    if (atomic_exchange(&client->interrupted, false))
+      return es_fail(ES_ERROR_ABORTED, "the call was interrupted");
     if (es_posix_status(client).state == ES_STOPPED) return es_shell_check(client);
   } while (es_shell_now().monotonic_ms < deadline_ms);
   return ES_ERROR_NONE;

@@ -63,7 +63,8 @@ static void address_failed(es_ws *ws, const char *cause) {
   if (certificate_error == X509_V_OK)
     snprintf(ws->cause, sizeof ws->cause, "%s", cause ? cause : "the connection failed");
   else
-    snprintf(ws->cause, sizeof ws->cause, "its certificate is refused (%s); check the URL, ca_file and the clock",
+    snprintf(ws->cause, sizeof ws->cause,
+             "its certificate is refused (%s); check the URL, ca_file and the clock",
              X509_verify_cert_error_string(certificate_error));
   ws->socket = NULL;
   ws->address_turn++;
@@ -231,7 +232,9 @@ void es_ws_close(es_ws *ws) {
 
 bool es_ws_is_open(const es_ws *ws) { return ws->phase == OPEN || ws->phase == CLOSING; }
 
-uint8_t *es_ws_room(es_ws *ws) { return ws->phase == OPEN && ws->unsent_size == 0 ? ws->unsent + LWS_PRE : NULL; }
+uint8_t *es_ws_room(es_ws *ws) {
+  return ws->phase == OPEN && ws->unsent_size == 0 ? ws->unsent + LWS_PRE : NULL;
+}
 
 void es_ws_send(es_ws *ws, size_t size) {
   ws->unsent_size = size;

@@ -21,7 +21,6 @@ foreach(part edgeseal_client edgeseal_host edgeseal_posix)
   list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
   target_sources(sanitized PRIVATE ${sources})
   target_include_directories(sanitized PUBLIC $<TARGET_PROPERTY:${part},INCLUDE_DIRECTORIES>)
-  target_compile_definitions(sanitized PRIVATE $<TARGET_PROPERTY:${part},COMPILE_DEFINITIONS>)
 endforeach()
 
 add_executable(driver ../../../../e2e/conformance/drivers/c.c)

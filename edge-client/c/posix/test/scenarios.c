@@ -10,10 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CHECK(condition)                                                               \
-  if (!(condition)) {                                                                  \
+#define CHECK(condition)                                                             \
+  if (!(condition)) {                                                                \
     fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, es_posix_problem()); \
-    exit(1);                                                                           \
+    exit(1);                                                                         \
   }
 
 static es_posix_options options = {.in_memory = true};
@@ -23,7 +23,8 @@ static const es_message hello = {.topic = "hello", .payload = "hello", .payload_
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
 int __real_getaddrinfo(const char *, const char *, const struct addrinfo *, struct addrinfo **);
 
-int __wrap_getaddrinfo(const char *host, const char *port, const struct addrinfo *hints, struct addrinfo **found) {
+int __wrap_getaddrinfo(const char *host, const char *port, const struct addrinfo *hints,
+                       struct addrinfo **found) {
   while (strcmp(host, "hanging.invalid") == 0) pause();
   if (strcmp(host, "unknown.invalid") == 0) return EAI_NONAME;
   if (strcmp(host, "two.invalid") == 0) {
@@ -59,8 +60,14 @@ static void bad_options(void) {
   };
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
     CHECK(es_posix_connect(&client, &cases[i]) == ES_ERROR_BAD_ARGUMENT && !client);
-  const char *urls[] = {"",          "https://a.invalid/",     "ws://",           "ws://:1/",
-                        "ws://[::1", "ws://a.invalid/\r\nA:b", "ws://a.invalid:0", "ws://a.invalid:65536",
+  const char *urls[] = {"",
+                        "https://a.invalid/",
+                        "ws://",
+                        "ws://:1/",
+                        "ws://[::1",
+                        "ws://a.invalid/\r\nA:b",
+                        "ws://a.invalid:0",
+                        "ws://a.invalid:65536",
                         "ws://me@a.invalid"};
   for (size_t i = 0; i < sizeof urls / sizeof *urls; i++) {
     options.gateway = urls[i];

@@ -29,10 +29,11 @@ typedef struct {
   /* PEM certificates to trust for wss:, in place of the system's. */
   const char *ca_file;
   /* Gets the STATUS, RECEIPT, REFUSED, LOSS and ENDED events of <edgeseal/client.h>, during any call. It may
-   * call only es_posix_status and es_posix_interrupt. What a call returns as its error is not also an event. */
+   * call only es_posix_status and es_posix_interrupt. What a call returns as its error is not also an event.
+   */
   void (*on_event)(void *context, const es_event *event);
   void *context;
-  uint64_t outbox_bytes;    /* as in <edgeseal/host.h>. Default 64 MiB */
+  uint64_t outbox_bytes;    /* default 64 MiB. A folder holds no more than it was first given */
   uint32_t outbox_messages; /* default as many as fit */
   uint32_t timeout_ms;      /* the longest wait of es_posix_connect and es_posix_subscribe. Default 30,000 */
   bool drop_oldest;         /* a full outbox gives up its oldest messages, and does not reject the new one */
@@ -45,8 +46,8 @@ typedef struct {
  * set to NULL. */
 es_error es_posix_connect(es_posix **client, const es_posix_options *options);
 
-/* Says goodbye, which takes at most a second, and frees the client, unless it is NULL. Unsent messages stay in
- * the folder for the next start. A handler may not call it. */
+/* Says goodbye, which takes at most a second, and frees the client, unless it is NULL. Unsent messages stay
+ * in the folder for the next start. A handler may not call it. */
 void es_posix_close(es_posix *client);
 
 /* Keeps the link going and calls handlers, for that long. With 0, it does what is due and never waits. It
@@ -74,8 +75,8 @@ es_error es_posix_reply(es_posix *client, const es_origin *request, const es_mes
 typedef struct {
   const char *filter;
   /* Called by es_posix_run, with one delivery at a time, which is acknowledged when it returns. It may call
-   * anything here but es_posix_run and es_posix_close. A zero byte follows the topic, payload and content type
-   * of a delivery or a reply. */
+   * anything here but es_posix_run and es_posix_close. A zero byte follows the topic, payload and content
+   * type of a delivery or a reply. */
   void (*handler)(void *context, es_posix *client, const es_delivery *delivery);
   void *context;
   bool durable; /* collect deliveries on the server while this client is away */
