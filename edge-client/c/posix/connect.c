@@ -40,13 +40,14 @@ static void close_storage(es_posix *client) {
 }
 
 static es_error start_core(es_posix *client) {
-  es_error error = open_storage(client);
+  es_error error = client->storage_open ? ES_ERROR_NONE : open_storage(client);
   if (error) return error;
   es_config config = {
       .crypto = &es_openssl_crypto,
       .storage = &client->storage,
       .access = client->access.kind ? &client->access : NULL,
-      .name = client->options.name,
+      /* If the folder has been lost, a group link must not give a running program another name. */
+      .name = client->name[0] ? client->name : client->options.name,
       .on_event = es_shell_on_event,
       .context = client,
       .max_delivery_bytes = ES_MAX_FRAME_BYTES,
@@ -80,7 +81,7 @@ void es_shell_recover(es_posix *client) {
   }
   if (client->core || es_shell_now().monotonic_ms < client->restart_at_ms) return;
   client->restart_at_ms = es_shell_deadline(RESTART_MS);
-  close_storage(client);
+  if (client->options.folder) close_storage(client);
   if (start_core(client) == ES_ERROR_NONE) es_shell_resubscribe(client);
 }
 

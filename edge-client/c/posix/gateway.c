@@ -1,12 +1,27 @@
 #include "gateway.h"
 
-#include <libwebsockets.h>
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "problem.h"
+
+/* lws_parse_uri would let a bad port or an unclosed bracket pass. */
+static bool split_authority(es_gateway* gateway) {
+  bool bracketed = gateway->authority[0] == '[';
+  const char* host = gateway->authority + bracketed;
+  size_t host_size = strcspn(host, bracketed ? "]" : ":@");
+  if (host_size == 0 || (bracketed && host[host_size] != ']')) return false;
+  memcpy(gateway->host, host, host_size);
+  const char* rest = host + host_size + bracketed;
+  if (!*rest) return true;
+  char* end;
+  long port = strtol(rest + 1, &end, 10);
+  gateway->port = (int)port;
+  return *rest == ':' && !*end && port > 0 && port <= UINT16_MAX;
+}
 
 static bool parse(es_gateway *gateway, const char *url) {
   size_t size = strlen(url);
@@ -24,12 +39,8 @@ static bool parse(es_gateway *gateway, const char *url) {
   snprintf(gateway->path, sizeof gateway->path, "%s%.*s", *path == '/' ? "" : "/", (int)strcspn(path, "#"),
            path);
 
-  char origin[sizeof gateway->url];
-  snprintf(origin, sizeof origin, "%.*s", (int)(path - url), url);
-  const char *scheme, *host, *rest;
-  if (strchr(origin, '@') || lws_parse_uri(origin, &scheme, &host, &gateway->port, &rest) != 0) return false;
-  snprintf(gateway->host, sizeof gateway->host, "%s", host);
-  return *host && gateway->port > 0 && gateway->port <= UINT16_MAX;
+  gateway->port = url[2] == 's' ? 443 : 80;
+  return split_authority(gateway);
 }
 
 static int keep_verdict(int valid, X509_STORE_CTX *chain) {

@@ -114,7 +114,7 @@ es_status_report es_posix_status(const es_posix *client) {
 es_error es_shell_check(es_posix *client) {
   es_status_report report = es_posix_status(client);
   if (!client->core || client->core_failed)
-    return es_fail(ES_ERROR_STORAGE, "cannot write to %s; check that its disk has room and works",
+    return es_fail(ES_ERROR_STORAGE, "cannot use %s; check that it is intact, and that its disk has room",
                    client->options.folder ? client->options.folder : "memory");
   return report.state == ES_STOPPED ? es_explain(report.error, "the client has stopped") : ES_ERROR_NONE;
 }

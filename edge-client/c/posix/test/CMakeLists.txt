@@ -4,9 +4,9 @@ project(edgeseal_posix_tests LANGUAGES C)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# The other suites' ciphers would take most of the build's time.
+# The other suites, and the ciphers' vector paths, would take most of the build's time.
 set(EDGESEAL_SUITES estate ascon CACHE STRING "")
-set(EDGESEAL_BINDINGS OFF CACHE BOOL "")
+set(CMAKE_SYSTEM_PROCESSOR any)
 add_compile_options(-Wall -Wextra)
 add_subdirectory(../.. client)
 
