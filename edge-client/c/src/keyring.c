@@ -138,6 +138,8 @@ const uint8_t *es_keyring_secret(const es_client *client, uint8_t *suite) {
 void es_keyring_refused(es_client *client, es_error error) {
   client->refusal = (uint8_t)error;
   client->refused_keys |= 1u << client->key;
+  /* It comes only after a confirmation, so each new try would store one more candidate, and none works. */
+  if (error == ES_ERROR_GROUP_FULL) client->refused_keys = (2u << ES_GIVEN_KEY) - 1;
   if (error != ES_ERROR_REVOKED) return;
   /* The worker knows nothing of candidates that lost, so it would never refuse them itself. */
   for (unsigned slot = 0; slot < ES_KEY_SLOTS; slot++) {
