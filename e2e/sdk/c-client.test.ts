@@ -16,7 +16,10 @@ import { startProgram } from "../support/own-servers.ts";
 import { useSystem } from "../support/sdk-fixture.ts";
 import { Running, until } from "../support/system.ts";
 
-const { system, add } = useSystem({ flags: ["--lan", "--lan-host", "127.0.0.1"], env: { EDGESEAL_HEARTBEAT: "1s" } });
+const { system, add } = useSystem({
+  flags: ["--lan", "--lan-host", "127.0.0.1"],
+  env: { EDGESEAL_HEARTBEAT: "1s" },
+});
 const run = promisify(execFile);
 const EXAMPLE = fromRoot("examples/c-sensor");
 const authority = makeAuthority();
@@ -57,7 +60,11 @@ async function listen(server, host = "127.0.0.1", port = 0): Promise<number> {
 function terminateTls({ cert, key }): Promise<number> {
   const server = createTlsServer({ cert, key }, (client) => {
     const gateway = connect(Number(new URL(system.gatewayUrl).port), "127.0.0.1");
-    for (const [from, to] of [[client, gateway], [gateway, client]]) from.on("error", () => to.destroy()).pipe(to);
+    for (const [from, to] of [
+      [client, gateway],
+      [gateway, client],
+    ])
+      from.on("error", () => to.destroy()).pipe(to);
   });
   return listen(server);
 }
@@ -71,25 +78,42 @@ const builders = {
   async "pkg-config"(program: string) {
     const flags = "-std=c11 -Wall -Wextra -pedantic -Werror $(pkg-config --cflags --libs edgeseal-posix)";
     const search = `export PKG_CONFIG_PATH=$(echo "$1"/lib*/pkgconfig):$PKG_CONFIG_PATH`;
-    await run("sh", ["-c", `${search}; \${CC:-cc} "$2"/sensor.c ${flags} $LDFLAGS -o "$3"`, "sh", prefix, EXAMPLE, program]);
+    await run("sh", [
+      "-c",
+      `${search}; \${CC:-cc} "$2"/sensor.c ${flags} $LDFLAGS -o "$3"`,
+      "sh",
+      prefix,
+      EXAMPLE,
+      program,
+    ]);
     return program;
   },
 };
 
-test.each(Object.keys(builders))("the example builds by %s on a moved prefix, and works with `up --lan`", async (name) => {
-  const program = await builders[name](join(system.dir, name));
-  const invite = await system.addInvite(name);
-  expect(invite).toContain("g=wss");
-  const sensor = startProgram(program, [join(system.dir, `${name}.state`), invite, system.folder.lanCertificate]);
-  const readings = () => loggedTexts(system, `sensors/${name}/celsius`);
-  await until(async () => (await readings()).includes("21.5"), () => `a reading:\n${sensor.stderr}`);
+test.each(Object.keys(builders))(
+  "the example builds by %s on a moved prefix, and works with `up --lan`",
+  async (name) => {
+    const program = await builders[name](join(system.dir, name));
+    const invite = await system.addInvite(name);
+    expect(invite).toContain("g=wss");
+    const sensor = startProgram(program, [
+      join(system.dir, `${name}.state`),
+      invite,
+      system.folder.lanCertificate,
+    ]);
+    const readings = () => loggedTexts(system, `sensors/${name}/celsius`);
+    await until(
+      async () => (await readings()).includes("21.5"),
+      () => `a reading:\n${sensor.stderr}`,
+    );
 
-  const app = await add(`${name}-app`, "app");
-  expect((await app.request(`commands/${name}/fan`, "on")).text()).toBe("done");
-  await system.api.call("POST /clients/:name/revoke", { name });
-  await sensor.exited;
-  expect(sensor.stderr).toMatch(new RegExp(`^${name}-app says: on\nrevoked: `));
-});
+    const app = await add(`${name}-app`, "app");
+    expect((await app.request(`commands/${name}/fan`, "on")).text()).toBe("done");
+    await system.api.call("POST /clients/:name/revoke", { name });
+    await sensor.exited;
+    expect(sensor.stderr).toMatch(new RegExp(`^${name}-app says: on\nrevoked: `));
+  },
+);
 
 test("docs/c.md opens with that example", () => {
   const example = readFileSync(join(EXAMPLE, "sensor.c"), "utf8");
@@ -97,7 +121,10 @@ test("docs/c.md opens with that example", () => {
 });
 
 test("wss works with the right authority, by address and by name, from ca_file or from the system", async () => {
-  const [byAddress, byName] = [await terminateTls(authority.server), await terminateTls(authority.otherServer)];
+  const [byAddress, byName] = [
+    await terminateTls(authority.server),
+    await terminateTls(authority.otherServer),
+  ];
   expect(await publish(`wss://127.0.0.1:${byAddress}`, caFile)).toBe("stored");
   expect(await publish(`wss://other.invalid:${byName}/`, caFile)).toBe("stored");
   const trusting = startScenario("publish", [`wss://other.invalid:${byName}`], { SSL_CERT_FILE: caFile });
@@ -115,19 +142,29 @@ test("wss is refused with another authority, or none, and ca_file replaces the s
 
 test("wss is refused when the certificate is for another name or address", async () => {
   const port = await terminateTls(authority.otherServer);
-  expect(await publish(`wss://wrong.invalid:${port}`, caFile)).toMatch(/^unreachable: .*host ?name mismatch/i);
+  expect(await publish(`wss://wrong.invalid:${port}`, caFile)).toMatch(
+    /^unreachable: .*host ?name mismatch/i,
+  );
   expect(await publish(`wss://127.0.0.1:${port}`, caFile)).toMatch(/^unreachable: .*IP address mismatch/);
 });
 
 test("a resolver that hangs does not outlast the timeout, and one that knows nothing is reported", async () => {
-  expect(await outputOf(startScenario("impatient", ["ws://hanging.invalid"]))).toMatch(/^timeout: no link to/);
-  expect(await publish("ws://unknown.invalid")).toMatch(/^unreachable: cannot reach ws:\/\/unknown.invalid: \w+/);
+  expect(await outputOf(startScenario("impatient", ["ws://hanging.invalid"]))).toMatch(
+    /^timeout: no link to/,
+  );
+  expect(await publish("ws://unknown.invalid")).toMatch(
+    /^unreachable: cannot reach ws:\/\/unknown.invalid: \w+/,
+  );
 });
 
 test("when a host's first address fails, the next is tried", async () => {
   const port = Number(new URL(system.gatewayUrl).port);
   let resets = 0;
-  await listen(createServer((socket) => socket.resetAndDestroy(resets++)), "127.0.0.2", port);
+  await listen(
+    createServer((socket) => socket.resetAndDestroy(resets++)),
+    "127.0.0.2",
+    port,
+  );
   expect(await publish(`ws://two.invalid:${port}`)).toBe("stored");
   expect(resets).toBeGreaterThan(0);
 });

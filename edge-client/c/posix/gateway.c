@@ -9,15 +9,15 @@
 #include "problem.h"
 
 /* lws_parse_uri would let a bad port or an unclosed bracket pass. */
-static bool split_authority(es_gateway* gateway) {
+static bool split_authority(es_gateway *gateway) {
   bool bracketed = gateway->authority[0] == '[';
-  const char* host = gateway->authority + bracketed;
+  const char *host = gateway->authority + bracketed;
   size_t host_size = strcspn(host, bracketed ? "]" : ":@");
   if (host_size == 0 || (bracketed && host[host_size] != ']')) return false;
   memcpy(gateway->host, host, host_size);
-  const char* rest = host + host_size + bracketed;
+  const char *rest = host + host_size + bracketed;
   if (!*rest) return true;
-  char* end;
+  char *end;
   long port = strtol(rest + 1, &end, 10);
   gateway->port = (int)port;
   return *rest == ':' && !*end && port > 0 && port <= UINT16_MAX;

@@ -68,7 +68,8 @@ static void bad_options(void) {
                         "ws://a.invalid/\r\nA:b",
                         "ws://a.invalid:0",
                         "ws://a.invalid:65536",
-                        "ws://a.invalid:80x", "ws://me@a.invalid"};
+                        "ws://a.invalid:80x",
+                        "ws://me@a.invalid"};
   for (size_t i = 0; i < sizeof urls / sizeof *urls; i++) {
     options.gateway = urls[i];
     CHECK(es_posix_connect(&client, &options) == ES_ERROR_BAD_ARGUMENT && !client);
