@@ -15,6 +15,7 @@ import { addPack } from "./commands/pack.ts";
 import { addPage } from "./commands/page.ts";
 import { addPub } from "./commands/pub.ts";
 import { addRead } from "./commands/read.ts";
+import { addRelay } from "./commands/relay.ts";
 import { addRetained } from "./commands/retained.ts";
 import { addRole } from "./commands/role.ts";
 import { addSeries } from "./commands/series.ts";
@@ -48,6 +49,7 @@ for (const add of [
   addToken,
   addAlert,
   addSink,
+  addRelay,
   addBackup,
   addKey,
   addDemo,

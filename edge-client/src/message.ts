@@ -8,7 +8,7 @@ import { checkArgument, checkPositive, describe } from "./errors.ts";
 import { API_TOKEN, type InternalPublishOptions } from "./internal.ts";
 
 // Room for the frame's header, a tag and a message's place in its stream.
-const LARGEST_BODY_BYTES = constants.frameBytes - 128;
+export const LARGEST_BODY_BYTES = constants.frameBytes - 128;
 const encoder = new TextEncoder();
 // A leading byte-order mark is part of the payload.
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });

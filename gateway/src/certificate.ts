@@ -29,7 +29,7 @@ export class Certificate {
   }
 
   /** Gives the transport the files' contents, if they have changed and are of use. To be called every second. */
-  reload(transport: Transport, log: Logger): void {
+  reload(transport: Pick<Transport, "useTls">, log: Logger): void {
     try {
       const tls = this.#read();
       if (tls.cert !== this.current.cert || tls.key !== this.current.key) {

@@ -57,6 +57,11 @@ export interface ServiceSettings {
   logLevel: string;
 }
 
+export const logLevelSetting = (): Option =>
+  setting("--log-level <level>", "least level logged")
+    .choices(["debug", "info", "warn", "error"])
+    .default("info");
+
 /** The settings that every service has. */
 export function serviceSettings(defaultOpsPort: number): Option[] {
   return [
@@ -68,8 +73,6 @@ export function serviceSettings(defaultOpsPort: number): Option[] {
     setting("--redis-ca-file <path>", "for rediss:, an authority to trust instead of the system's"),
     setting("--ops-host <host>", "address of /healthz, /readyz and /metrics").default("127.0.0.1"),
     setting("--ops-port <port>", "their port").argParser(portNumber).default(defaultOpsPort),
-    setting("--log-level <level>", "least level logged")
-      .choices(["debug", "info", "warn", "error"])
-      .default("info"),
+    logLevelSetting(),
   ];
 }

@@ -26,6 +26,11 @@ const BENCHMARKS = {
     program: [process.execPath, "--import", "tsx", "e2e/bench/history/main.ts"],
     flags: "--case NAME...; --subject NAME...; --office-log PATH, for real readings",
   },
+  relay: {
+    summary: "time the MQTT relay with 1,000 sensors, with and without its buffer",
+    program: [process.execPath, "--import", "tsx", "e2e/bench/relay/main.ts"],
+    flags: "--case paced|flood...; --subject edgeseal|edgeseal:buffer...",
+  },
 };
 
 export function addBench(program: Command): void {

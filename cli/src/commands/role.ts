@@ -2,11 +2,12 @@ import type { Command } from "commander";
 import { setting } from "../../../lib/service/settings.ts";
 import { type ConsoleSettings, connectConsole, consoleGroup, noteQuarantined } from "../console.ts";
 import { jsonOption, repeated } from "../options.ts";
-import { note, printList } from "../output.ts";
+import { counted, note, printList } from "../output.ts";
 
 interface Settings extends ConsoleSettings {
   publish?: string[];
   subscribe?: string[];
+  client: string;
   json?: boolean;
 }
 
@@ -26,6 +27,33 @@ export function addRole(program: Command): void {
       throw new Error("give at least one --publish or --subscribe");
     await connectConsole(settings).call("PUT /roles/:name", { name, body: { publish, subscribe } });
     note(`Saved the role ${name}.`);
+  });
+  sub(
+    "allow",
+    "add filters to the role that a client has, for every client of that role",
+    ["edgeseal role allow --client plug-1 --publish 'tele/{client}/#'"],
+    [
+      setting("--client <name>", "a client of the role").makeOptionMandatory(),
+      setting("--publish <filter>", "may be repeated").argParser(repeated),
+      setting("--subscribe <filter>", "may be repeated").argParser(repeated),
+    ],
+  ).action(async (settings: Settings) => {
+    if (!settings.publish && !settings.subscribe)
+      throw new Error("give at least one --publish or --subscribe");
+    const api = connectConsole(settings);
+    const { role: name } = await api.call("GET /clients/:name", { name: settings.client });
+    const role = (await api.call("GET /roles")).items.find((each) => each.name === name);
+    if (!role) throw new Error(`the role ${name} cannot be read; give all its filters with 'role set'`);
+    const widened = (verb: "publish" | "subscribe") => [
+      ...new Set([...role[verb], ...(settings[verb] ?? [])]),
+    ];
+    await api.call("PUT /roles/:name", {
+      name,
+      body: { publish: widened("publish"), subscribe: widened("subscribe") },
+    });
+    note(
+      `Saved the role ${name}, which ${counted(role.clients, "client")} ${role.clients === 1 ? "has" : "have"}.`,
+    );
   });
   sub("list", "list roles", ["edgeseal role list"], [jsonOption()]).action(async (settings: Settings) => {
     const { items, quarantined } = await connectConsole(settings).call("GET /roles");

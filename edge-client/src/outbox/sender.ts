@@ -17,16 +17,18 @@ interface SentFrame {
   bytes: number;
 }
 
+type Source = Pick<Outbox, "streams" | "receive">;
+
 export class Sender {
   // Kept apart from the entries, since one that is dropped from the outbox still counts until its receipt.
   readonly #unreceipted = new Map<string, Queue<SentFrame>>();
   #messages = 0;
   #bytes = 0;
-  readonly #outbox: Outbox;
+  readonly #outbox: Source;
   readonly #channel: Channel;
   readonly #clock: Clock;
 
-  constructor(outbox: Outbox, channel: Channel, clock: Clock) {
+  constructor(outbox: Source, channel: Channel, clock: Clock) {
     this.#outbox = outbox;
     this.#channel = channel;
     this.#clock = clock;

@@ -1,0 +1,263 @@
+// One client at this relay. All its MQTT connections share one session with the server, which is open only while a
+// sensor is connected or has messages left to send. That is how presence follows the sensor.
+import { reasonName, wire } from "../../proto/ts/wire.ts";
+import type { EdgesealError } from "../src/api.ts";
+import { reasonError } from "../src/errors.ts";
+import type { Clock } from "../src/outbox/clock.ts";
+import { deferred, ignore, within } from "../src/waiting.ts";
+import { Backlog, type Room } from "./backlog.ts";
+import type { Shelf } from "./buffer/shelf.ts";
+import { LIMITS } from "./limits.ts";
+import { type SavedSession, Sessions } from "./mqtt/sessions.ts";
+import { allowingCommand, type Notes } from "./notes.ts";
+import { REFUSALS, type Refusal, refusalFor } from "./refusals.ts";
+import { Taps } from "./taps.ts";
+import { type Identity, Uplink, type UplinkListener } from "./uplink.ts";
+
+/** A barred sensor tries again and again. The server is asked afresh at most this often. */
+const RECHECK_MS = 10_000;
+
+/** What the buffer keeps of an account, as sealed JSON. */
+export interface SavedAccount {
+  suite: string;
+  barred?: Refusal;
+  /** The server's clock read at least this. */
+  serverTimeMs: number;
+  limits?: wire.Limits.$Properties;
+  sessions: SavedSession[];
+  /** The filters of durable subscriptions that the server has yet to remove. */
+  unwanted: string[];
+}
+
+interface Surroundings {
+  notes: Notes;
+  shelf: Shelf | undefined;
+  /** The server has admitted or refused this account's secret. */
+  onStanding(): void;
+}
+
+export class Account {
+  readonly name: string;
+  readonly notes: Notes;
+  readonly backlog: Backlog;
+  readonly taps: Taps;
+  readonly sessions: Sessions;
+  /** The worker's, as of the last session. */
+  limits: wire.Limits.$Properties | undefined;
+  readonly #shelf: Shelf | undefined;
+  readonly #onStanding: () => void;
+  #uplink: Uplink | undefined;
+  #barred: Refusal | undefined;
+  #barredAtMs = Number.NEGATIVE_INFINITY;
+  /** The client's new secret, under which the messages that this one left behind are sent. */
+  #heir: Identity | undefined;
+  #isSaved: boolean;
+  #loggingIn = 0;
+  #closed = false;
+  #onIdle = ignore;
+
+  constructor(
+    readonly identity: Identity,
+    readonly clock: Clock,
+    saved: SavedAccount | undefined,
+    { notes, shelf, onStanding }: Surroundings,
+  ) {
+    this.name = identity.name;
+    this.notes = notes;
+    this.limits = saved?.limits;
+    this.#shelf = shelf;
+    this.#onStanding = onStanding;
+    this.#barred = saved?.barred;
+    this.#isSaved = saved !== undefined;
+    clock.notBefore(saved?.serverTimeMs ?? 0);
+    this.backlog = new Backlog(clock, shelf, {
+      onChange: () => this.settle(),
+      onRefused: (topic, reason) => this.noteRefusal("publish", topic, reason),
+      onProblem: (message) => this.warn(message),
+    });
+    this.taps = new Taps(saved?.unwanted ?? [], () => void this.save());
+    this.sessions = new Sessions(this, saved?.sessions ?? []);
+    if (shelf) shelf.describe = () => this.#describe();
+  }
+
+  get inGoodStanding(): boolean {
+    return !this.#barred && this.#uplink?.state === "up";
+  }
+
+  get isCutOff(): boolean {
+    return this.#uplink?.state === "down";
+  }
+
+  get room(): Room {
+    return this.backlog.room(this.isCutOff);
+  }
+
+  /** Lets a sensor with this account's password in, if it may be. `opened` is a session that proved the password. */
+  async admit(
+    enter: (account: Account) => Refusal | undefined,
+    opened?: Uplink,
+  ): Promise<Refusal | undefined> {
+    const lately = performance.now() - this.#barredAtMs < RECHECK_MS;
+    if (!opened && this.#barred && (lately || this.#heir)) return this.#barred;
+    this.#loggingIn++;
+    try {
+      const uplink = this.#open(opened);
+      await within(this.#shelf ? LIMITS.offlineLoginMs : LIMITS.loginMs, uplink.opened, ignore);
+      if (!this.#isSaved) await this.save();
+      if (this.#barred) return this.#barred;
+      if (this.#closed || (!this.#shelf && uplink.state !== "up")) return "unavailable";
+      return this.room === "none" ? "no_room" : enter(this);
+    } finally {
+      this.#loggingIn--;
+      this.settle();
+    }
+  }
+
+  /** Resolves once the buffer has the sessions as they are now, or has failed to. Without a buffer, gives nothing. */
+  save(): Promise<void> | undefined {
+    this.#isSaved = true;
+    return this.#shelf?.saveState();
+  }
+
+  /** To be called after anything that may change whether the uplink is needed, or whether there is room. */
+  settle(): void {
+    this.sessions.offerRoom();
+    // `unknown_client` comes in a notice, which anyone on the way can forge, so it is no reason to give up.
+    const maySend = !this.#barred || this.#barred === "unknown_client" || this.#heir;
+    const needed = this.#loggingIn > 0 || this.sessions.anyConnected || (maySend && !this.backlog.isEmpty);
+    if (needed && !this.#closed) this.#open();
+    else void this.#closeUplink();
+    if (!needed || this.isCutOff) this.#onIdle();
+  }
+
+  /** Does nothing unless the worker has said that this account's secret was replaced. */
+  sendLeftoversAs(heir: Identity): void {
+    if (this.#barred !== "secret_replaced" || this.#heir || this.backlog.isEmpty) return;
+    void this.#closeUplink();
+    this.#heir = heir;
+    this.settle();
+  }
+
+  warn(message: string, fields: Record<string, string | number | undefined> = {}): void {
+    this.notes.warn(this.name, message, { client: this.name, ...fields });
+  }
+
+  noteRefusal(verb: "publish" | "subscribe", topic: string, reason: wire.Reason): void {
+    const forbidden = reason === wire.Reason.REASON_FORBIDDEN;
+    const subject = verb === "publish" ? "a message was refused" : "a subscription was refused or ended";
+    this.warn(
+      forbidden ? `${subject}: the client's role does not allow it` : reasonError(reason, subject).message,
+      {
+        [verb === "publish" ? "topic" : "filter"]: topic,
+        reason: reasonName(reason),
+        allow: forbidden ? allowingCommand(this.name, verb, topic) : undefined,
+      },
+    );
+  }
+
+  /** For a relay that is stopping. Resolves when nothing is left that can be sent. */
+  drain(): Promise<void> {
+    const idle = deferred();
+    this.#onIdle = idle.resolve;
+    this.sessions.stop();
+    this.settle();
+    return idle.promise;
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    const lost = this.#shelf ? 0 : this.backlog.unstored;
+    if (lost > 0) this.warn("the relay stopped with messages that it had not acknowledged", { count: lost });
+    await Promise.all([this.#closeUplink(), this.sessions.saved.length > 0 && this.save()]);
+  }
+
+  #open(opened?: Uplink): Uplink {
+    if (this.#uplink) {
+      void opened?.close();
+      return this.#uplink;
+    }
+    const uplink = opened ?? new Uplink(this.#heir ?? this.identity, this.clock);
+    this.#uplink = uplink;
+    uplink.listen(this.#listener());
+    return uplink;
+  }
+
+  #closeUplink(): Promise<void> | undefined {
+    const uplink = this.#uplink;
+    this.#uplink = undefined;
+    return uplink?.close();
+  }
+
+  #listener(): UplinkListener {
+    const { backlog, taps } = this;
+    let wasDown = false;
+    return {
+      onReady: (channel) => {
+        if (wasDown) this.notes.info("", "the uplink is back");
+        wasDown = false;
+        this.limits = channel.limits;
+        if (!this.#heir) {
+          if (this.#barred) void this.save();
+          this.#barred = undefined;
+          taps.onReady(channel);
+        }
+        backlog.onReady(channel);
+        this.#onStanding();
+      },
+      onControl(control) {
+        taps.onControl(control);
+        backlog.onControl(control);
+      },
+      onDelivery: (delivery) => taps.onDelivery(delivery),
+      onDown() {
+        taps.onDown();
+        backlog.onDown();
+      },
+      takeAcks: () => taps.takeAcks(),
+      onOutage: (error) => {
+        wasDown = true;
+        this.#onOutage(error);
+      },
+    };
+  }
+
+  #onOutage(error: EdgesealError): void {
+    const refusal = refusalFor(error);
+    if (refusal === "unavailable") {
+      this.notes.warn("", "the uplink is down", { cause: error.code, gateway: this.identity.gateway });
+      this.taps.onOutage();
+    } else {
+      // Only a link that was answered by a notice goes on trying.
+      if (error.code !== "unknown_client") void this.#closeUplink();
+      this.#bar(this.#heir && refusal !== "revoked" ? "secret_replaced" : refusal);
+    }
+    this.settle();
+  }
+
+  #bar(refusal: Refusal): void {
+    const isNews = refusal !== this.#barred;
+    if (this.#heir) void this.#closeUplink();
+    this.#heir = undefined;
+    this.#barred = refusal;
+    this.#barredAtMs = performance.now();
+    if (isNews) this.warn(`the client is barred: ${REFUSALS[refusal][1]}`, { reason: refusal });
+    this.sessions.bar();
+    if (refusal === "revoked" && !this.backlog.isEmpty) {
+      this.warn("the messages of a revoked client were dropped unsent");
+      this.backlog.discard();
+    }
+    if (isNews) void this.save();
+    this.#onStanding();
+  }
+
+  #describe(): SavedAccount {
+    return {
+      suite: this.identity.suite,
+      barred: this.#barred,
+      serverTimeMs: this.clock.now().floorMs,
+      limits: this.limits && { ...this.limits },
+      sessions: this.sessions.saved,
+      unwanted: this.taps.unwanted,
+    };
+  }
+}

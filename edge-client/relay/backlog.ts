@@ -1,0 +1,222 @@
+// One client's messages on their way to the server, in order. With a buffer they wait on disk, and only those about
+// to be sent are in memory.
+import { randomBytes } from "node:crypto";
+import constants from "../../proto/constants.json" with { type: "json" };
+import type { wire } from "../../proto/ts/wire.ts";
+import { describe } from "../src/errors.ts";
+import type { Channel } from "../src/link/conversation.ts";
+import { contentOf } from "../src/message.ts";
+import type { Clock } from "../src/outbox/clock.ts";
+import type { Entry } from "../src/outbox/entry.ts";
+import { Sender } from "../src/outbox/sender.ts";
+import { Stream } from "../src/outbox/stream.ts";
+import { Queue } from "../src/queue.ts";
+import type { Place } from "./buffer/record-log.ts";
+import type { Run, Shelf } from "./buffer/shelf.ts";
+import { LIMITS } from "./limits.ts";
+
+/** Whether another message can be taken now, once some have been stored, or not while the uplink is down. */
+export type Room = "now" | "soon" | "none";
+/** Zero if the message is stored, else the worker's reason for refusing it. */
+export type OnStored = (reason: wire.Reason) => void;
+
+interface Item extends Entry {
+  /** Set until the message is on the relay's disk or has its receipt. */
+  onStored?: OnStored;
+}
+
+interface Host {
+  onChange(): void;
+  onRefused(topic: string, reason: wire.Reason): void;
+  onProblem(message: string): void;
+}
+
+export class Backlog {
+  /** What the SDK's `Sender` sends, oldest first. */
+  readonly streams: Stream[] = [];
+  unstored = 0;
+  #unstoredBytes = 0;
+  readonly #ownStream = randomBytes(constants.streamBytes).toString("hex");
+  #lastNumber = 0;
+  /** For the buffer's next write. */
+  #gathered: Item[] = [];
+  #writing = 0;
+  /** In line behind `streams`: places in the buffer, or messages that it failed to take. */
+  readonly #parked = new Queue<Place | Run>();
+  /** The places whose messages are in `streams`. */
+  readonly #loaded = new Queue<{ place: Place; stream: Stream | undefined; last: number }>();
+  #loadedBytes = 0;
+  #loadedMessages = 0;
+  #sender: Sender | undefined;
+  #sendQueued = false;
+  #discards = 0;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly shelf: Shelf | undefined,
+    private readonly host: Host,
+  ) {
+    if (!shelf) return;
+    for (const place of shelf.places) this.#parked.push(place);
+    shelf.takeMessages = () => this.#takeGathered();
+  }
+
+  get isEmpty(): boolean {
+    return this.unstored === 0 && this.#loadedMessages === 0 && this.#parked.length === 0;
+  }
+
+  /** Far over its limit. Only wills are taken without room, and then not even they. */
+  get isOverrun(): boolean {
+    return this.unstored > 2 * LIMITS.unstoredMessages;
+  }
+
+  room(cutOff: boolean): Room {
+    // However full others have made the buffer, a client can pass messages through it to a server that takes them.
+    const diskFull = this.shelf?.isFull && (cutOff || !this.isEmpty);
+    if (diskFull) return cutOff ? "none" : "soon";
+    if (this.unstored < LIMITS.unstoredMessages && this.#unstoredBytes < LIMITS.unstoredBytes) return "now";
+    return cutOff && this.#gathered.length + this.#writing === 0 ? "none" : "soon";
+  }
+
+  /** `body` is an encoded `Publish` without its place in a stream. */
+  add(body: Uint8Array, onStored: OnStored): void {
+    const { wallMs, monotonicMs, floorMs } = this.clock.now();
+    const item = { number: ++this.#lastNumber, wallMs, floorMs, monotonicMs, body, onStored };
+    this.unstored++;
+    this.#unstoredBytes += body.length;
+    if (this.shelf) {
+      if (this.#gathered.push(item) === 1) this.shelf.writeSoon();
+      return;
+    }
+    this.#load({ stream: this.#ownStream, entries: [item] });
+    // All that one read of the socket brought goes in one frame.
+    if (this.#sendQueued) return;
+    this.#sendQueued = true;
+    queueMicrotask(this.#send);
+  }
+
+  /** Gives up every message. None is acknowledged. */
+  discard(): void {
+    this.#discards++;
+    this.shelf?.releaseAll();
+    this.streams.length = 0;
+    this.#gathered = [];
+    while (this.#parked.shift() || this.#loaded.shift());
+    this.unstored = this.#unstoredBytes = this.#loadedMessages = this.#loadedBytes = 0;
+  }
+
+  onReady(channel: Channel): void {
+    this.#sender = new Sender(this, channel, this.clock);
+    this.#send();
+  }
+
+  onControl({ receipts, close }: wire.WorkerControl): void {
+    for (const receipt of receipts) this.#sender?.receive(receipt as wire.Receipt);
+    // A key that is due for renewal must seal no more.
+    if (!close) this.#send();
+    this.host.onChange();
+  }
+
+  onDown(): void {
+    this.#sender = undefined;
+  }
+
+  /** From the `Sender`. */
+  receive(streamId: string, { through, refusals }: wire.Receipt): void {
+    const stream = this.streams.find(({ id }) => id === streamId);
+    if (!stream) return;
+    for (let item: Item | undefined = stream.shift(through); item; item = stream.shift(through)) {
+      const { number, body } = item;
+      const refusal = (refusals as wire.Refusal[]).find(
+        ({ first, last }) => first <= number && number <= last,
+      );
+      this.#loadedMessages--;
+      this.#loadedBytes -= body.length;
+      if (refusal) this.host.onRefused(contentOf(body).topic, refusal.reason);
+      this.#reportStored(item, refusal?.reason ?? 0);
+    }
+    while (this.streams.length > 1 && this.streams[0]?.entries.length === 0) this.streams.shift();
+    this.#release();
+  }
+
+  readonly #send = (): void => {
+    this.#sendQueued = false;
+    if (!this.#sender) return;
+    while (this.#parked.length > 0 && this.#wantsMore) {
+      const next = this.#parked.at(0) as Place | Run;
+      try {
+        if ("entries" in next) this.#load(next);
+        else this.#loadPlace(next, this.shelf?.read(next, this.#ownStream));
+      } catch (error) {
+        // The next receipt or heartbeat brings another try.
+        this.host.onProblem(`cannot read the buffer for now: ${describe(error)}`);
+        break;
+      }
+      this.#parked.shift();
+    }
+    this.#sender.send();
+  };
+
+  get #wantsMore(): boolean {
+    return this.#loadedMessages < LIMITS.unstoredMessages && this.#loadedBytes < LIMITS.unstoredBytes;
+  }
+
+  #load({ stream: id, entries }: Run): Stream {
+    let stream = this.streams.at(-1);
+    if (stream?.id !== id) {
+      stream = new Stream(id);
+      this.streams.push(stream);
+    }
+    for (const entry of entries) {
+      stream.entries.push(entry);
+      stream.last = stream.sendable = entry.number;
+      this.#loadedMessages++;
+      this.#loadedBytes += entry.body.length;
+    }
+    return stream;
+  }
+
+  #loadPlace(place: Place, run: Run | undefined): void {
+    const stream = run && this.#load(run);
+    this.#loaded.push({ place, stream, last: stream?.last ?? 0 });
+    if (run) return;
+    this.host.onProblem("part of the buffer is damaged; the rest is sent");
+    this.#release();
+  }
+
+  #release(): void {
+    for (let next = this.#loaded.at(0); next; next = this.#loaded.at(0)) {
+      if (next.stream && next.stream.done < next.last) return;
+      this.#loaded.shift();
+      this.shelf?.release(next.place);
+    }
+  }
+
+  #takeGathered(): ReturnType<Shelf["takeMessages"]> {
+    const run = { stream: this.#ownStream, entries: this.#gathered };
+    if (run.entries.length === 0) return undefined;
+    const discards = this.#discards;
+    this.#gathered = [];
+    this.#writing++;
+    const onWritten = (place: Place | undefined): void => {
+      this.#writing--;
+      if (discards !== this.#discards) return this.shelf?.releaseAll();
+      // If the disk has failed, they go on from memory, and only their receipts acknowledge them.
+      if (place) for (const item of run.entries) this.#reportStored(item, 0);
+      if (place && this.#sender && this.#parked.length === 0 && this.#wantsMore) this.#loadPlace(place, run);
+      else this.#parked.push(place ?? run);
+      this.#send();
+      this.host.onChange();
+    };
+    return { run, onWritten };
+  }
+
+  #reportStored(item: Item, reason: wire.Reason): void {
+    const { onStored } = item;
+    if (!onStored) return;
+    item.onStored = undefined;
+    this.unstored--;
+    this.#unstoredBytes -= item.body.length;
+    onStored(reason);
+  }
+}

@@ -1,0 +1,213 @@
+// The buffer's files: one log for all clients, so that one sync serves a thousand of them.
+//
+// NUMBER.buffer is "ESRB" and the version as a u32, then commits. A commit is a u32 size, a CRC-32, and records, each
+// after its own u32 size. It counts whole or not at all. Files go oldest first, and what is still wanted in one is
+// first copied to the newest.
+import { closeSync, openSync, readSync } from "node:fs";
+import { type FileHandle, open, readdir, readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { syncFolder } from "../../src/storage/files.ts";
+import { decodeRecords, encodeRecords } from "../../src/storage/segment.ts";
+import { ignore } from "../../src/waiting.ts";
+
+export const BUFFER_VERSION = 1;
+const MAGIC = "ESRB";
+const FILE_NAME = /^(\d{12})\.buffer$/;
+const FILE_HEADER_BYTES = 8;
+const COMMIT_HEADER_BYTES = 8;
+const SIZE_BYTES = 4;
+const FILE_BYTES = 4 * 1024 * 1024;
+
+interface LogFile {
+  path: string;
+  bytes: number;
+  wantedBytes: number;
+  places: Place[];
+}
+
+/** Where a record is. It changes when the record is copied. */
+export interface Place {
+  file: LogFile;
+  offset: number;
+  size: number;
+  wanted: boolean;
+  /** For the log's user. */
+  sequence: number;
+}
+
+export class RecordLog {
+  wantedBytes = 0;
+  #bytes = 0;
+  #lastNumber = 0;
+  readonly #files: LogFile[] = [];
+  #tail: { file: LogFile; handle: FileHandle } | undefined;
+
+  constructor(private readonly folder: string) {}
+
+  /** Gives every record, as wanted. Tells whether any was damaged. */
+  async load(onRecord: (record: Buffer, place: Place) => void): Promise<boolean> {
+    let anyDamaged = false;
+    for (const name of (await readdir(this.folder)).filter((each) => FILE_NAME.test(each)).sort()) {
+      const path = join(this.folder, name);
+      const bytes = await readFile(path);
+      const stated = bytes.length >= FILE_HEADER_BYTES && bytes.toString("latin1", 0, MAGIC.length) === MAGIC;
+      const version = stated ? bytes.readUInt32LE(MAGIC.length) : BUFFER_VERSION;
+      if (version !== BUFFER_VERSION)
+        throw new Error(
+          `${path} is in format ${version}, and this relay reads ${BUFFER_VERSION}; upgrade it`,
+        );
+      this.#lastNumber = Number.parseInt(name, 10);
+      const file = this.#addFile(path);
+      this.#grow(file, bytes.length);
+      const { batches, damaged } = decodeRecords(bytes);
+      anyDamaged ||= damaged;
+      for (const commit of batches) {
+        const start = commit.byteOffset - bytes.byteOffset;
+        for (let at = start; at + SIZE_BYTES <= start + commit.length; ) {
+          const [offset, size] = [at + SIZE_BYTES, bytes.readUInt32LE(at)];
+          onRecord(bytes.subarray(offset, offset + size), this.#place(file, offset, size));
+          at = offset + size;
+        }
+      }
+    }
+    return anyDamaged;
+  }
+
+  /** Resolves once the records are on disk. Calls to this and to `clean` must not overlap. */
+  async append(records: Buffer[]): Promise<Place[]> {
+    const commit = Buffer.allocUnsafe(records.reduce((sum, { length }) => sum + SIZE_BYTES + length, 0));
+    let at = 0;
+    for (const record of records) {
+      at = commit.writeUInt32LE(record.length, at);
+      at += record.copy(commit, at);
+    }
+    const { file, handle } = this.#tail ?? (await this.#startFile());
+    let offset = file.bytes + COMMIT_HEADER_BYTES;
+    this.#grow(file, COMMIT_HEADER_BYTES + commit.length);
+    try {
+      await handle.appendFile(encodeRecords([{ last: 0, bytes: commit }], false));
+      await handle.datasync();
+    } catch (error) {
+      // After a failed write or sync, nothing is known of the file's end.
+      await this.#abandonTail();
+      throw error;
+    }
+    if (file.bytes >= FILE_BYTES) await this.close();
+    return records.map(({ length }) => {
+      offset += SIZE_BYTES + length;
+      return this.#place(file, offset - length, length);
+    });
+  }
+
+  /** Gives less than the whole record if the file has been damaged or removed. */
+  read({ file, offset, size }: Place): Buffer {
+    const record = Buffer.allocUnsafe(size);
+    const descriptor = openSync(file.path, "r");
+    try {
+      return record.subarray(0, readSync(descriptor, record, 0, size, offset));
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  drop(place: Place): void {
+    if (!place.wanted) return;
+    place.wanted = false;
+    place.file.wantedBytes -= place.size;
+    this.wantedBytes -= place.size;
+  }
+
+  /** Whether `clean` would have nothing to copy. */
+  get isOldestSpent(): boolean {
+    return this.#files[0]?.wantedBytes === 0;
+  }
+
+  /** Whether `clean` has work to do. */
+  get isUntidy(): boolean {
+    const [oldest] = this.#files;
+    if (!oldest || oldest === this.#tail?.file) return false;
+    return this.isOldestSpent || this.#bytes > 2 * (this.wantedBytes + FILE_BYTES);
+  }
+
+  /** Removes the oldest file. */
+  async clean(): Promise<void> {
+    const oldest = this.#files[0] as LogFile;
+    const moving = oldest.places.filter(({ wanted }) => wanted);
+    if (moving.length > 0) {
+      const bytes = await readFile(oldest.path).catch((error: NodeJS.ErrnoException) => {
+        // Its records then fail to open, as damaged ones do.
+        if (error.code === "ENOENT") return Buffer.alloc(oldest.bytes);
+        throw error;
+      });
+      const copies = await this.append(
+        moving.map(({ offset, size }) => bytes.subarray(offset, offset + size)),
+      );
+      for (const [index, copy] of copies.entries()) {
+        const place = moving[index] as Place;
+        if (!place.wanted) this.drop(copy);
+        else {
+          this.drop(place);
+          copy.file.places.push(Object.assign(place, { file: copy.file, offset: copy.offset, wanted: true }));
+          copy.wanted = false;
+        }
+      }
+    }
+    await rm(oldest.path, { force: true });
+    this.#files.shift();
+    this.#bytes -= oldest.bytes;
+  }
+
+  async close(): Promise<void> {
+    const tail = this.#tail;
+    this.#tail = undefined;
+    await tail?.handle.close().catch(ignore);
+  }
+
+  /** A new one at each start, so that nothing is ever written after a torn commit. */
+  async #startFile(): Promise<{ file: LogFile; handle: FileHandle }> {
+    const path = join(this.folder, `${String(++this.#lastNumber).padStart(12, "0")}.buffer`);
+    const handle = await open(path, "ax", 0o600);
+    const tail = { file: this.#addFile(path), handle };
+    this.#tail = tail;
+    const header = Buffer.alloc(FILE_HEADER_BYTES, MAGIC);
+    header.writeUInt32LE(BUFFER_VERSION, MAGIC.length);
+    this.#grow(tail.file, header.length);
+    try {
+      await handle.appendFile(header);
+      await syncFolder(this.folder);
+    } catch (error) {
+      await this.#abandonTail();
+      throw error;
+    }
+    return tail;
+  }
+
+  /** A disk that stays full must not be littered with files that hold nothing. */
+  async #abandonTail(): Promise<void> {
+    const file = this.#tail?.file;
+    await this.close();
+    if (!file || file.places.length > 0) return;
+    await rm(file.path, { force: true });
+    this.#files.pop();
+    this.#bytes -= file.bytes;
+  }
+
+  #addFile(path: string): LogFile {
+    const file = { path, bytes: 0, wantedBytes: 0, places: [] };
+    this.#files.push(file);
+    return file;
+  }
+
+  #grow(file: LogFile, bytes: number): void {
+    file.bytes += bytes;
+    this.#bytes += bytes;
+  }
+
+  #place(file: LogFile, offset: number, size: number): Place {
+    const place = { file, offset, size, wanted: true, sequence: 0 };
+    file.places.push(place);
+    file.wantedBytes += size;
+    this.wantedBytes += size;
+    return place;
+  }
+}

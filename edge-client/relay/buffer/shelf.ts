@@ -1,0 +1,212 @@
+// One client's part of the buffer.
+//
+// A record begins with its kind (1 byte), the client's tag (16) and a sequence number (f64), which rises through the
+// client's records. A `released` record has no more, and says that the messages up to that number are done with. The
+// others go on with a sealed body. That of `state` is JSON, and the newest counts. That of `messages` is the stream's id
+// (8), the monotonic time (f64), and entries in the form of the SDK's outbox.
+import constants from "../../../proto/constants.json" with { type: "json" };
+import { decodeBatch, type Entry, encodeBatches } from "../../src/outbox/entry.ts";
+import { Queue } from "../../src/queue.ts";
+import { type Deferred, deferred } from "../../src/waiting.ts";
+import type { Place, RecordLog } from "./record-log.ts";
+import { open, seal, TAG_BYTES } from "./sealing.ts";
+
+export const KIND = { messages: 1, state: 2, released: 3 } as const;
+const SEQUENCE_AT = 1 + TAG_BYTES;
+const HEADER_BYTES = SEQUENCE_AT + 8;
+const RUN_HEADER_BYTES = constants.streamBytes + 8;
+/** A client may hold this many times the space that is still free, so that a busy one leaves room for the others. */
+const SHARE = 4;
+
+/** Messages of one stream, in order. */
+export interface Run {
+  stream: string;
+  entries: Entry[];
+}
+
+/** A record for the next commit. `onWritten` gets no place if that fails. */
+export interface Draft {
+  record: Buffer;
+  onWritten(place: Place | undefined): void;
+}
+
+interface Host {
+  log: RecordLog;
+  limitBytes: number;
+  writeSoon(shelf: Shelf): void;
+  writeLater(shelf: Shelf): void;
+}
+
+export function readHeader(record: Buffer): { kind: number; tag: string; sequence: number } | undefined {
+  if (record.length < HEADER_BYTES) return undefined;
+  const [kind, tag] = [record.readUInt8(0), record.toString("hex", 1, SEQUENCE_AT)];
+  return { kind, tag, sequence: record.readDoubleLE(SEQUENCE_AT) };
+}
+
+export class Shelf {
+  /** Known only once the client has logged in. */
+  key: Buffer | undefined;
+  /** These two give what is to be written, at the moment of the commit. */
+  describe: () => unknown = () => undefined;
+  takeMessages: () => { run: Run; onWritten: Draft["onWritten"] } | undefined = () => undefined;
+  bytes = 0;
+  #messages = new Queue<Place>();
+  #state: Place | undefined;
+  #sequence = 0;
+  #released = 0;
+  #releaseDue = false;
+  #stateDue = false;
+  #stateSaved: Deferred | undefined;
+  readonly #tag: Buffer;
+
+  constructor(
+    tag: string,
+    private readonly host: Host,
+  ) {
+    this.#tag = Buffer.from(tag, "hex");
+  }
+
+  get places(): Place[] {
+    return this.#messages.from(0);
+  }
+
+  get isFull(): boolean {
+    return this.bytes >= SHARE * (this.host.limitBytes - this.host.log.wantedBytes);
+  }
+
+  /** Takes a record that an earlier start wrote. They come in any order, and some twice. */
+  restore(kind: number, place: Place): void {
+    const { log } = this.host;
+    this.#sequence = Math.max(this.#sequence, place.sequence);
+    if (kind === KIND.released) this.#released = Math.max(this.#released, place.sequence);
+    if (kind === KIND.messages) this.#messages.push(place);
+    else if (kind === KIND.state && place.sequence >= (this.#state?.sequence ?? 0)) this.#keepState(place);
+    else log.drop(place);
+  }
+
+  finishRestoring(): void {
+    const found = this.places.sort((one, other) => one.sequence - other.sequence);
+    this.#messages = new Queue();
+    let last = this.#released;
+    for (const place of found) {
+      if (place.sequence <= last) this.host.log.drop(place);
+      else this.#keepMessages(place);
+      last = Math.max(last, place.sequence);
+    }
+  }
+
+  readState<State>(key: Buffer): State | undefined {
+    const text = this.#state && this.#open(key, this.#state);
+    return text && JSON.parse(text.toString());
+  }
+
+  /** Gives nothing if the record is damaged. Monotonic times mean something only in `ownStream`, which is this start's. */
+  read(place: Place, ownStream: string): Run | undefined {
+    const text = this.#open(this.key as Buffer, place);
+    if (!text) return undefined;
+    const stream = text.toString("hex", 0, constants.streamBytes);
+    const entries = decodeBatch(text.subarray(RUN_HEADER_BYTES));
+    if (stream === ownStream)
+      for (const entry of entries) entry.monotonicMs = text.readDoubleLE(constants.streamBytes);
+    return { stream, entries };
+  }
+
+  writeSoon(): void {
+    this.host.writeSoon(this);
+  }
+
+  saveState(): Promise<void> {
+    this.#stateDue = true;
+    this.#stateSaved ??= deferred();
+    this.writeSoon();
+    return this.#stateSaved.promise;
+  }
+
+  /** Frees the messages up to and including those at `place`. */
+  release({ sequence }: Pick<Place, "sequence">): void {
+    for (let next = this.#messages.at(0); next && next.sequence <= sequence; next = this.#messages.at(0)) {
+      this.#messages.shift();
+      this.bytes -= next.size;
+      this.host.log.drop(next);
+      this.#released = next.sequence;
+    }
+    // A late mark only risks a resend, which the worker sees through.
+    if (!this.#releaseDue) this.host.writeLater(this);
+    this.#releaseDue = true;
+  }
+
+  releaseAll(): void {
+    this.release({ sequence: this.#sequence });
+  }
+
+  /** Messages and state go in one commit, which is what keeps QoS 2 exact through a crash. */
+  draft(drafts: Draft[]): void {
+    const messages = this.takeMessages();
+    if (messages) drafts.push(this.#draftMessages(messages.run, messages.onWritten));
+    if (this.#stateDue) drafts.push(this.#draftState());
+  }
+
+  draftRelease(): Draft {
+    this.#releaseDue = false;
+    // The mark needs no keeping: it lies after the records that it speaks of, so it outlasts them.
+    const onWritten = (place: Place | undefined) => place && this.host.log.drop(place);
+    return { record: this.#header(KIND.released, this.#released), onWritten };
+  }
+
+  #draftMessages({ stream, entries }: Run, then: Draft["onWritten"]): Draft {
+    const sequence = ++this.#sequence;
+    const start = Buffer.allocUnsafe(RUN_HEADER_BYTES);
+    start.writeDoubleLE(performance.now(), start.write(stream, "hex"));
+    const text = Buffer.concat([start, ...encodeBatches(entries).map(({ bytes }) => bytes)]);
+    return {
+      record: seal(this.key as Buffer, this.#header(KIND.messages, sequence), text),
+      onWritten: (place) => {
+        if (place) this.#keepMessages(Object.assign(place, { sequence }));
+        then(place);
+      },
+    };
+  }
+
+  #draftState(): Draft {
+    const [sequence, saved] = [++this.#sequence, this.#stateSaved];
+    this.#stateDue = false;
+    this.#stateSaved = undefined;
+    const text = Buffer.from(JSON.stringify(this.describe()));
+    return {
+      record: seal(this.key as Buffer, this.#header(KIND.state, sequence), text),
+      onWritten: (place) => {
+        if (place) this.#keepState(Object.assign(place, { sequence }));
+        else this.#stateDue = true;
+        saved?.resolve();
+      },
+    };
+  }
+
+  #keepMessages(place: Place): void {
+    this.#messages.push(place);
+    this.bytes += place.size;
+  }
+
+  #keepState(place: Place): void {
+    if (this.#state) this.host.log.drop(this.#state);
+    this.#state = place;
+  }
+
+  #header(kind: number, sequence: number): Buffer {
+    const header = Buffer.allocUnsafe(HEADER_BYTES);
+    header[0] = kind;
+    header.set(this.#tag, 1);
+    header.writeDoubleLE(sequence, SEQUENCE_AT);
+    return header;
+  }
+
+  /** Throws if the file cannot be read for now, as when descriptors have run out: that is no reason to give it up. */
+  #open(key: Buffer, place: Place): Buffer | undefined {
+    try {
+      return open(key, this.host.log.read(place), HEADER_BYTES);
+    } catch (error) {
+      if (["ENOENT", "EIO"].includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+      throw error;
+    }
+  }
+}

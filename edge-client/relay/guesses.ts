@@ -1,0 +1,24 @@
+// Rations the wrong passwords that each address may have the server check.
+import { LIMITS } from "./limits.ts";
+
+const COST_MS = 1000 / LIMITS.wrongPasswords.perSecond;
+const ADDRESSES = 10_000;
+
+export class Guesses {
+  /** When each address will have paid off its wrong passwords. The one that erred longest ago is first. */
+  readonly #paidAtMs = new Map<string, number>();
+
+  allows(address: string, nowMs: number): boolean {
+    return (this.#paidAtMs.get(address) ?? nowMs) - nowMs <= (LIMITS.wrongPasswords.burst - 1) * COST_MS;
+  }
+
+  charge(address: string, nowMs: number): void {
+    const paidAtMs = Math.max(nowMs, this.#paidAtMs.get(address) ?? 0) + COST_MS;
+    this.#paidAtMs.delete(address);
+    this.#paidAtMs.set(address, paidAtMs);
+    for (const [oldest, atMs] of this.#paidAtMs) {
+      if (atMs > nowMs && this.#paidAtMs.size <= ADDRESSES) break;
+      this.#paidAtMs.delete(oldest);
+    }
+  }
+}

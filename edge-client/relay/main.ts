@@ -1,0 +1,8 @@
+// The relay as a program of its own: one file that needs only Node.
+import { Command } from "commander";
+import { runRelay } from "./relay.ts";
+import { relaySettings, type Settings, SUMMARY } from "./settings.ts";
+
+const command = new Command("edgeseal-relay").description(SUMMARY);
+for (const option of relaySettings()) command.addOption(option);
+await runRelay(command.parse().opts<Settings>());
