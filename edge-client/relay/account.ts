@@ -191,10 +191,12 @@ export class Account {
   #listener(): UplinkListener {
     const { backlog, taps } = this;
     let wasDown = false;
+    let wasUpLast = false;
     return {
       onReady: (channel) => {
         if (wasDown) this.notes.info("", "the uplink is back");
         wasDown = false;
+        wasUpLast = true;
         this.limits = channel.limits;
         if (!this.#heir) {
           if (this.#barred) void this.save();
@@ -215,14 +217,16 @@ export class Account {
       },
       takeAcks: () => taps.takeAcks(),
       onOutage: (error) => {
+        // A notice that ends a good session is believed only if the next handshake gets one too.
+        const doubted = wasUpLast && error.code === "unknown_client";
         wasDown = true;
-        this.#onOutage(error);
+        wasUpLast = false;
+        this.#onOutage(error, doubted ? "unavailable" : refusalFor(error));
       },
     };
   }
 
-  #onOutage(error: EdgesealError): void {
-    const refusal = refusalFor(error);
+  #onOutage(error: EdgesealError, refusal: Refusal): void {
     if (refusal === "unavailable") {
       this.notes.warn("", "the uplink is down", { cause: error.code, gateway: this.identity.gateway });
       this.taps.onOutage();

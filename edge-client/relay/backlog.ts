@@ -200,7 +200,10 @@ export class Backlog {
     this.#writing++;
     const onWritten = (place: Place | undefined): void => {
       this.#writing--;
-      if (discards !== this.#discards) return this.shelf?.releaseAll();
+      if (discards !== this.#discards) {
+        this.shelf?.releaseAll();
+        return;
+      }
       // If the disk has failed, they go on from memory, and only their receipts acknowledge them.
       if (place) for (const item of run.entries) this.#reportStored(item, 0);
       if (place && this.#sender && this.#parked.length === 0 && this.#wantsMore) this.#loadPlace(place, run);

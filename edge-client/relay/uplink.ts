@@ -63,6 +63,7 @@ export class Uplink {
       clock,
       gateway: identity.gateway,
       failFast: false,
+      needsSession: true,
       traffic: this.#traffic(),
       onWake: ignore,
       onOutage: (status) => {

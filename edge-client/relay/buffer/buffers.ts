@@ -155,6 +155,8 @@ export class Buffers {
   readonly #onFailure = (cause: unknown): undefined => {
     this.#failedAtMs = performance.now();
     const code = (cause as NodeJS.ErrnoException).code ?? describe(cause);
+    // The files have been deleted, and with them what lets sensors log in offline.
+    if (code === "ENOENT") for (const shelf of this.#shelves.values()) shelf.forgetState();
     this.notes.error(
       `cannot write to ${this.folder} (${code}); until it can, only the server's receipt acknowledges`,
     );

@@ -3,10 +3,10 @@
 // NUMBER.buffer is "ESRB" and the version as a u32, then commits. A commit is a u32 size, a CRC-32, and records, each
 // after its own u32 size. It counts whole or not at all. Files go oldest first, and what is still wanted in one is
 // first copied to the newest.
-import { closeSync, openSync, readSync } from "node:fs";
+import { accessSync, closeSync, openSync, readSync } from "node:fs";
 import { type FileHandle, open, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { syncFolder } from "../../src/storage/files.ts";
+import { makeFolder, syncFolder } from "../../src/storage/files.ts";
 import { decodeRecords, encodeRecords } from "../../src/storage/segment.ts";
 import { ignore } from "../../src/waiting.ts";
 
@@ -87,6 +87,8 @@ export class RecordLog {
     try {
       await handle.appendFile(encodeRecords([{ last: 0, bytes: commit }], false));
       await handle.datasync();
+      // A file that has been deleted takes writes as if nothing had happened.
+      accessSync(file.path);
     } catch (error) {
       // After a failed write or sync, nothing is known of the file's end.
       await this.#abandonTail();
@@ -166,6 +168,7 @@ export class RecordLog {
   /** A new one at each start, so that nothing is ever written after a torn commit. */
   async #startFile(): Promise<{ file: LogFile; handle: FileHandle }> {
     const path = join(this.folder, `${String(++this.#lastNumber).padStart(12, "0")}.buffer`);
+    await makeFolder(this.folder);
     const handle = await open(path, "ax", 0o600);
     const tail = { file: this.#addFile(path), handle };
     this.#tail = tail;

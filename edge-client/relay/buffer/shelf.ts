@@ -122,6 +122,11 @@ export class Shelf {
     return this.#stateSaved.promise;
   }
 
+  /** Has the state written again, with the next messages. */
+  forgetState(): void {
+    this.#stateDue = this.key !== undefined;
+  }
+
   /** Frees the messages up to and including those at `place`. */
   release({ sequence }: Pick<Place, "sequence">): void {
     for (let next = this.#messages.at(0); next && next.sequence <= sequence; next = this.#messages.at(0)) {

@@ -121,7 +121,10 @@ export class Connection implements Peer {
 
   #onPacket(packet: Packet): void {
     const state = this.#state;
-    if (packet.cmd === "connect" && state === "new") return this.#connect(packet);
+    if (packet.cmd === "connect" && state === "new") {
+      this.#connect(packet);
+      return;
+    }
     if (typeof state === "string") return;
     const { session, intake } = state;
     const { messageId = 0 } = packet;
@@ -130,21 +133,28 @@ export class Connection implements Peer {
       throw new Violation(CODE.malformed, "a packet has no id");
     switch (packet.cmd) {
       case "publish":
-        return this.#publish(intake, packet);
+        this.#publish(intake, packet);
+        break;
       case "pubrel":
-        return intake.release(messageId);
+        intake.release(messageId);
+        break;
       case "puback":
       case "pubrec":
       case "pubcomp":
-        return session.deliveries.acknowledge(packet.cmd, messageId, packet.reasonCode);
+        session.deliveries.acknowledge(packet.cmd, messageId, packet.reasonCode);
+        break;
       case "subscribe":
-        return this.#subscribe(session, packet);
+        this.#subscribe(session, packet);
+        break;
       case "unsubscribe":
-        return this.#unsubscribe(session, packet);
+        this.#unsubscribe(session, packet);
+        break;
       case "pingreq":
-        return this.send({ cmd: "pingresp" });
+        this.send({ cmd: "pingresp" });
+        break;
       case "disconnect":
-        return this.#disconnect(session, packet);
+        this.#disconnect(session, packet);
+        break;
       default:
         throw new Violation(CODE.protocolError, `it sent ${packet.cmd.toUpperCase()} out of turn`);
     }
@@ -162,7 +172,10 @@ export class Connection implements Peer {
     this.#timer = setTimeout(() => this.#refuse("unavailable", name), LIMITS.loginMs);
     checkProperties(connect.properties);
     const objection = objectionTo(connect);
-    if (objection) return this.#refuse(objection, name);
+    if (objection) {
+      this.#refuse(objection, name);
+      return;
+    }
     const isWaiting = (): boolean => this.#state === "checking";
     const enter = (account: Account) => (isWaiting() ? this.#enter(account, connect) : undefined);
     this.host.logins.logIn({ name, password, address: this.address, isWaiting, enter }).then(
@@ -210,7 +223,10 @@ export class Connection implements Peer {
   #watch(allowedMs: number): void {
     // While the relay does not read, the silence is not the sensor's.
     const silentMs = this.#socket.paused ? 0 : performance.now() - this.#socket.heardAtMs;
-    if (silentMs >= allowedMs) return this.close(CODE.keepAliveTimeout);
+    if (silentMs >= allowedMs) {
+      this.close(CODE.keepAliveTimeout);
+      return;
+    }
     // After the timer, what has come meanwhile is read first: the relay itself may have been held up.
     const check = () => setImmediate(() => this.#state !== "closed" && this.#watch(allowedMs));
     this.#timer = setTimeout(check, allowedMs - silentMs);

@@ -142,7 +142,10 @@ export class Deliveries {
   /** Sends after every earlier packet that went this way, and once `saved` has resolved. */
   sendInTurn(packet: Packet | Buffer, saved?: Promise<void>): void {
     const peer = this.#peer;
-    if (!saved && !this.#held) return peer?.send(packet);
+    if (!saved && !this.#held) {
+      peer?.send(packet);
+      return;
+    }
     const held: Promise<void> = Promise.all([this.#held, saved]).then(() => {
       if (this.#held === held) this.#held = undefined;
       peer?.send(packet);
@@ -171,7 +174,10 @@ export class Deliveries {
   #send(peer: Peer, flight: Flight, { delivery, qos, retain, identifiers }: Parcel): void {
     const dup = flight.packetId !== undefined;
     const seconds = secondsLeft(delivery, this.host.serverNowMs());
-    if (seconds !== undefined && seconds <= 0 && !dup) return this.#finish(flight);
+    if (seconds !== undefined && seconds <= 0 && !dup) {
+      this.#finish(flight);
+      return;
+    }
     const publication = toPublication(delivery, peer.isMqtt5);
     const { properties, topic } = publication;
     if (properties && seconds !== undefined) properties.messageExpiryInterval = Math.max(seconds, 1);
@@ -183,7 +189,8 @@ export class Deliveries {
         topic,
       });
       this.#byPacketId.delete(flight.packetId ?? 0);
-      return this.#finish(flight);
+      this.#finish(flight);
+      return;
     }
     if (messageId !== undefined) {
       this.#byPacketId.set(messageId, Object.assign(flight, { packetId: messageId, counted: true }));

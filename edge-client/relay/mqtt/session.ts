@@ -121,7 +121,10 @@ export class Session {
     this.peer = undefined;
     this.subscriptions.suspend();
     this.deliveries.detach();
-    if (!this.isPersistent) return this.end();
+    if (!this.isPersistent) {
+      this.end();
+      return;
+    }
     if (this.will?.delaySeconds) this.#cancelWill = after(this.will.delaySeconds, () => this.publishWill());
     else this.publishWill();
     this.#expireLater();
@@ -140,7 +143,10 @@ export class Session {
   publish(publication: Publication, onStored: OnStored): void {
     const { owner } = this;
     const body = toBody(publication, owner.limits);
-    if (typeof body !== "number") return owner.backlog.add(body, onStored);
+    if (typeof body !== "number") {
+      owner.backlog.add(body, onStored);
+      return;
+    }
     owner.noteRefusal("publish", publication.topic, body);
     onStored(body);
   }

@@ -101,11 +101,15 @@ export class Subscriptions {
   /** `answer` gets the granted QoS or a reason code, perhaps at once. */
   subscribe(request: ISubscription, identifier: number | undefined, answer: (code: number) => void): void {
     const { topic: filter, qos, nl: noLocal, rap: retainAsPublished, rh = RETAINED.always } = request;
-    if (filter.startsWith("$share/")) return answer(CODE.noSharedSubscriptions);
+    if (filter.startsWith("$share/")) {
+      answer(CODE.noSharedSubscriptions);
+      return;
+    }
     const refusal = this.#check(filter);
     if (refusal) {
       this.owner.noteRefusal("subscribe", filter, refusal);
-      return answer(codeOf(refusal, CODE.badFilter));
+      answer(codeOf(refusal, CODE.badFilter));
+      return;
     }
     const choices = { filter, qos, noLocal, retainAsPublished, identifier };
     const durable = this.#mayBeDurable(choices);
