@@ -8,6 +8,7 @@ import { deferred, ignore, within } from "../src/waiting.ts";
 import { Backlog, type Room } from "./backlog.ts";
 import type { Shelf } from "./buffer/shelf.ts";
 import { LIMITS } from "./limits.ts";
+import type { Pressure } from "./linger.ts";
 import { type SavedSession, Sessions } from "./mqtt/sessions.ts";
 import { allowingCommand, type Notes } from "./notes.ts";
 import { REFUSALS, type Refusal, refusalFor } from "./refusals.ts";
@@ -31,6 +32,7 @@ export interface SavedAccount {
 
 interface Surroundings {
   notes: Notes;
+  pressure: Pressure;
   shelf: Shelf | undefined;
   /** The server has admitted or refused this account's secret. */
   onStanding(): void;
@@ -60,7 +62,7 @@ export class Account {
     readonly identity: Identity,
     readonly clock: Clock,
     saved: SavedAccount | undefined,
-    { notes, shelf, onStanding }: Surroundings,
+    { notes, pressure, shelf, onStanding }: Surroundings,
   ) {
     this.name = identity.name;
     this.notes = notes;
@@ -71,6 +73,7 @@ export class Account {
     this.#isSaved = saved !== undefined;
     clock.notBefore(saved?.serverTimeMs ?? 0);
     this.backlog = new Backlog(clock, shelf, {
+      pressure,
       onChange: () => this.settle(),
       onRefused: (topic, reason) => this.noteRefusal("publish", topic, reason),
       onProblem: (message) => this.warn(message),

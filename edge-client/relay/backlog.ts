@@ -14,6 +14,9 @@ import { Queue } from "../src/queue.ts";
 import type { Place } from "./buffer/record-log.ts";
 import type { Run, Shelf } from "./buffer/shelf.ts";
 import { LIMITS } from "./limits.ts";
+import { Linger, type Pressure } from "./linger.ts";
+
+const WRITE_AGAIN_MS = 500;
 
 /** Whether another message can be taken now, once some have been stored, or not while the uplink is down. */
 export type Room = "now" | "soon" | "none";
@@ -26,6 +29,7 @@ interface Item extends Entry {
 }
 
 interface Host {
+  pressure: Pressure;
   onChange(): void;
   onRefused(topic: string, reason: wire.Reason): void;
   onProblem(message: string): void;
@@ -38,9 +42,10 @@ export class Backlog {
   #unstoredBytes = 0;
   readonly #ownStream = randomBytes(constants.streamBytes).toString("hex");
   #lastNumber = 0;
-  /** For the buffer's next write. */
+  /** For the buffer's next write, or without a buffer for the next frame. */
   #gathered: Item[] = [];
   #writing = 0;
+  #diskFailed = false;
   /** In line behind `streams`: places in the buffer, or messages that it failed to take. */
   readonly #parked = new Queue<Place | Run>();
   /** The places whose messages are in `streams`. */
@@ -48,7 +53,7 @@ export class Backlog {
   #loadedBytes = 0;
   #loadedMessages = 0;
   #sender: Sender | undefined;
-  #sendQueued = false;
+  readonly #linger: Linger;
   #discards = 0;
 
   constructor(
@@ -56,6 +61,7 @@ export class Backlog {
     private readonly shelf: Shelf | undefined,
     private readonly host: Host,
   ) {
+    this.#linger = new Linger(host.pressure, () => this.#passOn());
     if (!shelf) return;
     for (const place of shelf.places) this.#parked.push(place);
     shelf.takeMessages = () => this.#takeGathered();
@@ -75,7 +81,8 @@ export class Backlog {
     const diskFull = this.shelf?.isFull && (cutOff || !this.isEmpty);
     if (diskFull) return cutOff ? "none" : "soon";
     if (this.unstored < LIMITS.unstoredMessages && this.#unstoredBytes < LIMITS.unstoredBytes) return "now";
-    return cutOff && this.#gathered.length + this.#writing === 0 ? "none" : "soon";
+    const diskWillTake = this.shelf && !this.#diskFailed && this.#gathered.length + this.#writing > 0;
+    return cutOff && !diskWillTake ? "none" : "soon";
   }
 
   /** `body` is an encoded `Publish` without its place in a stream. */
@@ -84,15 +91,8 @@ export class Backlog {
     const item = { number: ++this.#lastNumber, wallMs, floorMs, monotonicMs, body, onStored };
     this.unstored++;
     this.#unstoredBytes += body.length;
-    if (this.shelf) {
-      if (this.#gathered.push(item) === 1) this.shelf.writeSoon();
-      return;
-    }
-    this.#load({ stream: this.#ownStream, entries: [item] });
-    // All that one read of the socket brought goes in one frame.
-    if (this.#sendQueued) return;
-    this.#sendQueued = true;
-    queueMicrotask(this.#send);
+    this.#gathered.push(item);
+    this.#linger.onMessage(monotonicMs);
   }
 
   /** Gives up every message. None is acknowledged. */
@@ -139,8 +139,17 @@ export class Backlog {
     this.#release();
   }
 
-  readonly #send = (): void => {
-    this.#sendQueued = false;
+  #passOn(): void {
+    if (this.#gathered.length === 0) return;
+    if (this.shelf) this.shelf.writeSoon();
+    else {
+      this.#load({ stream: this.#ownStream, entries: this.#gathered });
+      this.#gathered = [];
+      this.#send();
+    }
+  }
+
+  #send(): void {
     if (!this.#sender) return;
     while (this.#parked.length > 0 && this.#wantsMore) {
       const next = this.#parked.at(0) as Place | Run;
@@ -155,7 +164,7 @@ export class Backlog {
       this.#parked.shift();
     }
     this.#sender.send();
-  };
+  }
 
   get #wantsMore(): boolean {
     return this.#loadedMessages < LIMITS.unstoredMessages && this.#loadedBytes < LIMITS.unstoredBytes;
@@ -204,7 +213,14 @@ export class Backlog {
         this.shelf?.releaseAll();
         return;
       }
-      // If the disk has failed, they go on from memory, and only their receipts acknowledge them.
+      this.#diskFailed = !place;
+      if (!place && !this.#sender) {
+        this.#gathered = [...run.entries, ...this.#gathered];
+        setTimeout(() => this.shelf?.writeSoon(), WRITE_AGAIN_MS).unref();
+        this.host.onChange();
+        return;
+      }
+      // If only the disk has failed, they go on from memory, and their receipts acknowledge them.
       if (place) for (const item of run.entries) this.#reportStored(item, 0);
       if (place && this.#sender && this.#parked.length === 0 && this.#wantsMore) this.#loadPlace(place, run);
       else this.#parked.push(place ?? run);

@@ -9,6 +9,7 @@ import type { Buffers } from "./buffer/buffers.ts";
 import { type BufferKeys, deriveKeys } from "./buffer/sealing.ts";
 import { Guesses } from "./guesses.ts";
 import { LIMITS } from "./limits.ts";
+import { Pressure } from "./linger.ts";
 import type { Notes } from "./notes.ts";
 import { type Refusal, refusalFor } from "./refusals.ts";
 import { type Identity, Uplink } from "./uplink.ts";
@@ -33,6 +34,7 @@ export class Logins {
   readonly #byName = new Map<string, Account[]>();
   /** The last to be right is first, since a site's sensors tend to share one. */
   #suites = [...new Set([DEFAULT_SUITE, ...suites.map(({ name }) => name)])];
+  readonly #pressure = Pressure.ofEventLoop();
   readonly #guesses = new Guesses();
   readonly #inTurn = createLimiter(LIMITS.checksAtOnce);
 
@@ -78,6 +80,7 @@ export class Logins {
     const namesakes = this.#byName.get(identity.name) ?? [];
     const account = new Account(identity, clock, saved, {
       notes: this.notes,
+      pressure: this.#pressure,
       shelf: this.buffers?.shelf(keys),
       onStanding() {
         const heir = namesakes.findLast((each) => each.inGoodStanding);
