@@ -171,5 +171,4 @@ export async function bundle(): Promise<void> {
   await bundleSdk();
   await bundleDevicePage();
   await bundleLab();
-  await bundleProgram("relay", "edge-client/relay/main.ts");
 }

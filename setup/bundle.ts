@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { fromRoot } from "./esbuild.ts";
 
 // In dependency order: the console serves what edge-client builds.
-const PARTS = ["proto", "native", "edge-client", "gateway", "console", "cli"];
+const PARTS = ["proto", "native", "edge-client", "edge-client/relay", "gateway", "console", "cli"];
 
 const named = process.argv.slice(2);
 for (const part of named.length > 0 ? named : PARTS) {

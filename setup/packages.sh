@@ -3,7 +3,11 @@
 
 DEBIAN=3 CONDA=4
 
-rows_for() { awk -v needs=" $* " 'index(needs, " " $1 " ") && NF == 4' "$package/setup/packages.txt"; }
+# The need `relay` is the part of `run` that makes WebAssembly and bundles.
+rows_for() {
+  awk -v needs=" $* " 'NF == 4 && (index(needs, " " $1 " ") ||
+    (needs == " relay " && $2 ~ /^(node|compiler:(c[+][+]|ar|emcc)|program:(cmake|ninja))$/))' "$package/setup/packages.txt"
+}
 
 # The names in one column of the rows on standard input.
 column_of() { awk -v n="$1" 'NF && $n != "-" { gsub(",", "\n", $n); print $n }' | sort -u; }

@@ -26,8 +26,9 @@ is_built() { is_prebuilt || [ -e "$stamps/run" ]; }
 
 # Compares change times: npm gives every file of every version the same modification time.
 is_fresh() {
-  local goal=$1 name present=()
-  [[ $goal != test && -e $stamps/$goal && -e $root/build/js/cli.js ]] || return 1
+  local goal=$1 program=cli name present=()
+  [ "$goal" != relay ] || program=relay
+  [[ $goal != test && -e $stamps/$goal && -e $root/build/js/$program.js ]] || return 1
   for name in "${SOURCES[@]}"; do [ ! -e "$package/$name" ] || present+=("$package/$name"); done
   [ -z "$(find "${present[@]}" \( -name test -o -name node_modules \) -prune -o \
     -cnewer "$stamps/$goal" -print -quit)" ]

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # setup.sh build run|bench|test   installs and builds what that goal needs
+# setup.sh relay                   the same for build/js/relay.js alone
 # setup.sh target NAME             builds one more CMake target, with the native tests configured
 # setup.sh install NEED...        only installs (the needs are those of packages.txt)
 # setup.sh missing NEED...        lists what is not installed
@@ -98,6 +99,24 @@ build() {
   for goal in "${needs[@]}"; do touch -r "$stamps/started" "$stamps/$goal"; done
 }
 
+# An edge computer needs no worker, Redis or OpenCL, so the ciphers are configured by themselves.
+build_relay() {
+  lock_root
+  if is_fresh relay; then return; fi
+  touch "$stamps/started"
+  install_packages relay
+  if [ "$root" != "$package" ]; then step "copying the sources to $root" copy_sources; fi
+  cd "$root"
+  install_node_modules
+  step "configuring the ciphers" cmake -S native -B build/relay -GNinja -DEDGESEAL_BINDINGS=ON \
+    "-DCMAKE_RUNTIME_OUTPUT_DIRECTORY=$root/build/relay"
+  step "compiling the ciphers" cmake --build build/relay --target edgeseal_wasm
+  mkdir -p build/generated/native
+  cp build/relay/generated/native/*.wasm build/generated/native
+  step "bundling the relay" node --import tsx setup/bundle.ts proto native edge-client/relay
+  touch -r "$stamps/started" "$stamps/relay"
+}
+
 build_target() {
   lock_root
   install_packages run test-build
@@ -125,6 +144,7 @@ verb=$1
 shift
 case $verb in
   build) build "$1" ;;
+  relay) build_relay ;;
   install)
     lock_root
     install_packages "$@"

@@ -85,6 +85,20 @@ test("an installed package is built in the cache, and again after an upgrade unl
   });
 });
 
+test("the relay is built by itself, without what only the servers need", async () => {
+  const { folder, run, write } = makePackage("checkout");
+  write("setup/packages.txt", "run program:cmake - -\nrun program:no-such-server - -\n");
+  write("CMakeLists.txt", 'message(FATAL_ERROR "the whole tree was configured")');
+  write(
+    "native/CMakeLists.txt",
+    "cmake_minimum_required(VERSION 3.22)\nproject(tiny NONE)\nconfigure_file(CMakeLists.txt generated/native/a.wasm COPYONLY)\nadd_custom_target(edgeseal_wasm)\n",
+  );
+  write("setup/bundle.ts", 'require("fs").cpSync("cli/main.js", "build/js/relay.js");');
+  expect((await run(["relay", "--listen", "a:1"])).stdout).toBe("one --listen|a:1 \n");
+  expect(existsSync(join(folder, "build/generated/native/a.wasm"))).toBe(true);
+  expect(await run(["relay"])).toMatchObject({ status: 0, stderr: "" });
+});
+
 test("a build that fails shows why, and is tried again", async () => {
   const { run, write } = makePackage("checkout");
   write("setup/bundle.ts", 'throw new Error("the cause");');

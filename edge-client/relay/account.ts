@@ -220,8 +220,9 @@ export class Account {
       },
       takeAcks: () => taps.takeAcks(),
       onOutage: (error) => {
-        // A notice that ends a good session is believed only if the next handshake gets one too.
-        const doubted = wasUpLast && error.code === "unknown_client";
+        // A notice that ends a good session is believed only if the next handshake gets one too. One about a
+        // borrowed secret is for that secret's own account to judge.
+        const doubted = (wasUpLast || this.#heir) && error.code === "unknown_client";
         wasDown = true;
         wasUpLast = false;
         this.#onOutage(error, doubted ? "unavailable" : refusalFor(error));

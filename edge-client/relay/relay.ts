@@ -48,30 +48,31 @@ export async function startRelay(settings: Settings, log: Logger): Promise<Relay
     ? await Buffers.open(settings.buffer, settings.bufferSize, notes)
     : undefined;
   const logins = new Logins(gatewayUrl, buffers, notes);
-  const connections = new Set<Connection>();
-  /** Those that have yet to send CONNECT, oldest first. */
-  const silent = new Set<Connection>();
+  const connections = new Map<Socket, Connection>();
+  /** Those that have yet to send CONNECT, or are closing. They make way, oldest first, so they cannot keep sensors out. */
+  const spare = new Set<Socket>();
 
-  function accept(socket: Socket): void {
-    socket.on("error", () => {});
-    // So connections that say nothing cannot keep sensors out.
-    if (connections.size >= maxConnections) silent.values().next().value?.close();
+  function forget(socket: Socket): void {
+    connections.delete(socket);
+    spare.delete(socket);
+  }
+
+  function accept(plain: Socket): void {
+    plain.on("error", () => {});
     if (connections.size >= maxConnections) {
-      notes.warn("", "a connection was turned away; raise --max-connections", { maxConnections });
-      socket.destroy();
-      return;
+      const [oldest] = spare;
+      (oldest ?? plain).destroy();
+      if (!oldest) {
+        notes.warn("", "a connection was turned away; raise --max-connections", { maxConnections });
+        return;
+      }
+      forget(oldest);
     }
-    const connection = new Connection(secure?.(socket) ?? socket, socket.remoteAddress ?? "", {
-      logins,
-      notes,
-      onConnect: () => silent.delete(connection),
-      onClose() {
-        silent.delete(connection);
-        connections.delete(connection);
-      },
-    });
-    connections.add(connection);
-    silent.add(connection);
+    const socket = secure?.(plain) ?? plain;
+    const host = { logins, notes, onConnect: () => spare.delete(socket), onClose: () => spare.add(socket) };
+    connections.set(socket, new Connection(socket, plain.remoteAddress ?? "", host));
+    spare.add(socket);
+    socket.on("close", () => forget(socket));
   }
 
   // Half-open, since a sensor may send its whole say and its FIN before its password has been checked.
@@ -94,7 +95,7 @@ export async function startRelay(settings: Settings, log: Logger): Promise<Relay
     port,
     async stop() {
       server.close();
-      for (const connection of connections) connection.close(CODE.shuttingDown);
+      for (const connection of connections.values()) connection.close(CODE.shuttingDown);
       await logins.close();
       await buffers?.close();
       notes.close();

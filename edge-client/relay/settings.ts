@@ -20,6 +20,11 @@ export interface Settings {
 
 export const SUMMARY = "let MQTT sensors connect, each as a client of its own";
 
+export const EXAMPLES = [
+  "edgeseal relay --listen 0.0.0.0:1883 --gateway-url wss://iot.example.com/ws --buffer relay-buffer",
+  "mosquitto_pub -u CLIENT -P SECRET -q 1 -t sensors/CLIENT/celsius -m 21.5",
+];
+
 function address(text: string): Address {
   const [, inBrackets, plain, port] = /^(?:\[([^\]]+)\]|([^:\s]+)):(\d{1,5})$/.exec(text) ?? [];
   const host = inBrackets ?? plain;

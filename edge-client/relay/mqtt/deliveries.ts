@@ -10,6 +10,7 @@ import { contentIn, secondsLeft, toPublication } from "./translate.ts";
 const PACKET_IDS = 0xffff;
 /** Finished flights that are remembered, so that a copy through another filter or a new uplink is not sent again. */
 const REMEMBERED = 4 * LIMITS.deliveryWindow;
+const REMEMBERED_MS = 60_000;
 const FLIGHT_OVERHEAD_BYTES = 512;
 
 /** A connection, as its session uses it. */
@@ -39,6 +40,7 @@ interface Flight extends Progress {
   exactlyOnce: boolean;
   /** It counts against this connection's Receive Maximum. */
   counted?: boolean;
+  wasResent?: boolean;
 }
 
 /** A QoS 2 delivery that is under way. `received` means that the sensor has sent PUBREC. */
@@ -61,7 +63,7 @@ export class Deliveries {
   readonly #byKey = new Map<string, Flight>();
   /** In the order of sending. */
   readonly #byPacketId = new Map<number, Flight>();
-  readonly #finished = new Queue<string>();
+  readonly #finished = new Queue<{ key: string; atMs: number }>();
   #waiting = new Queue<{ flight: Flight; bytes: number }>();
   #waitingBytes = 0;
   #peer: Peer | undefined;
@@ -78,7 +80,7 @@ export class Deliveries {
       const flight = { key, packetId, exactlyOnce: true, done: received, watchers: [] };
       this.#byKey.set(key, flight);
       this.#byPacketId.set(packetId, flight);
-      if (received) this.#finished.push(key);
+      if (received) this.#finished.push({ key, atMs: performance.now() });
     }
   }
 
@@ -92,7 +94,7 @@ export class Deliveries {
   attach(peer: Peer): void {
     this.#peer = peer;
     for (const [messageId, flight] of this.#byPacketId) {
-      if (flight.done) peer.send({ cmd: "pubrel", messageId, reasonCode: CODE.success });
+      if (flight.done) this.sendInTurn({ cmd: "pubrel", messageId, reasonCode: CODE.success });
       else if (flight.parcel) this.#enqueue(flight, flight.parcel);
     }
     this.pump();
@@ -193,7 +195,10 @@ export class Deliveries {
       return;
     }
     if (messageId !== undefined) {
-      this.#byPacketId.set(messageId, Object.assign(flight, { packetId: messageId, counted: true }));
+      this.#byPacketId.set(
+        messageId,
+        Object.assign(flight, { packetId: messageId, counted: true, wasResent: dup }),
+      );
       this.#inFlight++;
     }
     // The sensor remembers a QoS 2 packet's id, so after a restart that id must still mean this message.
@@ -211,8 +216,15 @@ export class Deliveries {
     if (flight.done) return;
     flight.done = true;
     flight.parcel = undefined;
-    this.#finished.push(flight.key);
-    if (this.#finished.length > REMEMBERED) this.#byKey.delete(this.#finished.shift() as string);
+    const nowMs = performance.now();
+    for (let oldest = this.#finished.at(0); oldest; oldest = this.#finished.at(0)) {
+      // Only a fresh delivery shows that the server is past the older ones.
+      const isStale = !flight.wasResent && nowMs - oldest.atMs > REMEMBERED_MS;
+      if (this.#finished.length < REMEMBERED && !isStale) break;
+      this.#byKey.delete(oldest.key);
+      this.#finished.shift();
+    }
+    this.#finished.push({ key: flight.key, atMs: nowMs });
     for (const watcher of flight.watchers.splice(0)) watcher();
   }
 }

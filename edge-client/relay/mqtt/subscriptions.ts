@@ -214,7 +214,8 @@ export class Subscriptions {
     const { topic } = contentIn(delivery);
     const matching = [...this.#byFilter.values()].filter(
       (each) =>
-        each === subscription || (each.tap.active && !(isOwn && each.noLocal) && covers(each.filter, topic)),
+        each === subscription ||
+        (each.isOpen && each.wasGranted && !(isOwn && each.noLocal) && covers(each.filter, topic)),
     );
     return this.#offer(idOf(delivery), delivery, matching);
   }

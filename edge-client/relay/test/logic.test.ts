@@ -7,6 +7,7 @@ import { Guesses } from "../guesses.ts";
 import { Linger, Pressure } from "../linger.ts";
 import { Violation } from "../mqtt/codes.ts";
 import { Connection } from "../mqtt/connection.ts";
+import { Deliveries } from "../mqtt/deliveries.ts";
 import { PacketSocket } from "../mqtt/packet-socket.ts";
 import { checkProperties, toBody } from "../mqtt/translate.ts";
 import { allowingCommand, Notes } from "../notes.ts";
@@ -83,6 +84,17 @@ test("a connection has ten seconds to send CONNECT, however it dribbles", () => 
   expect(socket.destroyed).toBe(false);
   vi.advanceTimersByTime(1);
   expect(socket.destroyed).toBe(true);
+});
+
+test("a sensor that reads nothing is disconnected once 16 MiB wait for it, and none counts as delivered", () => {
+  const peer = { isCongested: true, close: vi.fn() };
+  const deliveries = new Deliveries({ warn() {} }, []);
+  deliveries.attach(peer);
+  const delivery = { record: { content: { payload: Buffer.alloc(1024 * 1024) } } };
+  const flights = [];
+  while (peer.close.mock.calls.length === 0 && flights.length < 100)
+    flights.push(deliveries.offer(`${flights.length}`, { delivery, qos: 0 }));
+  expect(flights.map(({ done }) => done)).toEqual(Array(16).fill(false));
 });
 
 test("an address gets 20 wrong passwords and then 5 a second, whatever another does", () => {
