@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # setup.sh build run|bench|test   installs and builds what that goal needs
 # setup.sh target NAME             builds one more CMake target, with the native tests configured
+# setup.sh wheel                   builds the Python client's wheel, in build/python-wheel
+# setup.sh python-client           also installs it, in the environment build/python-client
 # setup.sh install NEED...        only installs (the needs are those of packages.txt)
 # setup.sh missing NEED...        lists what is not installed
 # setup.sh exec COMMAND...        runs a command in the build's folder, with the build's tools
@@ -13,6 +15,8 @@ package=$(CDPATH='' cd -P -- "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 . "$package/setup/steps.sh"
 # shellcheck source=setup/packages.sh
 . "$package/setup/packages.sh"
+# shellcheck source=setup/python-client.sh
+. "$package/setup/python-client.sh"
 
 lock_root() {
   make_folder "$stamps"
@@ -45,8 +49,9 @@ install_node_modules() {
 
 # The environment borrows pip, because Debian's Python cannot put one into it without another package.
 make_python_environment() {
-  python3 -m venv --clear --without-pip build/python &&
-    pip3 --python build/python/bin/python install --disable-pip-version-check --requirement "$1"
+  local home=${2:-build/python}
+  python3 -m venv --clear --without-pip "$home" &&
+    pip3 --python "$home/bin/python" install --disable-pip-version-check --requirement "$1"
 }
 
 # For e2e/sdk/conformance.test.ts. A Python that is too old for these should not keep the other tests from running.
@@ -89,6 +94,7 @@ build() {
   cd "$root"
   install_node_modules
   [ "$goal" != test ] || install_python_packages
+  [ "$goal" != test ] || (install_python_client) || say "going on, so the Python client's tests will fail"
   case $goal in
     run) compile edgeseal-runtime ;;
     bench) compile edgeseal-benchmarks ;;
@@ -132,6 +138,11 @@ case $verb in
   missing) missing_rows "$@" | describe_rows ;;
   doctor) doctor ;;
   target) build_target "$1" ;;
+  wheel | python-client)
+    lock_root
+    cd "$root"
+    if [ "$verb" = wheel ]; then build_wheel; else install_python_client; fi
+    ;;
   exec) cd "$root" && exec "$@" ;;
   *) fail "setup.sh has no verb '$verb'" ;;
 esac

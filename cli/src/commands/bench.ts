@@ -26,6 +26,11 @@ const BENCHMARKS = {
     program: [process.execPath, "--import", "tsx", "e2e/bench/history/main.ts"],
     flags: "--case NAME...; --subject NAME...; --office-log PATH, for real readings",
   },
+  python: {
+    summary: "time the Python client beside paho-mqtt",
+    program: [process.execPath, "--import", "tsx", "e2e/bench/python/main.ts"],
+    flags: "--messages N, for each round",
+  },
 };
 
 export function addBench(program: Command): void {

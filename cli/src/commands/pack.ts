@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { copyFileSync, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Argument, type Command } from "commander";
@@ -42,7 +42,17 @@ async function packGpuBundle(out: string): Promise<string> {
   return `${name}.tar.gz`;
 }
 
-const PACKERS = { server: packServer, client: packClient, gpu: packGpuBundle };
+/** For any Python 3 on this machine's system and processor. */
+async function packWheel(out: string): Promise<string> {
+  if ((await runProgram(["bash", setupScript(), "wheel"])) !== 0)
+    throw new Error("the wheel could not be built; see above. It needs Python 3 and pip");
+  const folder = inTree("build/python-wheel");
+  const filename = readdirSync(folder).find((name) => name.endsWith(".whl")) as string;
+  copyFileSync(join(folder, filename), join(out, filename));
+  return filename;
+}
+
+const PACKERS = { server: packServer, client: packClient, python: packWheel, gpu: packGpuBundle };
 type Kind = keyof typeof PACKERS;
 
 export function addPack(program: Command): void {
@@ -52,6 +62,7 @@ export function addPack(program: Command): void {
     "make the tarballs of the server and of @edgeseal/client, and print their paths",
     [
       "edgeseal pack",
+      "edgeseal pack python   # the Python client's wheel",
       "edgeseal pack gpu --out dist   # engine tests and benchmark, for a GPU host with no toolchain",
     ],
     [setting("--out <dir>", "where to put them").default(".")],

@@ -1,0 +1,161 @@
+"""The blocking interface. Each subscription's handler has a thread, and the listeners share one."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from concurrent import futures
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+from . import _arguments
+from ._arguments import Settings, is_async, outgoing, require, seconds_of
+from ._engine import ClientBase, Engine, SubscriptionBase
+from ._futures import NO_ANSWER, NO_RECEIPT, NO_REPLY, NO_ROOM, T, resolve
+from ._listeners import Listeners
+from ._subscriptions import Consumer
+from ._thread import start_thread
+from ._types import Access, ConnectOptions, ContentOptions, Delivery, EdgesealError, PublishOptions, ReplyOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def _wait(result: futures.Future[T], seconds: float | None = None, late: str = "") -> T:
+    try:
+        return result.result(seconds)
+    except futures.TimeoutError:
+        if not result.cancel():
+            return result.result()
+        raise EdgesealError("timeout", late) from None
+    except BaseException:
+        result.cancel()
+        raise
+
+
+@dataclass(frozen=True)
+class Message(Delivery):
+    _engine: Engine = field(repr=False, compare=False)
+
+    def reply(self, payload: object, *, timeout_ms: float | None = None, **options: Unpack[ReplyOptions]) -> str:
+        """Answers a request, once. Returns the reply's id, on its receipt."""
+        seconds, message = seconds_of(timeout_ms), _arguments.reply(self, payload, options)
+        return str(_wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
+
+
+class Subscription(SubscriptionBase):
+    def unsubscribe(self, *, keep: bool = False, timeout_ms: float | None = None) -> None:
+        """With `keep`, a durable subscription goes on collecting. Without it, its end waits for the link."""
+        seconds = seconds_of(timeout_ms)
+        _wait(self._engine.unsubscribe(self._consumer, keep), seconds, NO_ANSWER)
+
+
+def _consume(engine: Engine, consumer: Consumer, woken: threading.Event, handler: Callable[[Message], object]) -> None:
+    while not consumer.halted:
+        if not consumer.queue:
+            woken.wait()
+            woken.clear()
+            continue
+        cause = None
+        try:
+            handler(Message(**vars(consumer.queue[0].delivery), _engine=engine))
+        except BaseException as error:  # SystemExit too, which would end only this thread, and silently
+            cause = error
+        if delay := engine.handled(consumer, cause):
+            woken.clear()
+            if not consumer.halted:
+                woken.wait(delay)
+    resolve(consumer.runner_ended, None)
+
+
+class Client(ClientBase):
+    """Any thread may use it, and so may its own handlers and listeners."""
+
+    def publish(
+        self, topic: str, payload: object, *, timeout_ms: float | None = None, **options: Unpack[PublishOptions]
+    ) -> str:
+        """Returns the message's id once the worker has stored it. A payload is bytes, a string, or else JSON."""
+        seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
+        return str(_wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
+
+    def enqueue(
+        self, topic: str, payload: object, *, timeout_ms: float | None = None, **options: Unpack[PublishOptions]
+    ) -> str:
+        """Returns the message's id once it is in the outbox: on this device's disk, unless that is in memory."""
+        seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
+        return self._engine.try_enqueue(message) or _wait(self._engine.send(message, "saved"), seconds, NO_ROOM)
+
+    def request(
+        self, topic: str, payload: object, *, timeout_ms: float = 30_000, **options: Unpack[ContentOptions]
+    ) -> Message:
+        """Publishes, and returns the first reply. The request expires with the timeout."""
+        message = _arguments.request(topic, payload, timeout_ms, options)
+        reply = _wait(self._engine.send(message, "reply"), seconds_of(timeout_ms), NO_REPLY)
+        return Message(**vars(reply), _engine=self._engine)
+
+    def subscribe(
+        self, filter: str, handler: Callable[[Message], object], *, durable: bool = False, attempts: int | None = None
+    ) -> Subscription:
+        """Returns when the worker has confirmed it or, if the link is down, at once."""
+        require(callable(handler), "subscribe needs a handler function after the filter")
+        require(not is_async(handler), "an async handler needs a client from edgeseal.aio.connect")
+        woken = threading.Event()
+        consumer = Consumer(filter, durable, attempts, woken.set)
+        start_thread(filter, lambda: _consume(self._engine, consumer, woken, handler))
+        try:
+            _wait(self._engine.subscribe(consumer))
+        except BaseException:
+            self._engine.unsubscribe(consumer, keep=True)
+            raise
+        return Subscription(self._engine, consumer)
+
+    def flush(self, *, timeout_ms: float | None = None) -> None:
+        """Returns when every message that is now in the outbox has a receipt or a refusal."""
+        seconds = seconds_of(timeout_ms)
+        _wait(self._engine.flush(), seconds, NO_RECEIPT)
+
+    def wait_closed(self) -> None:
+        """Returns when the client has been closed. If it stops for another reason, this raises that."""
+        self._engine.pump.ended.result()
+        self._engine.raise_unless_closed()
+
+    def close(self) -> None:
+        """Ends the link. Unsent messages stay in a durable outbox, for the next start."""
+        self._engine.pump.close()
+        self._engine.pump.ended.result()
+
+    def forget(self) -> None:
+        """Closes, and erases this client's secrets and outbox from its folder."""
+        self.close()
+        self._engine.forget()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def connect(access: Access = None, **options: Unpack[ConnectOptions]) -> Client:
+    """Takes an invite, a group link, a credential (as text or parsed), or nothing for the stored identity."""
+    settings = Settings(**options)
+    announcements: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+
+    def announce() -> None:
+        while announcement := announcements.get():
+            announcement()
+
+    engine = Engine(access, settings, Listeners(announcements.put))
+    client = Client(engine)
+    engine.pump.ended.add_done_callback(lambda _: announcements.put(None))
+    start_thread("events", announce)
+    connected = engine.start()
+    try:
+        if not futures.wait([connected], seconds_of(settings.timeout_ms)).done:
+            raise EdgesealError("timeout", engine.no_link())
+        connected.result()
+    except BaseException:
+        client.close()
+        raise
+    return client

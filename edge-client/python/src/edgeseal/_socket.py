@@ -1,0 +1,90 @@
+"""The WebSocket, which the core opens and closes."""
+
+from __future__ import annotations
+
+import asyncio
+import ssl
+from collections.abc import Callable
+from contextlib import suppress
+
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosed
+from websockets.typing import Subprotocol
+
+from ._core import FRAME_BYTES, SUBPROTOCOL, Core
+
+_GOODBYE_S = 1
+
+
+class Socket:
+    def __init__(self, core: Core, tls: ssl.SSLContext | None, wake: Callable[[], None]) -> None:
+        self.url = ""
+        self.failure: str | None = None
+        """Why the latest attempt failed, which the core cannot know."""
+        self._core = core
+        self._tls = tls
+        self._wake = wake
+        self._connection: ClientConnection | None = None
+        self._reading: asyncio.Task[None] | None = None
+        self._sending: asyncio.Task[None] | None = None
+
+    def open(self) -> None:
+        self.drop()
+        self.failure = None
+        self._reading = asyncio.create_task(self._read())
+
+    def drop(self) -> None:
+        for task in self._reading, self._sending:
+            if task:
+                task.cancel()
+        if self._connection:
+            self._connection.transport.abort()
+        self._connection = self._reading = self._sending = None
+
+    def send_output(self) -> None:
+        """Takes one message from the core, unless the last is still leaving. So a backlog stays in the outbox."""
+        if self._connection and not self._sending and (data := self._core.output()):
+            self._sending = asyncio.create_task(self._send(self._connection, data))
+
+    async def say_goodbye(self) -> None:
+        async def finish(connection: ClientConnection) -> None:
+            if self._sending:
+                await self._sending
+            while data := self._core.output():
+                await connection.send(data)
+            await connection.close()
+
+        if self._connection:
+            with suppress(asyncio.TimeoutError, ConnectionClosed):
+                await asyncio.wait_for(finish(self._connection), _GOODBYE_S)
+        self.drop()
+
+    async def _send(self, connection: ClientConnection, data: bytes) -> None:
+        with suppress(ConnectionClosed):
+            await connection.send(data)
+        self._sending = None
+        self._wake()
+
+    async def _read(self) -> None:
+        try:
+            # The core has its own heartbeats and timeouts, and ciphertext does not compress.
+            self._connection = await connect(
+                self.url,
+                subprotocols=[Subprotocol(SUBPROTOCOL)],
+                ssl=(self._tls or True) if self.url.startswith("wss:") else None,
+                compression=None,
+                open_timeout=None,
+                ping_interval=None,
+                max_size=FRAME_BYTES,
+            )
+            self._core.socket_changed(True)
+            self._wake()
+            while True:
+                self._core.receive(await self._connection.recv(decode=False))
+                self._wake()
+        except Exception as cause:  # of DNS, a proxy, TCP, TLS or HTTP: the remedy is always to try again
+            self.failure = None if self._connection else str(cause) or type(cause).__name__
+        self._reading = None
+        self.drop()
+        self._core.socket_changed(False)
+        self._wake()

@@ -1,0 +1,166 @@
+"""Subscriptions, and what becomes of each delivery. The interfaces only run the handlers."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from ._arguments import c_text, check_positive
+from ._core import Core, Event, Kind, error_of
+from ._futures import reject, resolve
+from ._types import Delivery, EdgesealError, Ended, Loss
+
+# Bounded, because a handler may itself be waiting for `close` or `unsubscribe`.
+_HANDLER_GRACE_S = 1
+# No retry cures these, and one such message must not block the rest for ever.
+_PERMANENT = ("malformed", "already_replied", "expired")
+
+
+class Item(NamedTuple):
+    delivery: Delivery
+    handle: int
+    token: int
+    start: int
+    """Handles and tokens mean nothing to a later start of the core."""
+
+
+class Consumer:
+    """One subscription. Until it is halted, a runner gives the head of its queue to the handler."""
+
+    def __init__(self, filter: str, durable: bool, attempts: int | None, wake: Callable[[], None]) -> None:
+        check_positive("attempts", attempts)
+        self.filter = filter
+        self.encoded_filter = c_text("a filter", filter, "bad_topic")
+        self.durable = bool(durable)
+        self.active = False
+        self.halted = False
+        self.handle = 0
+        self.queue: deque[Item] = deque()
+        """The worker's window bounds it."""
+        self.wake = wake
+        self.confirmed: Future[None] = Future()
+        self.runner_ended: Future[None] = Future()
+        self.leaving: list[Future[None]] = []
+        self._attempts = attempts or (float("inf") if durable else 1)
+        self._failures = 0
+
+    def halt(self) -> None:
+        self.halted = True
+        self.wake()
+
+    def pop(self) -> Item:
+        self._failures = 0
+        return self.queue.popleft()
+
+    def judge(self, cause: BaseException) -> tuple[EdgesealError, float | None]:
+        """The error to report, and the seconds until the next try, if there is to be one."""
+        self._failures += 1
+        permanent = isinstance(cause, EdgesealError) and cause.code in _PERMANENT
+        again = not permanent and self._failures < self._attempts
+        outcome = "it will be tried again" if again else "it is skipped"
+        text = f"the handler for {self.filter} raised {cause!r} on {self.queue[0].delivery.id}; {outcome}"
+        error = EdgesealError("handler_failed", text)
+        error.__cause__ = cause
+        return error, random.uniform(0, min(3, 0.25 * 2 ** min(self._failures, 4))) if again else None
+
+
+class Subscriptions:
+    def __init__(self, core: Core, emit: Callable[[str, object], None]) -> None:
+        self._core = core
+        self._emit = emit
+        self._consumers: list[Consumer] = []
+        self._by_handle: dict[int, Consumer] = {}
+        self._offline = False
+        self._start = 0
+
+    def add(self, consumer: Consumer) -> None:
+        if self._core.started:
+            consumer.handle = self._core.subscribe(consumer.encoded_filter, consumer.durable)
+            self._by_handle[consumer.handle] = consumer
+        self._consumers.append(consumer)
+        if self._offline:
+            resolve(consumer.confirmed, None)
+
+    def remove(self, consumer: Consumer, keep: bool, result: Future[None]) -> None:
+        if consumer not in self._consumers:
+            return resolve(result, None)
+        consumer.leaving.append(result)
+        if len(consumer.leaving) > 1:
+            return
+        if self._core.started:
+            self._core.unsubscribe(consumer.handle, keep)
+        else:
+            self._end(consumer, None)
+
+    def ack(self, item: Item) -> None:
+        if self._core.started and item.start == self._start and item.handle in self._by_handle:
+            self._core.ack(item.handle, item.token)
+
+    async def halt(self, only: Consumer | None = None) -> None:
+        """Lets running handlers finish, so that their messages are acknowledged."""
+        consumers = [only] if only else self._consumers
+        for consumer in consumers:
+            consumer.halt()
+        if consumers:
+            endings = [asyncio.wrap_future(consumer.runner_ended) for consumer in consumers]
+            await asyncio.wait(endings, timeout=_HANDLER_GRACE_S)
+
+    def on_event(self, event: Event) -> None:
+        consumer = self._by_handle.get(event.subscription)
+        if not consumer:
+            return
+        if event.kind == Kind.DELIVERY:
+            consumer.queue.append(Item(event.delivery(), consumer.handle, event.ack_token, self._start))
+            if len(consumer.queue) == 1:
+                consumer.wake()
+        elif event.kind == Kind.SUBSCRIBED:
+            consumer.active = True
+            resolve(consumer.confirmed, None)
+        elif event.kind == Kind.LOSS:
+            self._emit("loss", Loss(consumer.filter, event.expired, event.overflowed, bool(event.interrupted)))
+        elif event.kind == Kind.ENDED:
+            subject = f"no subscription to {consumer.filter}"
+            self._end(consumer, error_of(event.error, subject) if event.error else None)
+
+    def on_state(self, state: str) -> None:
+        if state == "online":
+            self._offline = False
+            return
+        self._offline = self._offline or state == "waiting"
+        for consumer in self._consumers:
+            consumer.active = False
+            # A device that starts offline must get past its `subscribe` calls to its real work.
+            if self._offline:
+                resolve(consumer.confirmed, None)
+
+    def on_restart(self) -> None:
+        """The core has started anew, and knows none of them."""
+        consumers, self._consumers, self._by_handle = self._consumers, [], {}
+        self._start += 1
+        for consumer in consumers:
+            self.add(consumer)
+            if consumer.leaving:
+                self._core.unsubscribe(consumer.handle, False)
+            elif not consumer.durable:
+                self._emit("loss", Loss(consumer.filter, 0, 0, True))
+
+    def stop(self, error: EdgesealError) -> None:
+        for consumer in self._consumers:
+            consumer.active = False
+            consumer.halt()
+            for result in consumer.confirmed, *consumer.leaving:
+                reject(result, error)
+
+    def _end(self, consumer: Consumer, error: EdgesealError | None) -> None:
+        self._consumers.remove(consumer)
+        self._by_handle.pop(consumer.handle, None)
+        consumer.active = False
+        consumer.halt()
+        for result in consumer.leaving:
+            resolve(result, None)
+        if error and not consumer.leaving and not reject(consumer.confirmed, error):
+            self._emit("ended", Ended(consumer.filter, error))

@@ -1,0 +1,161 @@
+"""The asyncio interface. Handlers and listeners run on the loop that called `connect`."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from . import _arguments
+from ._arguments import Settings, outgoing, require, seconds_of
+from ._engine import ClientBase, Engine, SubscriptionBase
+from ._futures import NO_ANSWER, NO_RECEIPT, NO_REPLY, NO_ROOM, T, resolve
+from ._listeners import Listeners
+from ._subscriptions import Consumer
+from ._thread import call_soon
+from ._types import Access, ConnectOptions, ContentOptions, Delivery, EdgesealError, PublishOptions, ReplyOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+__all__ = ["Client", "Message", "Subscription", "connect"]
+
+
+async def _wait(result: Future[T], seconds: float | None = None, late: str = "") -> T:
+    try:
+        return await asyncio.wait_for(asyncio.wrap_future(result), seconds)
+    except asyncio.TimeoutError:
+        if not result.cancel():
+            return result.result()
+        raise EdgesealError("timeout", late) from None
+
+
+@dataclass(frozen=True)
+class Message(Delivery):
+    _engine: Engine = field(repr=False, compare=False)
+
+    async def reply(self, payload: object, *, timeout_ms: float | None = None, **options: Unpack[ReplyOptions]) -> str:
+        """Answers a request, once. Returns the reply's id, on its receipt."""
+        seconds, message = seconds_of(timeout_ms), _arguments.reply(self, payload, options)
+        return str(await _wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
+
+
+class Subscription(SubscriptionBase):
+    async def unsubscribe(self, *, keep: bool = False, timeout_ms: float | None = None) -> None:
+        """With `keep`, a durable subscription goes on collecting. Without it, its end waits for the link."""
+        seconds = seconds_of(timeout_ms)
+        await _wait(self._engine.unsubscribe(self._consumer, keep), seconds, NO_ANSWER)
+
+
+async def _consume(engine: Engine, consumer: Consumer, woken: asyncio.Event, handler: Callable[[Message], object]) -> None:
+    async def attempt() -> None:
+        result = handler(Message(**vars(consumer.queue[0].delivery), _engine=engine))
+        if inspect.isawaitable(result):
+            await result
+
+    while not consumer.halted:
+        if not consumer.queue:
+            await woken.wait()
+            woken.clear()
+            continue
+        # As a task of its own, a handler that ends in CancelledError is told apart from this one being cancelled.
+        [cause] = await asyncio.gather(attempt(), return_exceptions=True)
+        if delay := engine.handled(consumer, cause):
+            asyncio.get_running_loop().call_later(delay, woken.set)
+            woken.clear()
+            if not consumer.halted:
+                await woken.wait()
+
+
+class Client(ClientBase):
+    """The blocking client's methods, as coroutines. To cancel one stops only the waiting."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._runners: set[asyncio.Task[None]] = set()
+
+    async def publish(
+        self, topic: str, payload: object, *, timeout_ms: float | None = None, **options: Unpack[PublishOptions]
+    ) -> str:
+        """Returns the message's id once the worker has stored it. A payload is bytes, a string, or else JSON."""
+        seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
+        return str(await _wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
+
+    async def enqueue(
+        self, topic: str, payload: object, *, timeout_ms: float | None = None, **options: Unpack[PublishOptions]
+    ) -> str:
+        """Returns the message's id once it is in the outbox: on this device's disk, unless that is in memory."""
+        seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
+        id = self._engine.try_enqueue(message)
+        return id or await _wait(self._engine.send(message, "saved"), seconds, NO_ROOM)
+
+    async def request(
+        self, topic: str, payload: object, *, timeout_ms: float = 30_000, **options: Unpack[ContentOptions]
+    ) -> Message:
+        """Publishes, and returns the first reply. The request expires with the timeout."""
+        message = _arguments.request(topic, payload, timeout_ms, options)
+        reply = await _wait(self._engine.send(message, "reply"), seconds_of(timeout_ms), NO_REPLY)
+        return Message(**vars(reply), _engine=self._engine)
+
+    async def subscribe(
+        self, filter: str, handler: Callable[[Message], object], *, durable: bool = False, attempts: int | None = None
+    ) -> Subscription:
+        """Returns when the worker has confirmed it or, if the link is down, at once. The handler may be async."""
+        require(callable(handler), "subscribe needs a handler function after the filter")
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+        consumer = Consumer(filter, durable, attempts, lambda: call_soon(loop, woken.set))
+        try:
+            await _wait(self._engine.subscribe(consumer))
+        except BaseException:
+            resolve(consumer.runner_ended, None)
+            self._engine.unsubscribe(consumer, keep=True)
+            raise
+        self._runners.add(runner := asyncio.create_task(_consume(self._engine, consumer, woken, handler)))
+        runner.add_done_callback(self._runners.discard)
+        runner.add_done_callback(lambda _: resolve(consumer.runner_ended, None))
+        return Subscription(self._engine, consumer)
+
+    async def flush(self, *, timeout_ms: float | None = None) -> None:
+        """Returns when every message that is now in the outbox has a receipt or a refusal."""
+        seconds = seconds_of(timeout_ms)
+        await _wait(self._engine.flush(), seconds, NO_RECEIPT)
+
+    async def wait_closed(self) -> None:
+        """Returns when the client has been closed. If it stops for another reason, this raises that."""
+        await _wait(self._engine.pump.ended)
+        self._engine.raise_unless_closed()
+
+    async def close(self) -> None:
+        """Ends the link. Unsent messages stay in a durable outbox, for the next start."""
+        self._engine.pump.close()
+        await _wait(self._engine.pump.ended)
+
+    async def forget(self) -> None:
+        """Closes, and erases this client's secrets and outbox from its folder."""
+        await self.close()
+        await asyncio.to_thread(self._engine.forget)
+
+    async def __aenter__(self) -> Client:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+async def connect(access: Access = None, **options: Unpack[ConnectOptions]) -> Client:
+    """Takes an invite, a group link, a credential (as text or parsed), or nothing for the stored identity."""
+    settings, loop = Settings(**options), asyncio.get_running_loop()
+    engine = Engine(access, settings, Listeners(lambda announcement: call_soon(loop, announcement)))
+    client = Client(engine)
+    try:
+        await asyncio.wait_for(asyncio.wrap_future(engine.start()), seconds_of(settings.timeout_ms))
+    except BaseException as cause:
+        late = EdgesealError("timeout", engine.no_link())
+        await client.close()
+        if isinstance(cause, asyncio.TimeoutError):
+            raise late from None
+        raise
+    return client
