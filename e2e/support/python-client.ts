@@ -12,7 +12,7 @@ export function clientPython(): string {
   return fromRoot("build/python-client/bin/python");
 }
 
-export function startPython(args: string[], env: NodeJS.ProcessEnv = {}): Running {
+export function startPython(args: string[], env: NodeJS.ProcessEnv = {}, cwd?: string): Running {
   const variables = { ...process.env, no_proxy: "127.0.0.1", ...env };
-  return new Running(spawn(clientPython(), ["-B", "-u", ...args], { env: variables }));
+  return new Running(spawn(clientPython(), ["-B", "-u", ...args], { env: variables, cwd }));
 }

@@ -37,7 +37,7 @@ class Paho:
         self.awaited = 0
         self.reached = threading.Event()
         self.client = mqtt.Client(CallbackAPIVersion.VERSION2)
-        # With a limit of its own, paho walks through its window at each acknowledgement. So the caller keeps one.
+        # With a limit of its own, paho walks its window at each acknowledgement. So the caller keeps one.
         self.client.max_inflight_messages = 0
         self.client.on_publish = self._count
         parts = urlsplit(url)

@@ -237,8 +237,8 @@ EXPORT es_error binding_publish(binding *self, const char **id, const char *topi
   return error;
 }
 
-/* The same for any thread. It never waits, so its caller may hold Python's lock. Returns the id, or NULL if the
- * core is in use or did not take the message. */
+/* The same for any thread. It never waits, so its caller may hold Python's lock. Returns the id, or NULL if
+ * the core is in use or did not take the message. */
 EXPORT const char *binding_offer(binding *self, const char *topic, const void *payload, size_t size,
                                  const char *type, const extras *more) {
   static _Thread_local char text[ES_ID_TEXT_BYTES];

@@ -93,7 +93,9 @@ def outgoing(
     if ttl_ms is not None and ttl_ms <= _LARGEST_MS:
         extras.ttl_ms = math.ceil(ttl_ms)
     if time_ms is not None:
-        require(_is_number(time_ms) and abs(time_ms) <= _LARGEST_MS, "time_ms must be milliseconds since 1970")
+        require(
+            _is_number(time_ms) and abs(time_ms) <= _LARGEST_MS, "time_ms must be milliseconds since 1970"
+        )
         extras.time_ms = round(time_ms)
     if headers:
         require(isinstance(headers, Mapping), "headers must be a mapping of names to values")
@@ -148,7 +150,9 @@ class Settings:
         check_positive("timeout_ms", self.timeout_ms)
         for option, most in ("outbox_messages", 2**32 - 1), ("outbox_bytes", 2**32 - 1):
             value = getattr(self, option)
-            require(type(value) is int and 0 < value <= most, f"{option} must be a whole number from 1 to {most}")
+            require(
+                type(value) is int and 0 < value <= most, f"{option} must be a whole number from 1 to {most}"
+            )
         for option in "folder", "ca_file":
             path = getattr(self, option)
             is_path = isinstance(path, (str, os.PathLike)) and path != "" and "\0" not in os.fsdecode(path)
@@ -180,5 +184,7 @@ class Settings:
             return root / quote(owner, safe="").replace(".", "%2E")
         stores = sorted(root.glob("*/client.store"), key=os.path.getmtime)
         if not stores:
-            raise EdgesealError("not_enrolled", f"no identity is stored in {root}; pass an invite or a credential")
+            raise EdgesealError(
+                "not_enrolled", f"no identity is stored in {root}; pass an invite or a credential"
+            )
         return stores[-1].parent

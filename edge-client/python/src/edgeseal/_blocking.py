@@ -16,10 +16,18 @@ from ._futures import NO_ANSWER, NO_RECEIPT, NO_REPLY, NO_ROOM, T, resolve
 from ._listeners import Listeners
 from ._subscriptions import Consumer
 from ._thread import start_thread
-from ._types import Access, ConnectOptions, ContentOptions, Delivery, EdgesealError, PublishOptions, ReplyOptions
+from ._types import (
+    Access,
+    ConnectOptions,
+    ContentOptions,
+    Delivery,
+    EdgesealError,
+    PublishOptions,
+    ReplyOptions,
+)
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
 
 def _wait(result: futures.Future[T], seconds: float | None = None, late: str = "") -> T:
@@ -38,7 +46,9 @@ def _wait(result: futures.Future[T], seconds: float | None = None, late: str = "
 class Message(Delivery):
     _engine: Engine = field(repr=False, compare=False)
 
-    def reply(self, payload: object, *, timeout_ms: float | None = None, **options: Unpack[ReplyOptions]) -> str:
+    def reply(
+        self, payload: object, *, timeout_ms: float | None = None, **options: Unpack[ReplyOptions]
+    ) -> str:
         """Answers a request, once. Returns the reply's id, on its receipt."""
         seconds, message = seconds_of(timeout_ms), _arguments.reply(self, payload, options)
         return str(_wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
@@ -51,7 +61,9 @@ class Subscription(SubscriptionBase):
         _wait(self._engine.unsubscribe(self._consumer, keep), seconds, NO_ANSWER)
 
 
-def _consume(engine: Engine, consumer: Consumer, woken: threading.Event, handler: Callable[[Message], object]) -> None:
+def _consume(
+    engine: Engine, consumer: Consumer, woken: threading.Event, handler: Callable[[Message], object]
+) -> None:
     while not consumer.halted:
         if not consumer.queue:
             woken.wait()
@@ -73,18 +85,30 @@ class Client(ClientBase):
     """Any thread may use it, and so may its own handlers and listeners."""
 
     def publish(
-        self, topic: str, payload: object, *, timeout_ms: float | None = None, **options: Unpack[PublishOptions]
+        self,
+        topic: str,
+        payload: object,
+        *,
+        timeout_ms: float | None = None,
+        **options: Unpack[PublishOptions],
     ) -> str:
-        """Returns the message's id once the worker has stored it. A payload is bytes, a string, or else JSON."""
+        """Returns its id once the worker has stored it. A payload is bytes, a string, or else JSON."""
         seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
         return str(_wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
 
     def enqueue(
-        self, topic: str, payload: object, *, timeout_ms: float | None = None, **options: Unpack[PublishOptions]
+        self,
+        topic: str,
+        payload: object,
+        *,
+        timeout_ms: float | None = None,
+        **options: Unpack[PublishOptions],
     ) -> str:
-        """Returns the message's id once it is in the outbox: on this device's disk, unless that is in memory."""
+        """Returns its id once it is in the outbox, which with durable storage means on disk."""
         seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
-        return self._engine.try_enqueue(message) or _wait(self._engine.send(message, "saved"), seconds, NO_ROOM)
+        return self._engine.try_enqueue(message) or _wait(
+            self._engine.send(message, "saved"), seconds, NO_ROOM
+        )
 
     def request(
         self, topic: str, payload: object, *, timeout_ms: float = 30_000, **options: Unpack[ContentOptions]
@@ -95,7 +119,12 @@ class Client(ClientBase):
         return Message(**vars(reply), _engine=self._engine)
 
     def subscribe(
-        self, filter: str, handler: Callable[[Message], object], *, durable: bool = False, attempts: int | None = None
+        self,
+        filter: str,
+        handler: Callable[[Message], object],
+        *,
+        durable: bool = False,
+        attempts: int | None = None,
     ) -> Subscription:
         """Returns when the worker has confirmed it or, if the link is down, at once."""
         require(callable(handler), "subscribe needs a handler function after the filter")
@@ -130,7 +159,7 @@ class Client(ClientBase):
         self.close()
         self._engine.forget()
 
-    def __enter__(self) -> Client:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

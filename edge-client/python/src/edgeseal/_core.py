@@ -165,7 +165,7 @@ class Core:
         if not self._self:
             raise MemoryError
         # At exit, a thread may still be using it.
-        weakref.finalize(self, _free, self._self).atexit = False
+        weakref.finalize(self, _free, self._self).atexit = False  # type: ignore[misc]
         self._buffer = ctypes.create_string_buffer(FRAME_BYTES)
         self.started = False
 
@@ -228,7 +228,9 @@ class Core:
     def publish(self, message: Outgoing) -> str:
         topic, payload, content_type, extras = message
         id = c_char_p()
-        error = _publish(self._self, byref(id), topic, payload, len(payload), content_type, extras and byref(extras))
+        error = _publish(
+            self._self, byref(id), topic, payload, len(payload), content_type, extras and byref(extras)
+        )
         if error:
             _check(error, f"cannot publish to {topic[:256].decode(errors='replace')!r}")
         return (id.value or b"").decode()

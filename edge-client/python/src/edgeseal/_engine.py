@@ -178,7 +178,9 @@ class ClientBase:
     @overload
     def on(self, event: Literal["loss"], listener: Callable[[Loss], object]) -> Callable[[], None]: ...
     @overload
-    def on(self, event: Literal["error"], listener: Callable[[EdgesealError], object]) -> Callable[[], None]: ...
+    def on(
+        self, event: Literal["error"], listener: Callable[[EdgesealError], object]
+    ) -> Callable[[], None]: ...
     def on(self, event: str, listener: Callable[[Any], object]) -> Callable[[], None]:
         """Returns a function that removes the listener."""
         return self._engine.listeners.add(event, listener)

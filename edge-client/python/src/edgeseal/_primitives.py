@@ -54,4 +54,9 @@ def _callback(function: Callable[..., bool], pointers: int, sized: bool = True) 
     return CFUNCTYPE(c_bool, *[c_void_p] * pointers, *[c_size_t] * sized)(guarded)
 
 
-PRIMITIVES = _callback(_sha256, 3), _callback(_x25519, 4, sized=False), _callback(_seal, 6), _callback(_open, 6)
+PRIMITIVES = (
+    _callback(_sha256, 3),
+    _callback(_x25519, 4, sized=False),
+    _callback(_seal, 6),
+    _callback(_open, 6),
+)

@@ -214,7 +214,7 @@ class Pump:
         self._emit("status", status)
 
     def _lose_storage(self, error: EdgesealError) -> None:
-        """The core stops when a write fails. A disk that was full may have room later, so keep starting it."""
+        """The core stops when a write fails. A full disk may have room later, so keep starting it."""
         if self._core.started:
             self._socket.drop()
             self._core.stop()
@@ -236,7 +236,9 @@ class Pump:
 
     def _crash(self, cause: Exception) -> None:
         logging.getLogger("edgeseal").error("the client's thread failed", exc_info=cause)
-        self._stop(EdgesealError("closed", f"the client's thread failed with {cause!r}; call connect() again"))
+        self._stop(
+            EdgesealError("closed", f"the client's thread failed with {cause!r}; call connect() again")
+        )
 
     def _stop(self, error: EdgesealError) -> None:
         if self.stop_error:

@@ -26,7 +26,7 @@ class Job:
 class Sender:
     def __init__(self, core: Core, waits_for_room: bool, emit: Callable[[str, object], None]) -> None:
         self.intake: deque[Job] = deque()
-        """Any thread may append. A job stays here until the core has it, so that no later one overtakes it."""
+        """Any thread may append. A job stays here until the core has it, so that none overtakes it."""
         self._core = core
         self._waits_for_room = waits_for_room
         self._emit = emit

@@ -121,7 +121,9 @@ class Subscriptions:
             consumer.active = True
             resolve(consumer.confirmed, None)
         elif event.kind == Kind.LOSS:
-            self._emit("loss", Loss(consumer.filter, event.expired, event.overflowed, bool(event.interrupted)))
+            self._emit(
+                "loss", Loss(consumer.filter, event.expired, event.overflowed, bool(event.interrupted))
+            )
         elif event.kind == Kind.ENDED:
             subject = f"no subscription to {consumer.filter}"
             self._end(consumer, error_of(event.error, subject) if event.error else None)

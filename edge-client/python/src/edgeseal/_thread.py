@@ -11,7 +11,7 @@ from typing import Any
 
 
 def start_thread(name: str, run: Callable[[], object]) -> None:
-    # A daemon, so that neither a stuck handler nor a client that was never closed keeps a program from ending.
+    # A daemon, so that neither a stuck handler nor an open client keeps a program from ending.
     threading.Thread(target=run, name=f"edgeseal {name}", daemon=True).start()
 
 

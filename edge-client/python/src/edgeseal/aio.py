@@ -16,10 +16,18 @@ from ._futures import NO_ANSWER, NO_RECEIPT, NO_REPLY, NO_ROOM, T, resolve
 from ._listeners import Listeners
 from ._subscriptions import Consumer
 from ._thread import call_soon
-from ._types import Access, ConnectOptions, ContentOptions, Delivery, EdgesealError, PublishOptions, ReplyOptions
+from ._types import (
+    Access,
+    ConnectOptions,
+    ContentOptions,
+    Delivery,
+    EdgesealError,
+    PublishOptions,
+    ReplyOptions,
+)
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
 __all__ = ["Client", "Message", "Subscription", "connect"]
 
@@ -37,7 +45,9 @@ async def _wait(result: Future[T], seconds: float | None = None, late: str = "")
 class Message(Delivery):
     _engine: Engine = field(repr=False, compare=False)
 
-    async def reply(self, payload: object, *, timeout_ms: float | None = None, **options: Unpack[ReplyOptions]) -> str:
+    async def reply(
+        self, payload: object, *, timeout_ms: float | None = None, **options: Unpack[ReplyOptions]
+    ) -> str:
         """Answers a request, once. Returns the reply's id, on its receipt."""
         seconds, message = seconds_of(timeout_ms), _arguments.reply(self, payload, options)
         return str(await _wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
@@ -50,7 +60,9 @@ class Subscription(SubscriptionBase):
         await _wait(self._engine.unsubscribe(self._consumer, keep), seconds, NO_ANSWER)
 
 
-async def _consume(engine: Engine, consumer: Consumer, woken: asyncio.Event, handler: Callable[[Message], object]) -> None:
+async def _consume(
+    engine: Engine, consumer: Consumer, woken: asyncio.Event, handler: Callable[[Message], object]
+) -> None:
     async def attempt() -> None:
         result = handler(Message(**vars(consumer.queue[0].delivery), _engine=engine))
         if inspect.isawaitable(result):
@@ -61,7 +73,7 @@ async def _consume(engine: Engine, consumer: Consumer, woken: asyncio.Event, han
             await woken.wait()
             woken.clear()
             continue
-        # As a task of its own, a handler that ends in CancelledError is told apart from this one being cancelled.
+        # In a task of its own, so that a handler's CancelledError does not pass for this task's.
         [cause] = await asyncio.gather(attempt(), return_exceptions=True)
         if delay := engine.handled(consumer, cause):
             asyncio.get_running_loop().call_later(delay, woken.set)
@@ -78,19 +90,30 @@ class Client(ClientBase):
         self._runners: set[asyncio.Task[None]] = set()
 
     async def publish(
-        self, topic: str, payload: object, *, timeout_ms: float | None = None, **options: Unpack[PublishOptions]
+        self,
+        topic: str,
+        payload: object,
+        *,
+        timeout_ms: float | None = None,
+        **options: Unpack[PublishOptions],
     ) -> str:
-        """Returns the message's id once the worker has stored it. A payload is bytes, a string, or else JSON."""
+        """Returns its id once the worker has stored it. A payload is bytes, a string, or else JSON."""
         seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
         return str(await _wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
 
     async def enqueue(
-        self, topic: str, payload: object, *, timeout_ms: float | None = None, **options: Unpack[PublishOptions]
+        self,
+        topic: str,
+        payload: object,
+        *,
+        timeout_ms: float | None = None,
+        **options: Unpack[PublishOptions],
     ) -> str:
-        """Returns the message's id once it is in the outbox: on this device's disk, unless that is in memory."""
+        """Returns its id once it is in the outbox, which with durable storage means on disk."""
         seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
-        id = self._engine.try_enqueue(message)
-        return id or await _wait(self._engine.send(message, "saved"), seconds, NO_ROOM)
+        if id := self._engine.try_enqueue(message):
+            return id
+        return str(await _wait(self._engine.send(message, "saved"), seconds, NO_ROOM))
 
     async def request(
         self, topic: str, payload: object, *, timeout_ms: float = 30_000, **options: Unpack[ContentOptions]
@@ -101,9 +124,14 @@ class Client(ClientBase):
         return Message(**vars(reply), _engine=self._engine)
 
     async def subscribe(
-        self, filter: str, handler: Callable[[Message], object], *, durable: bool = False, attempts: int | None = None
+        self,
+        filter: str,
+        handler: Callable[[Message], object],
+        *,
+        durable: bool = False,
+        attempts: int | None = None,
     ) -> Subscription:
-        """Returns when the worker has confirmed it or, if the link is down, at once. The handler may be async."""
+        """Returns when the worker has confirmed it or, if the link is down, at once."""
         require(callable(handler), "subscribe needs a handler function after the filter")
         loop, woken = asyncio.get_running_loop(), asyncio.Event()
         consumer = Consumer(filter, durable, attempts, lambda: call_soon(loop, woken.set))
@@ -138,7 +166,7 @@ class Client(ClientBase):
         await self.close()
         await asyncio.to_thread(self._engine.forget)
 
-    async def __aenter__(self) -> Client:
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
