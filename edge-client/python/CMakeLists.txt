@@ -5,6 +5,7 @@ project(edgeseal_python LANGUAGES C)
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_DISABLE_FIND_PACKAGE_PkgConfig ON) # leaves out the POSIX shell, whatever this machine has
 add_subdirectory(../c core EXCLUDE_FROM_ALL)
 find_package(Threads REQUIRED)
 

@@ -123,6 +123,7 @@ EXPORT es_error binding_start(binding *self, const char *folder, const char *nam
   enter(self);
   self->config.name = name;
   self->config.max_pending = outbox_messages;
+  self->config.max_pending_bytes = outbox_bytes;
   self->config.drop_oldest = drop_oldest;
   es_client *client = NULL;
   es_error error = folder ? es_file_storage_open(&self->storage, folder, outbox_bytes)

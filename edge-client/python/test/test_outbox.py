@@ -4,7 +4,6 @@ import json
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from queue import SimpleQueue
 from unittest.mock import patch
 
@@ -64,10 +63,9 @@ class Outbox(Case):
     def test_forget_erases_the_outbox(self) -> None:
         client = self.start(folder=self.folder, **self.offline)
         client.enqueue(self.topic, "private words")
-        stored = Path(self.folder, "client.store")
-        self.assertIn(b"private words", stored.read_bytes())
+        self.assertNotEqual(os.listdir(self.folder), [])
         client.forget()
-        self.assertFalse(b"private words" in stored.read_bytes())
+        self.assertEqual(os.listdir(self.folder), [])
         self.assertEqual(self.start(folder=self.folder, **self.offline).pending, 0)
 
     def test_by_default_each_name_has_its_own_folder(self) -> None:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from ._core import Extras, Outgoing
+from ._core import STORE_FILE, Extras, Outgoing
 from ._types import Access, ContentOptions, Delivery, EdgesealError, ErrorCode, ReplyOptions
 
 # The largest whole number that every client can read.
@@ -182,7 +182,7 @@ class Settings:
         root = state.absolute() / "edgeseal-python"
         if owner is not None:
             return root / quote(owner, safe="").replace(".", "%2E")
-        stores = sorted(root.glob("*/client.store"), key=os.path.getmtime)
+        stores = sorted(root.glob(f"*/{STORE_FILE}"), key=os.path.getmtime)
         if not stores:
             raise EdgesealError(
                 "not_enrolled", f"no identity is stored in {root}; pass an invite or a credential"

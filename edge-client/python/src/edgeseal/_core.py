@@ -19,6 +19,7 @@ from ._types import Delivery, EdgesealError, ErrorCode, State
 FRAME_BYTES = 1024 * 1024
 STATES: tuple[State, ...] = ("connecting", "online", "waiting", "stopped")
 SOCKET_OPEN = 1
+STORE_FILE = "client.store"
 
 _PATH = str(Path(__file__).with_name("libedgeseal.so"))
 _library = ctypes.CDLL(_PATH, use_errno=True)
@@ -148,13 +149,15 @@ def _check(error: int, subject: str) -> None:
     causes = {
         0: None,
         errno.EWOULDBLOCK: "another client is using it; close that one, or give each a folder of its own",
-        errno.EILSEQ: "its client.store is damaged, or is from a newer version",
+        errno.EILSEQ: f"its {STORE_FILE} is damaged, or is from a newer version",
     }
     raise error_of(error, subject, causes.get(number, f"{os.strerror(number)} (as uid {os.geteuid()})"))
 
 
 def forget(folder: Path, outbox_bytes: int) -> None:
     _check(_forget(os.fsencode(folder), outbox_bytes), f"cannot erase what is in {folder}")
+    # Erasing has filled the file with zeros, to its full size.
+    (folder / STORE_FILE).unlink(missing_ok=True)
 
 
 class Core:

@@ -42,7 +42,7 @@ class Socket:
         self._connection = self._reading = self._sending = None
 
     def send_output(self) -> None:
-        """Takes one message from the core, unless the last is still leaving: a backlog stays in the outbox."""
+        """Takes one message from the core, unless the last is still leaving: a backlog waits in storage."""
         if self._connection and not self._sending and (data := self._core.output()):
             self._sending = asyncio.create_task(self._send(self._connection, data))
 
