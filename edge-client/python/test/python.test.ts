@@ -48,7 +48,8 @@ test.each(["arguments", "asyncio", "handlers", "outbox"])("test_%s.py passes", a
   const env = { PYTHONPATH: fromRoot("edge-client/python/test"), INVITE: await system.addInvite(name) };
   const program = python(["-X", "dev", "-m", "unittest", `test_${name}`], env);
   await succeeds(program);
-  expect(program.stderr).toMatch(/^\.+\n-+\nRan [1-9]/);
+  expect(program.stderr).toMatch(/^Ran [1-9]/m);
+  expect(program.stderr).not.toMatch(/Warning|Traceback|never retrieved|was destroyed/);
 });
 
 test("the error codes are the SDK's, in the types and in the core", async () => {
@@ -65,7 +66,7 @@ print(*sorted(edgeseal._core.code_of(number + 1) for number in range(len(codes))
 test("every suite seals and opens", async () => {
   const credentials = [];
   for (const { name } of suites)
-    credentials.push((await system.addCredential(name, { suite: name, role: "app" })).text);
+    credentials.push((await system.addCredential(name, { suite: name, role: "app", allowResearchSuite: true })).text);
   const code = `import edgeseal, sys
 for credential in sys.argv[1:]:
     with edgeseal.connect(credential, storage="memory") as client:

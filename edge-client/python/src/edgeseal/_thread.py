@@ -48,4 +48,5 @@ def run_to_end(loop: asyncio.AbstractEventLoop, main: Coroutine[Any, Any, None])
             task.cancel()
         if leftovers:
             loop.run_until_complete(asyncio.wait(leftovers))
+        loop.run_until_complete(asyncio.sleep(0))  # an aborted socket closes in the loop's next turn
         loop.close()
