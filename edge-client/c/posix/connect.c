@@ -14,34 +14,40 @@ enum { MAX_SUBSCRIPTIONS = 1024, DEFAULT_TIMEOUT_MS = 30000, GOODBYE_MS = 1000, 
 
 #define MEMORY_BYTES ES_MEMORY_BYTES(MAX_SUBSCRIPTIONS, ES_MAX_FRAME_BYTES)
 
-static es_error out_of_memory(void) { return es_fail(ES_ERROR_STORAGE, "memory or descriptors have run out"); }
+static es_error out_of_memory(void) {
+  return es_fail(ES_ERROR_STORAGE, "memory or descriptors have run out");
+}
 
 static es_error open_storage(es_posix *client) {
   const char *folder = client->options.folder;
   uint64_t bytes = client->options.outbox_bytes;
-  es_error error =
-      folder ? es_file_storage_open(&client->storage, folder, bytes) : es_ram_storage_open(&client->storage, bytes);
+  es_error error = folder ? es_file_storage_open(&client->storage, folder, bytes)
+                          : es_ram_storage_open(&client->storage, bytes);
   client->storage_open = !error;
   if (error != ES_ERROR_STORAGE) return es_explain(error, "cannot make an outbox of outbox_bytes");
   if (!folder) return out_of_memory();
-  if (errno == EWOULDBLOCK) return es_fail(error, "another client is using %s; give each a folder of its own", folder);
-  if (errno == EILSEQ) return es_fail(error, "%s holds a store that is not ours, or is of a newer version", folder);
+  if (errno == EWOULDBLOCK)
+    return es_fail(error, "another client is using %s; give each a folder of its own", folder);
+  if (errno == EILSEQ)
+    return es_fail(error, "%s holds a store that is not ours, or is of a newer version", folder);
   return es_fail(error, "uid %u cannot use %s: %s", (unsigned)geteuid(), folder, strerror(errno));
 }
 
 static void close_storage(es_posix *client) {
-  if (client->storage_open) (client->options.folder ? es_file_storage_close : es_ram_storage_close)(&client->storage);
+  if (client->storage_open)
+    (client->options.folder ? es_file_storage_close : es_ram_storage_close)(&client->storage);
   client->storage_open = false;
 }
 
 static es_error start_core(es_posix *client) {
-  es_error error = open_storage(client);
+  es_error error = client->storage_open ? ES_ERROR_NONE : open_storage(client);
   if (error) return error;
   es_config config = {
       .crypto = &es_openssl_crypto,
       .storage = &client->storage,
       .access = client->access.kind ? &client->access : NULL,
-      .name = client->options.name,
+      /* If the folder has been lost, a group link must not give a running program another name. */
+      .name = client->name[0] ? client->name : client->options.name,
       .on_event = es_shell_on_event,
       .context = client,
       .max_delivery_bytes = ES_MAX_FRAME_BYTES,
@@ -49,6 +55,7 @@ static es_error start_core(es_posix *client) {
       .max_subscriptions = MAX_SUBSCRIPTIONS,
       .max_pending = client->options.outbox_messages,
       .drop_oldest = client->options.drop_oldest,
+      .max_pending_bytes = client->options.outbox_bytes,
   };
   error = es_start(&client->core, client->memory, MEMORY_BYTES, &config, es_shell_now());
   if (error) {
@@ -74,7 +81,7 @@ void es_shell_recover(es_posix *client) {
   }
   if (client->core || es_shell_now().monotonic_ms < client->restart_at_ms) return;
   client->restart_at_ms = es_shell_deadline(RESTART_MS);
-  close_storage(client);
+  if (client->options.folder) close_storage(client);
   if (start_core(client) == ES_ERROR_NONE) es_shell_resubscribe(client);
 }
 
@@ -84,7 +91,8 @@ static es_error take_options(es_posix *client, const es_posix_options *options) 
   client->options.name = options->name ? strdup(options->name) : NULL;
   client->options.access = client->options.gateway = client->options.ca_file = NULL;
   if (options->timeout_ms == 0) client->options.timeout_ms = DEFAULT_TIMEOUT_MS;
-  if (!client->options.folder != !options->folder || !client->options.name != !options->name) return out_of_memory();
+  if (!client->options.folder != !options->folder || !client->options.name != !options->name)
+    return out_of_memory();
   if (options->in_memory ? options->folder != NULL : !options->folder || !*options->folder)
     return es_fail(ES_ERROR_BAD_ARGUMENT, "give either a folder or in_memory");
   if (!options->access || !*options->access) return ES_ERROR_NONE;
@@ -125,7 +133,8 @@ es_error es_posix_connect(es_posix **client, const es_posix_options *options) {
 /* The closing handshake shows that the last acknowledgements have reached the gateway. */
 static void say_goodbye(es_posix *client) {
   uint64_t deadline_ms = es_shell_deadline(GOODBYE_MS);
-  for (es_time now = es_shell_now(); es_ws_is_open(client->ws) && now.monotonic_ms < deadline_ms; now = es_shell_now()) {
+  for (es_time now = es_shell_now(); es_ws_is_open(client->ws) && now.monotonic_ms < deadline_ms;
+       now = es_shell_now()) {
     uint8_t *room = es_ws_room(client->ws);
     if (room) es_ws_send(client->ws, es_output(client->core, room, now));
     if (es_ws_room(client->ws)) es_ws_close(client->ws);
@@ -136,7 +145,8 @@ static void say_goodbye(es_posix *client) {
 void es_posix_close(es_posix *client) {
   if (!client) return;
   client->options.on_event = NULL;
-  /* If it cannot store which messages have receipts, they are sent again, and the worker sees through that. */
+  /* If it cannot store which messages have receipts, they are sent again, and the worker sees through that.
+   */
   if (client->core) es_close(client->core, es_shell_now());
   if (client->core && client->ws) say_goodbye(client);
   es_ws_free(client->ws);

@@ -1,16 +1,32 @@
 #include "gateway.h"
 
-#include <libwebsockets.h>
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "problem.h"
 
+/* lws_parse_uri would let a bad port or an unclosed bracket pass. */
+static bool split_authority(es_gateway* gateway) {
+  bool bracketed = gateway->authority[0] == '[';
+  const char* host = gateway->authority + bracketed;
+  size_t host_size = strcspn(host, bracketed ? "]" : ":@");
+  if (host_size == 0 || (bracketed && host[host_size] != ']')) return false;
+  memcpy(gateway->host, host, host_size);
+  const char* rest = host + host_size + bracketed;
+  if (!*rest) return true;
+  char* end;
+  long port = strtol(rest + 1, &end, 10);
+  gateway->port = (int)port;
+  return *rest == ':' && !*end && port > 0 && port <= UINT16_MAX;
+}
+
 static bool parse(es_gateway *gateway, const char *url) {
   size_t size = strlen(url);
-  if (size > ES_MAX_GATEWAY_BYTES || (strncmp(url, "ws://", 5) != 0 && strncmp(url, "wss://", 6) != 0)) return false;
+  if (size > ES_MAX_GATEWAY_BYTES || (strncmp(url, "ws://", 5) != 0 && strncmp(url, "wss://", 6) != 0))
+    return false;
   /* Its parts go into the HTTP request as they are. */
   for (size_t i = 0; i < size; i++)
     if (url[i] < '!' || url[i] > '~') return false;
@@ -20,14 +36,11 @@ static bool parse(es_gateway *gateway, const char *url) {
   int authority_size = (int)strcspn(authority, "/?#");
   const char *path = authority + authority_size;
   snprintf(gateway->authority, sizeof gateway->authority, "%.*s", authority_size, authority);
-  snprintf(gateway->path, sizeof gateway->path, "%s%.*s", *path == '/' ? "" : "/", (int)strcspn(path, "#"), path);
+  snprintf(gateway->path, sizeof gateway->path, "%s%.*s", *path == '/' ? "" : "/", (int)strcspn(path, "#"),
+           path);
 
-  char origin[sizeof gateway->url];
-  snprintf(origin, sizeof origin, "%.*s", (int)(path - url), url);
-  const char *scheme, *host, *rest;
-  if (strchr(origin, '@') || lws_parse_uri(origin, &scheme, &host, &gateway->port, &rest) != 0) return false;
-  snprintf(gateway->host, sizeof gateway->host, "%s", host);
-  return *host && gateway->port > 0 && gateway->port <= UINT16_MAX;
+  gateway->port = url[2] == 's' ? 443 : 80;
+  return split_authority(gateway);
 }
 
 static int keep_verdict(int valid, X509_STORE_CTX *chain) {
@@ -51,7 +64,8 @@ static es_error prepare_tls(es_gateway *gateway, const char *ca_file) {
   SSL_CTX_set_cert_verify_callback(tls, check_certificate, gateway);
   X509_VERIFY_PARAM *rules = SSL_CTX_get0_param(tls);
   X509_VERIFY_PARAM_set_hostflags(rules, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-  if (!X509_VERIFY_PARAM_set1_ip_asc(rules, gateway->host) && !X509_VERIFY_PARAM_set1_host(rules, gateway->host, 0))
+  if (!X509_VERIFY_PARAM_set1_ip_asc(rules, gateway->host) &&
+      !X509_VERIFY_PARAM_set1_host(rules, gateway->host, 0))
     return es_fail(ES_ERROR_BAD_ARGUMENT, "no certificate can name the host of %s", gateway->url);
   if (!ca_file) {
     SSL_CTX_set_default_verify_paths(tls);
@@ -64,7 +78,8 @@ static es_error prepare_tls(es_gateway *gateway, const char *ca_file) {
 es_error es_gateway_init(es_gateway *gateway, const char *url, const char *ca_file) {
   *gateway = (es_gateway){0};
   if (!parse(gateway, url))
-    return es_fail(ES_ERROR_BAD_ARGUMENT, "the gateway must be a ws: or wss: URL of at most %d ASCII characters",
+    return es_fail(ES_ERROR_BAD_ARGUMENT,
+                   "the gateway must be a ws: or wss: URL of at most %d ASCII characters",
                    ES_MAX_GATEWAY_BYTES);
   if (url[2] != 's') return ES_ERROR_NONE;
   es_error error = prepare_tls(gateway, ca_file);
