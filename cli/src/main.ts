@@ -16,6 +16,7 @@ import { addPack } from "./commands/pack.ts";
 import { addPage } from "./commands/page.ts";
 import { addPub } from "./commands/pub.ts";
 import { addRead } from "./commands/read.ts";
+import { addRelay } from "./commands/relay.ts";
 import { addRetained } from "./commands/retained.ts";
 import { addRole } from "./commands/role.ts";
 import { addSeries } from "./commands/series.ts";
@@ -50,6 +51,7 @@ for (const add of [
   addToken,
   addAlert,
   addSink,
+  addRelay,
   addBackup,
   addKey,
   addDemo,
