@@ -66,7 +66,9 @@ print(*sorted(edgeseal._core.code_of(number + 1) for number in range(len(codes))
 test("every suite seals and opens", async () => {
   const credentials = [];
   for (const { name } of suites)
-    credentials.push((await system.addCredential(name, { suite: name, role: "app", allowResearchSuite: true })).text);
+    credentials.push(
+      (await system.addCredential(name, { suite: name, role: "app", allowResearchSuite: true })).text,
+    );
   const code = `import edgeseal, sys
 for credential in sys.argv[1:]:
     with edgeseal.connect(credential, storage="memory") as client:
@@ -121,6 +123,18 @@ client.request("nobody", "", timeout_ms=600_000)`;
   expect((await (await closing.waitFor("busy")).stop()).stderr).toMatch(
     /EdgesealError: the client is closed.*\n$/,
   );
+});
+
+test("a signal's handler may publish, wherever it interrupts a call", async () => {
+  const program = withClient(`ids = []
+def on_alarm(*_):
+    ids.append(client.publish("alarms", ""))
+    if len(ids) < 50: signal.setitimer(signal.ITIMER_REAL, 0.001)
+signal.signal(signal.SIGALRM, on_alarm)
+signal.setitimer(signal.ITIMER_REAL, 0.001)
+while len(ids) < 50: client.flush()
+print(len(set(ids)))`);
+  expect(await succeeds(program)).toBe("50");
 });
 
 test("a program ends cleanly with its client open and a handler stuck", async () => {

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from concurrent import futures
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
@@ -12,8 +11,8 @@ from typing import TYPE_CHECKING
 from . import _arguments
 from ._arguments import Settings, is_async, outgoing, require, seconds_of
 from ._engine import ClientBase, Engine, SubscriptionBase
-from ._futures import NO_ANSWER, NO_RECEIPT, NO_REPLY, NO_ROOM, T, resolve
 from ._listeners import Listeners
+from ._results import NO_ANSWER, NO_RECEIPT, NO_REPLY, NO_ROOM
 from ._subscriptions import Consumer
 from ._thread import start_thread
 from ._types import (
@@ -21,25 +20,12 @@ from ._types import (
     ConnectOptions,
     ContentOptions,
     Delivery,
-    EdgesealError,
     PublishOptions,
     ReplyOptions,
 )
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
-
-
-def _wait(result: futures.Future[T], seconds: float | None = None, late: str = "") -> T:
-    try:
-        return result.result(seconds)
-    except futures.TimeoutError:
-        if not result.cancel():
-            return result.result()
-        raise EdgesealError("timeout", late) from None
-    except BaseException:
-        result.cancel()
-        raise
 
 
 @dataclass(frozen=True)
@@ -51,14 +37,14 @@ class Message(Delivery):
     ) -> str:
         """Answers a request, once. Returns the reply's id, on its receipt."""
         seconds, message = seconds_of(timeout_ms), _arguments.reply(self, payload, options)
-        return str(_wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
+        return str(self._engine.send(message, "receipt").get(seconds, NO_RECEIPT))
 
 
 class Subscription(SubscriptionBase):
     def unsubscribe(self, *, keep: bool = False, timeout_ms: float | None = None) -> None:
         """With `keep`, a durable subscription goes on collecting. Without it, its end waits for the link."""
         seconds = seconds_of(timeout_ms)
-        _wait(self._engine.unsubscribe(self._consumer, keep), seconds, NO_ANSWER)
+        self._engine.unsubscribe(self._consumer, keep).get(seconds, NO_ANSWER)
 
 
 def _consume(
@@ -78,7 +64,7 @@ def _consume(
             woken.clear()
             if not consumer.halted:
                 woken.wait(delay)
-    resolve(consumer.runner_ended, None)
+    consumer.runner_ended.resolve(None)
 
 
 class Client(ClientBase):
@@ -94,7 +80,7 @@ class Client(ClientBase):
     ) -> str:
         """Returns its id once the worker has stored it. A payload is bytes, a string, or else JSON."""
         seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
-        return str(_wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
+        return str(self._engine.send(message, "receipt").get(seconds, NO_RECEIPT))
 
     def enqueue(
         self,
@@ -106,16 +92,14 @@ class Client(ClientBase):
     ) -> str:
         """Returns its id once it is in the outbox, which with durable storage means on disk."""
         seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
-        return self._engine.try_enqueue(message) or _wait(
-            self._engine.send(message, "saved"), seconds, NO_ROOM
-        )
+        return self._engine.try_enqueue(message) or self._engine.send(message, "saved").get(seconds, NO_ROOM)
 
     def request(
         self, topic: str, payload: object, *, timeout_ms: float = 30_000, **options: Unpack[ContentOptions]
     ) -> Message:
         """Publishes, and returns the first reply. The request expires with the timeout."""
         message = _arguments.request(topic, payload, timeout_ms, options)
-        reply = _wait(self._engine.send(message, "reply"), seconds_of(timeout_ms), NO_REPLY)
+        reply = self._engine.send(message, "reply").get(seconds_of(timeout_ms), NO_REPLY)
         return Message(**vars(reply), _engine=self._engine)
 
     def subscribe(
@@ -133,7 +117,7 @@ class Client(ClientBase):
         consumer = Consumer(filter, durable, attempts, woken.set)
         start_thread(filter, lambda: _consume(self._engine, consumer, woken, handler))
         try:
-            _wait(self._engine.subscribe(consumer))
+            self._engine.subscribe(consumer).get()
         except BaseException:
             self._engine.unsubscribe(consumer, keep=True)
             raise
@@ -142,17 +126,17 @@ class Client(ClientBase):
     def flush(self, *, timeout_ms: float | None = None) -> None:
         """Returns when every message that is now in the outbox has a receipt or a refusal."""
         seconds = seconds_of(timeout_ms)
-        _wait(self._engine.flush(), seconds, NO_RECEIPT)
+        self._engine.flush().get(seconds, NO_RECEIPT)
 
     def wait_closed(self) -> None:
         """Returns when the client has been closed. If it stops for another reason, this raises that."""
-        self._engine.pump.ended.result()
+        self._engine.pump.ended.wait()
         self._engine.raise_unless_closed()
 
     def close(self) -> None:
         """Ends the link. Unsent messages stay in a durable outbox, for the next start."""
         self._engine.pump.close()
-        self._engine.pump.ended.result()
+        self._engine.pump.ended.wait()
 
     def forget(self) -> None:
         """Closes, and erases this client's secrets and outbox from its folder."""
@@ -177,13 +161,12 @@ def connect(access: Access = None, **options: Unpack[ConnectOptions]) -> Client:
 
     engine = Engine(access, settings, Listeners(announcements.put))
     client = Client(engine)
-    engine.pump.ended.add_done_callback(lambda _: announcements.put(None))
+    engine.pump.ended.when_done(lambda: announcements.put(None))
     start_thread("events", announce)
     connected = engine.start()
     try:
-        if not futures.wait([connected], seconds_of(settings.timeout_ms)).done:
-            raise EdgesealError("timeout", engine.no_link())
-        connected.result()
+        connected.wait(seconds_of(settings.timeout_ms))
+        engine.check_connected()
     except BaseException:
         client.close()
         raise

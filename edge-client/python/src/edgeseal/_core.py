@@ -187,6 +187,9 @@ class Core:
         try:
             if error and code_of(error) == "bad_access":
                 raise error_of(error, f"cannot use {folder}", "it belongs to a client of another name")
+            if error and name and code_of(error) == "bad_argument":
+                rule = "use up to 64 letters, digits, dots, colons, dashes and underscores"
+                raise error_of(error, "no client may have this name", rule)
             _check(error, f"cannot start from {folder or 'memory'}")
         except EdgesealError:
             self.stop()

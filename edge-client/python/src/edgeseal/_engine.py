@@ -1,4 +1,4 @@
-"""The client behind both interfaces. Any thread may use it, and it answers with futures."""
+"""The client behind both interfaces. Any thread may use it, and it never blocks."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ import asyncio
 import atexit
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from typing import Any, Literal, overload
 
 from ._arguments import Settings, access_text, c_text, require
 from ._core import Core, Outgoing, forget
 from ._listeners import Listeners
 from ._pump import Pump
+from ._results import Result
 from ._sender import Job
 from ._subscriptions import Consumer
 from ._thread import start_thread
@@ -29,7 +29,8 @@ def _close_all() -> None:
     pumps = list(_running)
     for pump in pumps:
         pump.close()
-    wait([pump.ended for pump in pumps], _EXIT_S)
+    for pump in pumps:
+        pump.ended.wait(_EXIT_S)
 
 
 def _disown_all() -> None:
@@ -65,16 +66,16 @@ class Engine:
         limits = self.settings.outbox_bytes, self.settings.outbox_messages
         self.core.start(self.folder, self._asked_name, *limits, self.settings.when_full == "drop-oldest")
 
-    def start(self) -> Future[None]:
+    def start(self) -> Result[None]:
         pump = self.pump
         _running.add(pump)
-        pump.ended.add_done_callback(lambda _: _running.discard(pump))
+        pump.ended.when_done(lambda: _running.discard(pump))
         start_thread("client", pump.run)
         return pump.connected
 
-    def no_link(self) -> str:
+    def check_connected(self) -> None:
         cause = self.pump.last_error or "check that the gateway can be reached and that a worker is running"
-        return f"no link in time: {cause}"
+        self.pump.connected.get(0, f"no link in time: {cause}")
 
     def try_enqueue(self, message: Outgoing) -> str | None:
         """With no disk to wait for, a message need not go by way of the client's thread."""
@@ -85,31 +86,31 @@ class Engine:
         pump.wake()
         return id
 
-    def send(self, message: Outgoing, until: Literal["saved", "receipt", "reply"]) -> Future[Any]:
+    def send(self, message: Outgoing, until: Literal["saved", "receipt", "reply"]) -> Result[Any]:
         job, pump = Job(message, until), self.pump
 
-        def withdraw(result: Future[Any]) -> None:
-            if result.cancelled():
+        def withdraw() -> None:
+            if job.result.abandoned:
                 pump.post(lambda: pump.sender.withdraw(job))
 
         if self.settings.when_full == "wait":
-            job.result.add_done_callback(withdraw)
+            job.result.when_done(withdraw)
         pump.sender.intake.append(job)
         pump.wake()
         pump.refuse_if_stopped()
         return job.result
 
-    def flush(self) -> Future[None]:
-        result: Future[None] = Future()
+    def flush(self) -> Result[None]:
+        result: Result[None] = Result()
         self.pump.post(lambda: self.pump.sender.flush(result), result)
         return result
 
-    def subscribe(self, consumer: Consumer) -> Future[None]:
+    def subscribe(self, consumer: Consumer) -> Result[None]:
         self.pump.post(lambda: self.pump.subscriptions.add(consumer), consumer.confirmed)
         return consumer.confirmed
 
-    def unsubscribe(self, consumer: Consumer, keep: bool) -> Future[None]:
-        result: Future[None] = Future()
+    def unsubscribe(self, consumer: Consumer, keep: bool) -> Result[None]:
+        result: Result[None] = Result()
         subscriptions = self.pump.subscriptions
 
         async def leave() -> None:

@@ -6,14 +6,13 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
 from ._arguments import Settings
 from ._core import SOCKET_OPEN, STATES, Core, Event, Kind, error_of
-from ._futures import reject, resolve
 from ._listeners import Listeners
+from ._results import Result
 from ._sender import Sender
 from ._socket import Socket
 from ._subscriptions import Subscriptions
@@ -34,10 +33,9 @@ class Pump:
         self.last_error: EdgesealError | None = None
         self.stop_error: EdgesealError | None = None
         self.was_closed = False
-        self.connected: Future[None] = Future()
-        self.ended: Future[None] = Future()
+        self.connected: Result[None] = Result()
+        self.ended: Result[None] = Result()
         """Resolves once the storage is released."""
-        self.ended.set_running_or_notify_cancel()  # so that no waiter can cancel it
         self.sender = Sender(core, settings.when_full == "wait", listeners.emit)
         self.subscriptions = Subscriptions(core, listeners.emit)
         self._core = core
@@ -45,7 +43,7 @@ class Pump:
         self._settings = settings
         self._emit = listeners.emit
         self._socket = Socket(core, settings.tls(), self.wake)
-        self._calls: deque[tuple[Callable[[], object], Future[Any] | None]] = deque()
+        self._calls: deque[tuple[Callable[[], object], Result[Any] | None]] = deque()
         self._woken = False
         self._timer: asyncio.TimerHandle | None = None
         self._loop = asyncio.new_event_loop()
@@ -61,7 +59,7 @@ class Pump:
             self._woken = False
             raise
 
-    def post(self, call: Callable[[], object], result: Future[Any] | None = None) -> None:
+    def post(self, call: Callable[[], object], result: Result[Any] | None = None) -> None:
         """`result` gets the error, if the call raises one or is never made."""
         self._calls.append((call, result))
         self.wake()
@@ -74,20 +72,18 @@ class Pump:
         with suppress(IndexError):
             while True:
                 if result := self._calls.popleft()[1]:
-                    reject(result, self.stop_error)
+                    result.reject(self.stop_error)
 
     def close(self) -> None:
-        call_soon(self._loop, self._finish)
+        if not self.ended.done:
+            call_soon(self._loop, self._finish)
 
     def disown(self) -> None:
         """For the child of a fork, which lacks the thread and must leave the parent's storage alone."""
         self.stop_error = EdgesealError("closed", "a client does not survive a fork; connect after it")
         self.status = Status("stopped", self.stop_error)
         self._woken = True
-        self._loop = asyncio.new_event_loop()
-        self._loop.close()
-        self.ended = Future()
-        self.ended.set_result(None)
+        self.ended.resolve(None)
 
     def run(self) -> None:
         try:
@@ -95,7 +91,7 @@ class Pump:
         except Exception as cause:
             self._crash(cause)
         self._core.stop()
-        resolve(self.ended, None)
+        self.ended.resolve(None)
 
     async def _live(self) -> None:
         try:
@@ -105,7 +101,7 @@ class Pump:
         self.name, gateway, enrolled = self._core.identity()
         self._socket.url = self._settings.gateway or gateway
         if not (self._settings.wait or (self._settings.wait is None and not enrolled)):
-            resolve(self.connected, None)
+            self.connected.resolve(None)
         self._step()
         await self._over
         if not self.stop_error:
@@ -149,7 +145,7 @@ class Pump:
                 call()
             except EdgesealError as error:
                 if result:
-                    reject(result, error)
+                    result.reject(error)
 
     def _turn_core(self) -> None:
         self.sender.admit()
@@ -190,13 +186,15 @@ class Pump:
         if state in ("connecting", "online"):
             self._set_status(Status(state))
             if state == "online":
-                resolve(self.connected, None)
+                self.connected.resolve(None)
             return
         error = error_of(event.error, f"{self.name} has no link to {self._socket.url}")
+        if error.code == "storage":
+            error = error_of(event.error, f"{self.name} cannot write to its folder")
         if error.code == "unreachable" and self._socket.failure:
             error = error_of(event.error, f"cannot reach {self._socket.url}", self._socket.failure)
         is_approval = error.code == "awaiting_approval" and not self._settings.wait
-        if not self.connected.done() and error.code in _HOPELESS and not is_approval:
+        if not self.connected.done and error.code in _HOPELESS and not is_approval:
             self._stop(error)
         elif error.code == "storage":
             self._lose_storage(error)
@@ -205,7 +203,7 @@ class Pump:
         else:
             self._set_status(Status(state, error, event.retry_in_ms))
             if is_approval:
-                resolve(self.connected, None)
+                self.connected.resolve(None)
 
     def _set_status(self, status: Status) -> None:
         self.status = status
@@ -248,6 +246,6 @@ class Pump:
         self.refuse_if_stopped()
         self.sender.fail_all(error)
         self.subscriptions.stop(error)
-        reject(self.connected, error)
+        self.connected.reject(error)
         if not self._loop.is_closed():
             self._finish()

@@ -5,13 +5,12 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ._core import Core, Event, Outgoing, error_of
-from ._futures import reject, resolve
+from ._results import Result
 from ._types import EdgesealError, Refused
 
 
@@ -19,7 +18,7 @@ from ._types import EdgesealError, Refused
 class Job:
     message: Outgoing
     until: Literal["saved", "receipt", "reply"]
-    result: Future[Any] = field(default_factory=Future)
+    result: Result[Any] = field(default_factory=Result)
     called_at: float = field(default_factory=time.monotonic)
 
 
@@ -30,9 +29,9 @@ class Sender:
         self._core = core
         self._waits_for_room = waits_for_room
         self._emit = emit
-        self._receipts: dict[str, Future[Any]] = {}
-        self._replies: dict[str, Future[Any]] = {}
-        self._flushes: list[tuple[int, Future[None]]] = []
+        self._receipts: dict[str, Result[Any]] = {}
+        self._replies: dict[str, Result[Any]] = {}
+        self._flushes: list[tuple[int, Result[None]]] = []
 
     def admit(self) -> None:
         """Moves what has gathered into the outbox, and saves it all with one sync."""
@@ -40,21 +39,21 @@ class Sender:
         for _ in range(len(self.intake)):
             job = self.intake[0]
             try:
-                if not job.result.cancelled():
+                if not job.result.abandoned:
                     self._add(job, unsaved)
             except EdgesealError as error:
                 if error.code == "outbox_full" and self._waits_for_room and self._core.pending:
                     break
-                reject(job.result, error)
+                job.result.reject(error)
             self.intake.popleft()
         try:
             if unsaved:
                 self._core.sync()
             for job, id in unsaved:
-                resolve(job.result, id)
+                job.result.resolve(id)
         except EdgesealError as error:
             for job, _ in unsaved:
-                reject(job.result, error)
+                job.result.reject(error)
 
     def _add(self, job: Job, unsaved: list[tuple[Job, str]]) -> None:
         extras = job.message[3]
@@ -67,13 +66,13 @@ class Sender:
             return
         waiting = self._receipts if job.until == "receipt" else self._replies
         waiting[id] = job.result
-        job.result.add_done_callback(lambda _: waiting.pop(id, None))
+        job.result.when_done(lambda: waiting.pop(id, None))
 
     def withdraw(self, job: Job) -> None:
         with suppress(ValueError):
             self.intake.remove(job)
 
-    def flush(self, result: Future[None]) -> None:
+    def flush(self, result: Result[None]) -> None:
         self._flushes.append((self._core.progress()[0] + len(self.intake), result))
 
     def settle_flushes(self) -> None:
@@ -83,8 +82,8 @@ class Sender:
         for target, result in self._flushes:
             # A job that was counted may never have been added.
             if left >= min(target, added + len(self.intake)):
-                resolve(result, None)
-        self._flushes = [(target, result) for target, result in self._flushes if not result.done()]
+                result.resolve(None)
+        self._flushes = [(target, result) for target, result in self._flushes if not result.done]
 
     def on_receipt(self, event: Event) -> None:
         stream, _, first = event.id.rpartition("/")
@@ -92,31 +91,31 @@ class Sender:
             if not self._receipts:
                 return
             if result := self._receipts.get(id := f"{stream}/{number}"):
-                resolve(result, id)
+                result.resolve(id)
 
     def on_refused(self, event: Event) -> None:
         error = error_of(event.error, f"the message to {event.topic!r} was not stored")
         result = self._receipts.get(event.id) or self._replies.get(event.id)
-        if not (result and reject(result, error)):
+        if not (result and result.reject(error)):
             self._emit("refused", Refused(event.id, event.topic, error))
 
     def on_reply(self, event: Event) -> None:
         # A reply's topic is $replies/ and the request's id.
         if result := self._replies.get(event.topic.partition("/")[2]):
-            resolve(result, event.delivery())
+            result.resolve(event.delivery())
 
     def fail_requests(self, error: EdgesealError) -> None:
         for result in self._replies.copy().values():
-            reject(result, error)
+            result.reject(error)
 
     def fail_intake(self, error: EdgesealError) -> None:
         with suppress(IndexError):
             while True:
-                reject(self.intake.popleft().result, error)
+                self.intake.popleft().result.reject(error)
 
     def fail_all(self, error: EdgesealError) -> None:
         self.fail_intake(error)
         self.fail_requests(error)
         for result in [*self._receipts.copy().values(), *(result for _, result in self._flushes)]:
-            reject(result, error)
+            result.reject(error)
         self._flushes = []

@@ -6,12 +6,11 @@ import asyncio
 import random
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import NamedTuple
 
 from ._arguments import c_text, check_positive
 from ._core import Core, Event, Kind, error_of
-from ._futures import reject, resolve
+from ._results import Result
 from ._types import Delivery, EdgesealError, Ended, Loss
 
 # Bounded, because a handler may itself be waiting for `close` or `unsubscribe`.
@@ -42,9 +41,9 @@ class Consumer:
         self.queue: deque[Item] = deque()
         """The worker's window bounds it."""
         self.wake = wake
-        self.confirmed: Future[None] = Future()
-        self.runner_ended: Future[None] = Future()
-        self.leaving: list[Future[None]] = []
+        self.confirmed: Result[None] = Result()
+        self.runner_ended: Result[None] = Result()
+        self.leaving: list[Result[None]] = []
         self._attempts = attempts or (float("inf") if durable else 1)
         self._failures = 0
 
@@ -83,11 +82,11 @@ class Subscriptions:
             self._by_handle[consumer.handle] = consumer
         self._consumers.append(consumer)
         if self._offline:
-            resolve(consumer.confirmed, None)
+            consumer.confirmed.resolve(None)
 
-    def remove(self, consumer: Consumer, keep: bool, result: Future[None]) -> None:
+    def remove(self, consumer: Consumer, keep: bool, result: Result[None]) -> None:
         if consumer not in self._consumers:
-            return resolve(result, None)
+            return result.resolve(None)
         consumer.leaving.append(result)
         if len(consumer.leaving) > 1:
             return
@@ -105,9 +104,7 @@ class Subscriptions:
         consumers = [only] if only else self._consumers
         for consumer in consumers:
             consumer.halt()
-        if consumers:
-            endings = [asyncio.wrap_future(consumer.runner_ended) for consumer in consumers]
-            await asyncio.wait(endings, timeout=_HANDLER_GRACE_S)
+        await asyncio.gather(*(consumer.runner_ended.wait_async(_HANDLER_GRACE_S) for consumer in consumers))
 
     def on_event(self, event: Event) -> None:
         consumer = self._by_handle.get(event.subscription)
@@ -119,7 +116,7 @@ class Subscriptions:
                 consumer.wake()
         elif event.kind == Kind.SUBSCRIBED:
             consumer.active = True
-            resolve(consumer.confirmed, None)
+            consumer.confirmed.resolve(None)
         elif event.kind == Kind.LOSS:
             self._emit(
                 "loss", Loss(consumer.filter, event.expired, event.overflowed, bool(event.interrupted))
@@ -137,7 +134,7 @@ class Subscriptions:
             consumer.active = False
             # A device that starts offline must get past its `subscribe` calls to its real work.
             if self._offline:
-                resolve(consumer.confirmed, None)
+                consumer.confirmed.resolve(None)
 
     def on_restart(self) -> None:
         """The core has started anew, and knows none of them."""
@@ -155,7 +152,7 @@ class Subscriptions:
             consumer.active = False
             consumer.halt()
             for result in consumer.confirmed, *consumer.leaving:
-                reject(result, error)
+                result.reject(error)
 
     def _end(self, consumer: Consumer, error: EdgesealError | None) -> None:
         self._consumers.remove(consumer)
@@ -163,6 +160,6 @@ class Subscriptions:
         consumer.active = False
         consumer.halt()
         for result in consumer.leaving:
-            resolve(result, None)
-        if error and not consumer.leaving and not reject(consumer.confirmed, error):
+            result.resolve(None)
+        if error and not consumer.leaving and not consumer.confirmed.reject(error):
             self._emit("ended", Ended(consumer.filter, error))

@@ -5,15 +5,14 @@ from __future__ import annotations
 import asyncio
 import inspect
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from . import _arguments
 from ._arguments import Settings, outgoing, require, seconds_of
 from ._engine import ClientBase, Engine, SubscriptionBase
-from ._futures import NO_ANSWER, NO_RECEIPT, NO_REPLY, NO_ROOM, T, resolve
 from ._listeners import Listeners
+from ._results import NO_ANSWER, NO_RECEIPT, NO_REPLY, NO_ROOM
 from ._subscriptions import Consumer
 from ._thread import call_soon
 from ._types import (
@@ -21,7 +20,6 @@ from ._types import (
     ConnectOptions,
     ContentOptions,
     Delivery,
-    EdgesealError,
     PublishOptions,
     ReplyOptions,
 )
@@ -30,15 +28,6 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
 __all__ = ["Client", "Message", "Subscription", "connect"]
-
-
-async def _wait(result: Future[T], seconds: float | None = None, late: str = "") -> T:
-    try:
-        return await asyncio.wait_for(asyncio.wrap_future(result), seconds)
-    except asyncio.TimeoutError:
-        if not result.cancel():
-            return result.result()
-        raise EdgesealError("timeout", late) from None
 
 
 @dataclass(frozen=True)
@@ -50,14 +39,14 @@ class Message(Delivery):
     ) -> str:
         """Answers a request, once. Returns the reply's id, on its receipt."""
         seconds, message = seconds_of(timeout_ms), _arguments.reply(self, payload, options)
-        return str(await _wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
+        return str(await self._engine.send(message, "receipt").get_async(seconds, NO_RECEIPT))
 
 
 class Subscription(SubscriptionBase):
     async def unsubscribe(self, *, keep: bool = False, timeout_ms: float | None = None) -> None:
         """With `keep`, a durable subscription goes on collecting. Without it, its end waits for the link."""
         seconds = seconds_of(timeout_ms)
-        await _wait(self._engine.unsubscribe(self._consumer, keep), seconds, NO_ANSWER)
+        await self._engine.unsubscribe(self._consumer, keep).get_async(seconds, NO_ANSWER)
 
 
 async def _consume(
@@ -99,7 +88,7 @@ class Client(ClientBase):
     ) -> str:
         """Returns its id once the worker has stored it. A payload is bytes, a string, or else JSON."""
         seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
-        return str(await _wait(self._engine.send(message, "receipt"), seconds, NO_RECEIPT))
+        return str(await self._engine.send(message, "receipt").get_async(seconds, NO_RECEIPT))
 
     async def enqueue(
         self,
@@ -113,14 +102,14 @@ class Client(ClientBase):
         seconds, message = seconds_of(timeout_ms), outgoing(topic, payload, **options)
         if id := self._engine.try_enqueue(message):
             return id
-        return str(await _wait(self._engine.send(message, "saved"), seconds, NO_ROOM))
+        return str(await self._engine.send(message, "saved").get_async(seconds, NO_ROOM))
 
     async def request(
         self, topic: str, payload: object, *, timeout_ms: float = 30_000, **options: Unpack[ContentOptions]
     ) -> Message:
         """Publishes, and returns the first reply. The request expires with the timeout."""
         message = _arguments.request(topic, payload, timeout_ms, options)
-        reply = await _wait(self._engine.send(message, "reply"), seconds_of(timeout_ms), NO_REPLY)
+        reply = await self._engine.send(message, "reply").get_async(seconds_of(timeout_ms), NO_REPLY)
         return Message(**vars(reply), _engine=self._engine)
 
     async def subscribe(
@@ -136,30 +125,30 @@ class Client(ClientBase):
         loop, woken = asyncio.get_running_loop(), asyncio.Event()
         consumer = Consumer(filter, durable, attempts, lambda: call_soon(loop, woken.set))
         try:
-            await _wait(self._engine.subscribe(consumer))
+            await self._engine.subscribe(consumer).get_async()
         except BaseException:
-            resolve(consumer.runner_ended, None)
+            consumer.runner_ended.resolve(None)
             self._engine.unsubscribe(consumer, keep=True)
             raise
         self._runners.add(runner := asyncio.create_task(_consume(self._engine, consumer, woken, handler)))
         runner.add_done_callback(self._runners.discard)
-        runner.add_done_callback(lambda _: resolve(consumer.runner_ended, None))
+        runner.add_done_callback(lambda _: consumer.runner_ended.resolve(None))
         return Subscription(self._engine, consumer)
 
     async def flush(self, *, timeout_ms: float | None = None) -> None:
         """Returns when every message that is now in the outbox has a receipt or a refusal."""
         seconds = seconds_of(timeout_ms)
-        await _wait(self._engine.flush(), seconds, NO_RECEIPT)
+        await self._engine.flush().get_async(seconds, NO_RECEIPT)
 
     async def wait_closed(self) -> None:
         """Returns when the client has been closed. If it stops for another reason, this raises that."""
-        await _wait(self._engine.pump.ended)
+        await self._engine.pump.ended.wait_async()
         self._engine.raise_unless_closed()
 
     async def close(self) -> None:
         """Ends the link. Unsent messages stay in a durable outbox, for the next start."""
         self._engine.pump.close()
-        await _wait(self._engine.pump.ended)
+        await self._engine.pump.ended.wait_async()
 
     async def forget(self) -> None:
         """Closes, and erases this client's secrets and outbox from its folder."""
@@ -178,12 +167,11 @@ async def connect(access: Access = None, **options: Unpack[ConnectOptions]) -> C
     settings, loop = Settings(**options), asyncio.get_running_loop()
     engine = Engine(access, settings, Listeners(lambda announcement: call_soon(loop, announcement)))
     client = Client(engine)
+    connected = engine.start()
     try:
-        await asyncio.wait_for(asyncio.wrap_future(engine.start()), seconds_of(settings.timeout_ms))
-    except BaseException as cause:
-        late = EdgesealError("timeout", engine.no_link())
+        await connected.wait_async(seconds_of(settings.timeout_ms))
+        engine.check_connected()
+    except BaseException:
         await client.close()
-        if isinstance(cause, asyncio.TimeoutError):
-            raise late from None
         raise
     return client
