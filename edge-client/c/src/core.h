@@ -60,7 +60,10 @@ bool es_keyring_enrolled(const es_client *client);
 /* Sets `key` to the next that has not failed in this round. */
 bool es_keyring_choose(es_client *client);
 const uint8_t *es_keyring_secret(const es_client *client, uint8_t *suite);
+/* Begins another round. Returns false if no key is left for it. */
+bool es_keyring_new_round(es_client *client);
 void es_keyring_refused(es_client *client, es_error error);
+void es_keyring_prove(es_client *client, es_bytes enrolled_key_id);
 es_error es_keyring_welcomed(es_client *client, const uint8_t *next_secret);
 void es_keyring_admitted(es_client *client);
 
@@ -73,7 +76,8 @@ es_id es_make_id(uint64_t stream, uint64_t number);
 uint32_t es_sendable_bytes(const es_client *client, const es_entry *entry);
 void es_outbox_drop_oldest(es_client *client);
 bool es_outbox_receipt(es_client *client, es_bytes receipt);
-void es_check_kept_stream(es_client *client, uint64_t worker_number);
+/* Returns false if it has moved to a new stream, which the next handshake must name. */
+bool es_check_kept_stream(es_client *client, uint64_t worker_number);
 
 /* handshake.c */
 void es_key_id(es_client *client, uint8_t id[WIRE_keyIdBytes], const uint8_t secret[32]);
@@ -83,6 +87,8 @@ void es_read_welcome(es_client *client, es_bytes body);
 /* link.c */
 void es_link_connect(es_client *client);
 void es_link_ready(es_client *client);
+/* Shakes hands again at once, on the same socket. */
+void es_link_renew(es_client *client);
 void es_link_heard(es_client *client);
 void es_link_fail(es_client *client, es_error error);
 void es_link_worker_closed(es_client *client, uint64_t reason);

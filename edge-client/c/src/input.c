@@ -18,9 +18,13 @@ static bool on_ready(es_client *client, es_bytes ready) {
   if (!client->limits.messages || client->limits.bytes < ES_SENDING_BYTES || !client->limits.heartbeat_ms) {
     return false;
   }
-  if (client->uses_kept_stream)
-    es_check_kept_stream(client, es_number_field(ready, Ready_kept_stream_number));
-  es_link_ready(client);
+  es_keyring_admitted(client);
+  if (es_link_check(client)) return true;
+  if (!client->uses_kept_stream || es_check_kept_stream(client, es_number_field(ready, Ready_kept_stream_number))) {
+    es_link_ready(client);
+  } else {
+    es_link_renew(client);
+  }
   return true;
 }
 
@@ -48,7 +52,7 @@ static bool on_control(es_client *client, es_bytes control) {
   if (!es_is_well_formed(control)) return false;
   const es_bytes ready = es_bytes_field(control, WorkerControl_ready);
   if (ready.data && client->phase == ES_PHASE_AWAITING_READY && !on_ready(client, ready)) return false;
-  if (client->state == ES_STOPPED) return true;
+  if (client->phase < ES_PHASE_AWAITING_READY || client->state == ES_STOPPED) return true;
   if (client->phase == ES_PHASE_READY) {
     for (es_bytes rest = control, receipt; es_take_repeated(&rest, WorkerControl_receipts, &receipt);) {
       if (!es_outbox_receipt(client, receipt)) return false;

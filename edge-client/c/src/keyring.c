@@ -65,8 +65,15 @@ static void give(es_client *client, uint8_t kind, uint8_t suite, const uint8_t s
   es_key_id(client, client->given.id, secret);
 }
 
+/* Even a candidate may be the only secret that a client has. */
+static bool belongs_to_a_client(const es_identity *identity) {
+  bool taken = es_load_number(identity->origin, sizeof identity->origin) != 0;
+  for (unsigned slot = 0; slot < ES_KEY_SLOTS; slot++) taken |= identity->keys[slot].role != ES_KEY_FREE;
+  return taken;
+}
+
 static es_error take_access(es_client *client, const es_access *access) {
-  static const uint8_t no_origin[WIRE_keyIdBytes];
+  
   es_identity *identity = &client->identity;
   const bool group = access->kind == ES_ACCESS_GROUP;
   char random_name[ES_MAX_NAME_BYTES + 1];
@@ -77,7 +84,7 @@ static es_error take_access(es_client *client, const es_access *access) {
     name = random_name;
   }
   if (identity->name[0] && strcmp(name, identity->name) != 0) {
-    if (!same_id(identity->origin, no_origin)) return ES_ERROR_BAD_ACCESS;
+    if (belongs_to_a_client(identity)) return ES_ERROR_BAD_ACCESS;
     es_forget_bytes(identity, sizeof *identity);
   }
   bool changed = set_text(identity->name, sizeof identity->name, name);
@@ -124,6 +131,23 @@ bool es_keyring_choose(es_client *client) {
     client->key = slot;
   }
   return client->key != NO_KEY;
+}
+
+bool es_keyring_new_round(es_client *client) {
+  /* Once a group has refused, a candidate that the worker does not know has had its last chance. */
+  if (client->given.kind == ES_ACCESS_GROUP && client->refused_keys >> ES_GIVEN_KEY & 1) {
+    client->refused_keys |= client->unknown_keys & ~client->proven_keys;
+  }
+  client->unknown_keys = 0;
+  return es_keyring_choose(client);
+}
+
+void es_keyring_prove(es_client *client, es_bytes enrolled_key_id) {
+  for (unsigned slot = 0; slot < ES_KEY_SLOTS && enrolled_key_id.size == WIRE_keyIdBytes; slot++) {
+    uint8_t id[WIRE_keyIdBytes];
+    es_key_id(client, id, client->identity.keys[slot].secret);
+    if (is_candidate(&client->identity.keys[slot]) && same_id(id, enrolled_key_id.data)) client->proven_keys |= 1u << slot;
+  }
 }
 
 const uint8_t *es_keyring_secret(const es_client *client, uint8_t *suite) {
@@ -207,7 +231,7 @@ void es_keyring_admitted(es_client *client) {
   }
   identity->invite_suite = 0;
   es_forget_bytes(identity->invite_secret, sizeof identity->invite_secret);
-  client->refused_keys = client->unknown_keys = 0;
+  client->refused_keys = client->unknown_keys = client->proven_keys = 0;
   client->refusal = ES_ERROR_NONE;
   if (changed) es_save_identity(client);
 }

@@ -85,9 +85,8 @@ void es_link_connect(es_client *client) {
     set_state(client, ES_CONNECTING, 0);
     return;
   }
-  const es_error error = client->refusal ? client->refusal : ES_ERROR_UNKNOWN_CLIENT;
-  client->unknown_keys = 0;
-  if (es_keyring_choose(client)) {
+  const es_error error = client->refusal && !(client->proven_keys & ~client->refused_keys) ? client->refusal : ES_ERROR_UNKNOWN_CLIENT;
+  if (es_keyring_new_round(client)) {
     back_off(client, error, 0);
   } else {
     es_link_stop(client, error);
@@ -104,8 +103,12 @@ void es_link_ready(es_client *client) {
   client->session.ready_at_ms = client->now.monotonic_ms;
   client->error = ES_ERROR_NONE;
   es_link_heard(client);
-  es_keyring_admitted(client);
-  if (!es_link_check(client)) set_state(client, ES_ONLINE, 0);
+  set_state(client, ES_ONLINE, 0);
+}
+
+void es_link_renew(es_client *client) {
+  end_session(client, REASON_RENEW);
+  es_link_connect(client);
 }
 
 void es_link_fail(es_client *client, es_error error) {

@@ -61,24 +61,26 @@ void es_outbox_load(es_client *client) {
   }
   client->stream = es_random_number(client, 8);
   /* By this storage, the kept stream has never been sent. But if this is a backup, it may have been since. */
-  if (progress->kept_sent <= progress->kept.base) progress->kept.stream = es_random_number(client, 8);
+  client->kept_stream_is_new = progress->kept_sent <= progress->kept.base;
+  if (client->kept_stream_is_new) progress->kept.stream = es_random_number(client, 8);
 }
 
-void es_check_kept_stream(es_client *client, uint64_t worker_number) {
+bool es_check_kept_stream(es_client *client, uint64_t worker_number) {
   es_progress *progress = &client->progress;
   const es_span span = progress->kept;
-  const bool sent = progress->kept_sent > span.base;
+  
   const uint64_t index = span.base + worker_number;
   /* Of a stream that the worker does not know, it cannot say which numbers were used. */
-  const bool agreed = sent ? worker_number > 0 && index >= progress->kept_done && index <= progress->kept_sent
-                           : worker_number == 0;
-  if (agreed) return;
+  const bool known = worker_number > 0 || client->kept_stream_is_new;
+  if (known && index >= es_min(progress->kept_done, progress->kept_sent) && index <= progress->kept_sent) return true;
+  client->kept_stream_is_new = true;
   /* The span before is done with: nothing of this one was sent until it was. */
-  if (sent) progress->kept_before = span;
+  if (progress->kept_sent > span.base) progress->kept_before = span;
   progress->kept = (es_span){es_random_number(client, 8), progress->kept_sent};
   es_emit(client,
           &(es_event){ES_EVENT_RENUMBERED, .id = es_make_id(span.stream, progress->kept_sent - span.base + 1),
                       .new_id = es_make_id(progress->kept.stream, 1)});
+  return false;
 }
 
 uint32_t es_sendable_bytes(const es_client *client, const es_entry *entry) {

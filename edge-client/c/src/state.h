@@ -161,7 +161,8 @@ struct es_client {
     uint8_t secret[32], public_key[32], id[WIRE_keyIdBytes];
   } given;
   uint16_t refused_keys, unknown_keys; /* a bit for each slot */
-  uint8_t key;                         /* the slot in use */
+  uint16_t proven_keys; /* candidates that the worker has named as this client's secret */
+  uint8_t key; /* the slot in use */
   uint8_t refusal;                     /* the worker's last word on a secret */
 
   es_entry oldest, unsent;
@@ -169,6 +170,7 @@ struct es_client {
   uint64_t pending_bytes;
   uint32_t pending;
   bool dropping, uses_kept_stream;
+  bool kept_stream_is_new; /* its id was drawn in this start */
 
   uint8_t phase, state, error;
   bool socket_open, close_due, crypto_failed;
