@@ -84,7 +84,9 @@ export function clientTests(site: Site): void {
     const started = site.system.startCli([...flags, "--listen", "127.0.0.1:0"]);
     await started.waitFor("the relay is listening");
     const [twin, noPort] = await Promise.all([
-      runCli([...flags, "--listen", "127.0.0.1:0"]),
+      // As in an image that has no launcher.
+      new Running(spawn(process.execPath, [fromRoot("build/js/cli.js"), ...flags, "--listen", "127.0.0.1:0"]))
+        .exited,
       runCli([...flags, "--listen", "127.0.0.1"]),
     ]);
     expect(twin).toMatchObject({ status: 1, stderr: expect.stringContaining("another relay is using") });

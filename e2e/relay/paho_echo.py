@@ -1,4 +1,4 @@
-"""Publishes 0 to 89 with paho, thirty at each QoS, and prints them as its own subscription brings them back."""
+"""Publishes 0 to 89 with paho, thirty at each QoS, and prints them as they come back."""
 
 import sys
 from queue import Queue
@@ -10,10 +10,10 @@ port, level, name, secret, topic = sys.argv[1:]
 heard: Queue[str] = Queue()
 client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTProtocolVersion(int(level)))
 client.username_pw_set(name, secret)
-client.on_connect = lambda *_: client.subscribe(topic, qos=2)
 client.on_subscribe = lambda *_: heard.put("subscribed")
 client.on_message = lambda _client, _data, message: heard.put(message.payload.decode())
 client.connect("127.0.0.1", int(port))
+client.subscribe(topic, qos=2)
 client.loop_start()
 
 heard.get(timeout=60)

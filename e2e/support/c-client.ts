@@ -15,5 +15,10 @@ export async function buildCClient(): Promise<void> {
       throw new Error(`the C client does not build:\n${stdout}${stderr}`);
     });
   await cmake("-S", fromRoot("edge-client/c/posix/test"), "-B", C_BUILD, "-GNinja");
-  await cmake("--build", C_BUILD, "--parallel", process.env.CMAKE_BUILD_PARALLEL_LEVEL ?? `${availableParallelism()}`);
+  await cmake(
+    "--build",
+    C_BUILD,
+    "--parallel",
+    process.env.CMAKE_BUILD_PARALLEL_LEVEL ?? `${availableParallelism()}`,
+  );
 }

@@ -35,7 +35,7 @@ export async function raises(
 export function secretsIn(bytes: Buffer | string, secrets: Record<string, Uint8Array | string>): string[] {
   const haystack = Buffer.from(bytes);
   return Object.keys(secrets).filter((name) => {
-    const secret = Buffer.from(secrets[name]);
+    const secret = Buffer.from(secrets[name] as Uint8Array | string);
     const encoded = (["hex", "base64", "base64url"] as const).map((form) => secret.toString(form));
     return [secret, ...encoded].some((needle) => haystack.includes(needle));
   });

@@ -2,7 +2,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
-import mqtt, { type IConnectPacket, type IPublishPacket, type Packet, type QoS } from "mqtt-packet";
+import mqtt, {
+  type IConnackPacket,
+  type IConnectPacket,
+  type IPublishPacket,
+  type Packet,
+  type QoS,
+} from "mqtt-packet";
 import { fromRoot } from "../../setup/esbuild.ts";
 import { Running, until } from "./system.ts";
 
@@ -14,13 +20,9 @@ export interface Login {
 export class RelayProcess extends Running {
   port = 0;
 
-  static async start(
-    gatewayUrl: string,
-    flags: string[] = [],
-    nodeFlags: string[] = [],
-  ): Promise<RelayProcess> {
+  static async start(gatewayUrl: string, flags: string[] = []): Promise<RelayProcess> {
     const args = [fromRoot("build/js/relay.js"), "--listen", "127.0.0.1:0", "--gateway-url", gatewayUrl];
-    return new RelayProcess(spawn(process.execPath, [...nodeFlags, ...args, ...flags])).listening();
+    return new RelayProcess(spawn(process.execPath, [...args, ...flags])).listening();
   }
 
   async listening(): Promise<this> {
@@ -38,7 +40,8 @@ export class RelayProcess extends Running {
 
   /** Waits for a line of the log that has all these fields. */
   logged(fields: Record<string, unknown>) {
-    const matches = (line) => Object.entries(fields).every(([name, value]) => line[name] === value);
+    const matches = (line: typeof fields) =>
+      Object.entries(fields).every(([name, value]) => line[name] === value);
     return until(
       () => this.log.find(matches),
       () => `${JSON.stringify(fields)} in:\n${this.stderr}`,
@@ -51,7 +54,7 @@ export class Sensor {
   readonly inbox: Packet[] = [];
   readonly socket: Socket;
   readonly closed: Promise<unknown>;
-  connack: Packet | undefined;
+  connack: IConnackPacket | undefined;
   #lastId = 0;
 
   constructor(
@@ -102,7 +105,7 @@ export class Sensor {
   }
 
   /** Takes the oldest packet of this kind. */
-  async next(cmd: Packet["cmd"]) {
+  async next<Cmd extends Packet["cmd"]>(cmd: Cmd): Promise<Extract<Packet, { cmd: Cmd }>> {
     const find = () => this.inbox.findIndex((packet) => packet.cmd === cmd);
     while (find() < 0 && !this.socket.closed) {
       const done = new AbortController();
@@ -110,7 +113,7 @@ export class Sensor {
       done.abort();
     }
     if (find() < 0) throw new Error(`the relay hung up before ${cmd}, after ${JSON.stringify(this.inbox)}`);
-    return this.inbox.splice(find(), 1)[0];
+    return this.inbox.splice(find(), 1)[0] as Extract<Packet, { cmd: Cmd }>;
   }
 
   /** Gives the reason code of the PUBACK, which is 0 in MQTT 3. */
@@ -126,7 +129,7 @@ export class Sensor {
   async subscribe(topic: string, qos: QoS = 1, options = {}, properties = {}): Promise<number> {
     const subscriptions = [{ topic, qos, ...options }];
     this.send({ cmd: "subscribe", messageId: ++this.#lastId, subscriptions, properties });
-    return (await this.next("suback")).granted[0];
+    return (await this.next("suback")).granted[0] as number;
   }
 
   /** Takes so many messages, acknowledges those at QoS 1, and gives their payloads. */
