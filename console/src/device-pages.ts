@@ -1,5 +1,6 @@
 // The device page's title and sensors, by role and by site. The workers merge the two, and send each client its own.
 import { SENSOR_NAMES } from "../../edge-client/device/sensor-names.ts";
+import { createLimiter } from "../../lib/service/limiter.ts";
 import { changesBetween } from "../../lib/store/audit.ts";
 import { GuardedWrite } from "../../lib/store/guarded-write.ts";
 import { SealedHash } from "../../lib/store/sealed-hash.ts";
@@ -14,7 +15,6 @@ import type { Roles } from "./clients/roles.ts";
 import { isRevoked } from "./clients/states.ts";
 import { chunksInTurns } from "./in-turns.ts";
 import { invalid, notFound, quote, Refusal } from "./problem.ts";
-import { createSerial } from "./serial.ts";
 import type { Store } from "./store/store.ts";
 import { requireVersion, versionOf } from "./versions.ts";
 
@@ -62,7 +62,7 @@ const settingsOf = ({ title, sensors }: pb.PageSettings): PageSettings => tidy(t
 export class DevicePages {
   readonly #stored;
   /** So that requests made together cannot all pass the check of `MOST_SETTINGS`. */
-  readonly #serial = createSerial();
+  readonly #serial = createLimiter(1);
 
   constructor(
     private readonly store: Store,

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Watch } from "../../lib/log/watch.ts";
+import { createLimiter } from "../../lib/service/limiter.ts";
 import type { Logger } from "../../lib/service/log.ts";
 import { RedisLink } from "../../lib/service/redis.ts";
 import { watchKeys } from "../../lib/store/key-watch.ts";
@@ -31,7 +32,6 @@ import { Publisher } from "./publish/publisher.ts";
 import { Requests } from "./publish/requests.ts";
 import { Recheck } from "./recheck.ts";
 import { RetainedClearer } from "./retained/clearer.ts";
-import { createSerial } from "./serial.ts";
 import type { Settings } from "./settings.ts";
 import { Sinks } from "./sinks/sinks.ts";
 import { SinkStatus } from "./sinks/status.ts";
@@ -112,7 +112,7 @@ export function createParts(
 
     /** Rejects if the store turns out not to be ours to use. */
     failure: new Promise<never>((_, reject) => {
-      const serial = createSerial();
+      const serial = createLimiter(1);
       redis.on("ready", () => serial(resume).catch(reject));
       watchKeys(store, "console", closing.signal).catch(reject);
     }),

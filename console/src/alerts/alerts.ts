@@ -1,6 +1,7 @@
 // The alerts as the REST API has them. The followers run them.
 import { type Cursor, later, toStored } from "../../../lib/log/cursor.ts";
 import type { Log } from "../../../lib/log/log.ts";
+import { createLimiter } from "../../../lib/service/limiter.ts";
 import { changesBetween } from "../../../lib/store/audit.ts";
 import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
@@ -15,7 +16,6 @@ import type { Directory } from "../clients/directory.ts";
 import { announceChange, readCrew } from "../followers/leases.ts";
 import { chunksInTurns, filterInTurns, mapInTurns } from "../in-turns.ts";
 import { checkName, notFound, quote, Refusal } from "../problem.ts";
-import { createSerial } from "../serial.ts";
 import { AuditedHash } from "../store/audited.ts";
 import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
@@ -29,7 +29,7 @@ import { SILENT } from "./watches.ts";
 export class Alerts {
   readonly #stored: StoredAlerts;
   readonly #open: OpenList;
-  readonly #serial = createSerial();
+  readonly #serial = createLimiter(1);
 
   constructor(
     private readonly store: Store,

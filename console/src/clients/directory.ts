@@ -1,12 +1,12 @@
 // Records are sealed, so Redis cannot search them. This is the index that can, kept in memory.
 // It catches up when it is asked something, which costs one command for each partition while nothing changes.
 
+import { createLimiter } from "../../../lib/service/limiter.ts";
 import { nextTurn } from "../../../lib/service/turns.ts";
 import constants from "../../../proto/constants.json" with { type: "json" };
 import { keyOf, keys } from "../../../proto/ts/redis.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import { chunksInTurns, filterInTurns, mapInTurns, mergeByName, sortByName } from "../in-turns.ts";
-import { createSerial } from "../serial.ts";
 import type { Store } from "../store/store.ts";
 import type { Records } from "./records.ts";
 import { hasExpired, isRevoked, stateOf } from "./states.ts";
@@ -48,7 +48,7 @@ interface Shard {
 
 export class Directory {
   readonly #shards: Shard[] = [];
-  readonly #serial = createSerial();
+  readonly #serial = createLimiter(1);
   #sorted: Entry[] = [];
   #added: Entry[] = [];
   #changed = false;

@@ -1,6 +1,7 @@
 // What the REST API does with groups. Whoever may add a client of a role may add a group of that role.
 import { createPrivateKey, createPublicKey, randomBytes } from "node:crypto";
 import { DAY_MS } from "../../../lib/service/duration.ts";
+import { createLimiter } from "../../../lib/service/limiter.ts";
 import { changesBetween } from "../../../lib/store/audit.ts";
 import { groupsIn, isClosed } from "../../../lib/store/groups.ts";
 import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
@@ -12,7 +13,6 @@ import type { Group, GroupGrant, NewGroup, Token } from "../../api/index.ts";
 import { isoTime } from "../../api/message-json.ts";
 import { isAdmin, mayManage, requireRole } from "../auth/rights.ts";
 import { checkName, invalid, notFound, quote, Refusal } from "../problem.ts";
-import { createSerial } from "../serial.ts";
 import { AuditedHash } from "../store/audited.ts";
 import { quarantinedRefusal, unlessEmpty } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
@@ -75,7 +75,7 @@ function toGroup(group: pb.Group, enrolled: number, pending: number): Group {
 export class Groups {
   readonly #stored;
   readonly #audited;
-  readonly #serial = createSerial();
+  readonly #serial = createLimiter(1);
 
   constructor(
     private readonly store: Store,

@@ -1,6 +1,7 @@
 // No script may span partitions, so a journal makes an import all or nothing: until it is removed, the import is
 // undone after any failure or crash. No secret is handed out before then.
 import { randomUUID } from "node:crypto";
+import { createLimiter } from "../../../lib/service/limiter.ts";
 import { nextTurn } from "../../../lib/service/turns.ts";
 import { ACTORS } from "../../../lib/store/audit.ts";
 import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
@@ -10,7 +11,6 @@ import { pb } from "../../../proto/ts/server.ts";
 import type { Grant, NewClient, Token } from "../../api/index.ts";
 import { chunksInTurns, mapInTurns } from "../in-turns.ts";
 import { describe, quote, Refusal } from "../problem.ts";
-import { createSerial } from "../serial.ts";
 import { quarantinedRefusal } from "../store/quarantined.ts";
 import type { Store } from "../store/store.ts";
 import { added } from "./edits.ts";
@@ -47,7 +47,7 @@ const JOURNAL_CODEC = {
 
 export class Importer {
   readonly #journals;
-  readonly #serial = createSerial();
+  readonly #serial = createLimiter(1);
   /** Imports that failed here. Their journals may be gone, if it was only the last answer that was lost. */
   readonly #failed = new Map<string, pb.ImportJournal>();
 

@@ -3,6 +3,7 @@ import type { Log } from "../../../lib/log/log.ts";
 import { Scan } from "../../../lib/log/scan.ts";
 import { Selection } from "../../../lib/log/selection.ts";
 import type { Watch } from "../../../lib/log/watch.ts";
+import { createLimiter } from "../../../lib/service/limiter.ts";
 import { changesBetween } from "../../../lib/store/audit.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { Consumer, ConsumerSettings, MessagePage, Token } from "../../api/index.ts";
@@ -11,7 +12,6 @@ import { ACK_WAIT_MS } from "../../api/messages.ts";
 import { isAdmin, isConfined, requireTopics } from "../auth/rights.ts";
 import type { Sites } from "../auth/sites.ts";
 import { checkName, forbidden, invalid, notFound, quote, Refusal } from "../problem.ts";
-import { createSerial } from "../serial.ts";
 import { AuditedHash } from "../store/audited.ts";
 import { fieldOf, nameOf } from "./names.ts";
 import { PlainConsumer } from "./plain.ts";
@@ -40,7 +40,7 @@ export class Consumers {
   readonly #stored;
   readonly #audited;
   /** One at a time, or a burst would pass the limits on their number. */
-  readonly #adding = createSerial();
+  readonly #adding = createLimiter(1);
   /** The shared consumers that have been used here, the least recently used first. */
   readonly #shared = new Map<string, SharedConsumer>();
 

@@ -9,11 +9,11 @@ import type { Log } from "../../../lib/log/log.ts";
 import { CursorTrimmed, Scan } from "../../../lib/log/scan.ts";
 import type { Selection } from "../../../lib/log/selection.ts";
 import type { Watch } from "../../../lib/log/watch.ts";
+import { createLimiter } from "../../../lib/service/limiter.ts";
 import { pb } from "../../../proto/ts/server.ts";
 import type { MessagePage } from "../../api/index.ts";
 import { messageJson } from "../../api/message-json.ts";
 import { Refusal } from "../problem.ts";
-import { createSerial } from "../serial.ts";
 import { acknowledged, ClaimTimer, claimsOf, onlyPartition } from "./claims.ts";
 import { advanced, isAhead, SAVE_INTERVAL_MS, withinLog } from "./cursors.ts";
 import type { ConsumerRecords, Identity } from "./records.ts";
@@ -38,7 +38,7 @@ export class SharedConsumer {
   readonly #selection: Selection;
   readonly #timer = new ClaimTimer();
   /** Takers search in their order of arrival, so one that comes straight back for more goes behind the others. */
-  readonly #inTurn = createSerial();
+  readonly #inTurn = createLimiter(1);
   readonly #sleepers = new Set<AbortController>();
   /** None of the consumer's messages lie between `from` and `to`. Redis is told now and then. */
   #passed: { from: Cursor; to: Cursor } | undefined;

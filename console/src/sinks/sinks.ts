@@ -1,6 +1,7 @@
 // The sinks as the REST API has them. The followers run them, in a thread or in other processes.
 import { toStored } from "../../../lib/log/cursor.ts";
 import type { Log } from "../../../lib/log/log.ts";
+import { createLimiter } from "../../../lib/service/limiter.ts";
 import { GuardedWrite } from "../../../lib/store/guarded-write.ts";
 import { QuarantinedValue } from "../../../lib/store/quarantine.ts";
 import { pb } from "../../../proto/ts/server.ts";
@@ -8,7 +9,6 @@ import type { DeadLetterPage, Sink, SinkSettings } from "../../api/index.ts";
 import { isoTime, messageJson } from "../../api/message-json.ts";
 import { announceChange } from "../followers/leases.ts";
 import { checkName, notFound, quote, Refusal } from "../problem.ts";
-import { createSerial } from "../serial.ts";
 import { AuditedHash } from "../store/audited.ts";
 import { requireVersion } from "../versions.ts";
 import { auditedSink, sinkChanges } from "./audit.ts";
@@ -24,7 +24,7 @@ const LETTER_PAGE_BYTES = 1024 * 1024;
 export class Sinks {
   readonly #stored: StoredSinks;
   readonly #audited;
-  readonly #serial = createSerial();
+  readonly #serial = createLimiter(1);
 
   constructor(
     private readonly log: Log,

@@ -174,7 +174,7 @@ void es_read_welcome(es_client *client, es_bytes body) {
   session->worker_time_ms = es_number_field(welcome, Welcome_worker_time_ms);
   if (session->worker_time_ms) es_clock_sync(client, session->worker_time_ms);
   if (refusal) {
-    es_keyring_prove(client, es_bytes_field(welcome, Welcome_enrolled_key_id));
+    es_keyring_prove(client, es_bytes_field(welcome, Welcome_current_key_id));
     es_link_worker_closed(client, refusal);
   } else {
     session->rotating = es_number_field(welcome, Welcome_rotate) != 0;

@@ -111,7 +111,7 @@ static void on_hello(const uint8_t *hello) {
   WRITER(welcome);
   uint8_t body[128];
   hmac(body, worker.secret, WIRE_keyIdLabel, strlen(WIRE_keyIdLabel));
-  es_put_bytes_field(&welcome, Welcome_enrolled_key_id, body, refusal == REASON_NAME_TAKEN ? 8 : 0);
+  es_put_bytes_field(&welcome, Welcome_current_key_id, body, refusal == REASON_NAME_TAKEN ? 8 : 0);
   es_put_number_field(&welcome, Welcome_refusal, refusal);
   es_put_number_field(&welcome, Welcome_rotate, session->rotates);
   es_put_number_field(&welcome, Welcome_worker_time_ms, rig.worker_ms);

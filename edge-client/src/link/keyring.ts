@@ -148,9 +148,9 @@ export class Keyring {
   }
 
   /** The worker has refused a group's secret, and said which secret the name has. Tells whether that one is here. */
-  async settle({ refusal, enrolledKeyId, workerTimeMs }: wire.Welcome): Promise<boolean> {
+  async settle({ refusal, currentKeyId, workerTimeMs }: wire.Welcome): Promise<boolean> {
     const stored = await this.#store.secrets();
-    const won = stored.find((each): each is Key => each.id === bytesToHex(enrolledKeyId) && !!each.secret);
+    const won = stored.find((each): each is Key => each.id === bytesToHex(currentKeyId) && !!each.secret);
     if (won) await this.admit(won, workerTimeMs);
     else if (refusal === wire.Reason.REASON_NAME_TAKEN) {
       // A start that gives no name must not take this one up. A generated name's entry has no time, and stays.

@@ -66,8 +66,12 @@ Answer answer_client(const Hello& hello, const ClientPtr& client, const crypto::
   if (refusal == pb::REASON_UNSPECIFIED && (suite == nullptr || hello.suite != client->record.suite())) {
     refusal = pb::REASON_WRONG_SUITE;
   }
+  pb::Welcome welcome;
+  // A relay that holds messages from under the old secret can then tell the true new one from an impostor's.
+  if (refusal == pb::REASON_SECRET_REPLACED) welcome.set_current_key_id(key_id_of(client->record.secret()));
   return answer_with_welcome(hello, noise, refusal,
-                             {client, hello.session, suite, secret, client->must_rotate(), {}}, now_ms);
+                             {client, hello.session, suite, secret, client->must_rotate(), {}}, now_ms,
+                             welcome);
 }
 
 // `namesake` is the client that has the hello's name, if any.
@@ -83,7 +87,7 @@ Answer answer_newcomer(const Hello& hello, const Group& group, const ClientPtr& 
   pb::Welcome welcome;
   // This tells a device that one of its candidates has won, whatever a forged notice says of that.
   if (namesake && namesake->record.group() == group.record.name() && !namesake->record.secret().empty())
-    welcome.set_enrolled_key_id(key_id_of(namesake->record.secret()));
+    welcome.set_current_key_id(key_id_of(namesake->record.secret()));
   const auto stand_in = std::make_shared<Client>();
   stand_in->record.set_name(std::string(hello.name));
   return answer_with_welcome(hello, noise, refusal,

@@ -78,7 +78,7 @@ TEST(Groups, ADeviceGetsItsOwnSecretAndTheGroupsRoleAndAttributes) {
             "kiosks app leeds");
   EXPECT_TRUE(record.fresh_name());
   EXPECT_EQ(device.connect(fleet.group), pb::REASON_NAME_TAKEN);
-  EXPECT_EQ(device.welcome.enrolled_key_id(), key_id_of(secret.view()));
+  EXPECT_EQ(device.welcome.current_key_id(), key_id_of(secret.view()));
   EXPECT_EQ(device.connect(crypto::Key(fleet.group.secret())), pb::REASON_UNKNOWN_CLIENT);
   EXPECT_EQ(device.connect(secret), Puppet::kAccepted);
   EXPECT_FALSE(device.welcome.rotate());
@@ -111,7 +111,7 @@ TEST(Groups, ANameInUseInAnyStateOrThatNoClientMayHaveIsTaken) {
   for (const char* name : {"active", "revoked", "damaged", "all", "$console", "$worker", "a/b", "a+", "-a"}) {
     Puppet device(world, name);
     EXPECT_EQ(device.greet(fleet.group), pb::REASON_NAME_TAKEN) << name;
-    EXPECT_EQ(device.welcome.enrolled_key_id(), "") << name;
+    EXPECT_EQ(device.welcome.current_key_id(), "") << name;
   }
   EXPECT_EQ(fleet.seats_taken(), 0);
 }
