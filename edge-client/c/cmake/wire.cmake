@@ -1,6 +1,6 @@
 # Writes the header OUTPUT, with the numbers of wire.proto and the values of constants.json. Include it, or run
 # `cmake -DOUTPUT=FILE -P wire.cmake`.
-set(proto ${CMAKE_CURRENT_LIST_DIR}/../../../proto)
+get_filename_component(proto ${CMAKE_CURRENT_LIST_DIR}/../../../proto ABSOLUTE)
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${proto}/edgeseal/v1/wire.proto ${proto}/constants.json)
 endif()
