@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { findProgram } from "../../cli/src/programs.ts";
 import { fromRoot } from "../../setup/esbuild.ts";
 
-const COMPILER = ["cc", "as", "ld", "ar", "ranlib"];
+const COMPILER = ["gcc", "as", "ld", "ar", "ranlib"];
 // CMake asks it for the processor.
 const BASE_SYSTEM = ["uname"];
 

@@ -5,6 +5,10 @@ project(edgeseal_python LANGUAGES C)
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# The 32-bit Raspberry Pi OS has a 64-bit kernel, whose processor's vector code its compiler cannot build.
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  set(CMAKE_SYSTEM_PROCESSOR generic)
+endif()
 set(CMAKE_DISABLE_FIND_PACKAGE_PkgConfig ON) # leaves out the POSIX shell, whatever this machine has
 add_subdirectory(../c core EXCLUDE_FROM_ALL)
 find_package(Threads REQUIRED)
