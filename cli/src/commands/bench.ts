@@ -26,6 +26,11 @@ const BENCHMARKS = {
     program: [process.execPath, "--import", "tsx", "e2e/bench/history/main.ts"],
     flags: "--case NAME...; --subject NAME...; --office-log PATH, for real readings",
   },
+  microcontroller: {
+    summary: "measure the C client's flash and RAM on a Cortex-M4, beside coreMQTT's",
+    program: [process.execPath, "--import", "tsx", "e2e/bench/microcontroller/main.ts"],
+    flags: "none; --quick leaves out TLS and a second suite",
+  },
 };
 
 export function addBench(program: Command): void {

@@ -24,8 +24,6 @@ export class Bridge {
   #errors = "";
   /** While false, every socket fails to open. */
   reachable = true;
-  /** Sees each binary message from the device once the gateway has been sent it. */
-  onSent: (frames: Buffer) => void = () => {};
 
   /** `device` has the serial port as its standard input and output. */
   constructor(device: ChildProcessWithoutNullStreams) {
@@ -86,13 +84,17 @@ export class Bridge {
       const [report] = index < 0 ? [] : this.#reports.splice(index, 1);
       if (report) return report;
       await once(this.#news, "report", { signal }).catch(() => {
-        throw new Error(`the device reported no "${name}", but ${JSON.stringify(this.#reports)} ${this.#errors}`);
+        throw new Error(
+          `the device reported no "${name}", but ${JSON.stringify(this.#reports)} ${this.#errors}`,
+        );
       });
     }
   }
 
   #send(letter: string, body = Buffer.alloc(0)): void {
-    this.#device.stdin.write(Buffer.concat([Buffer.of(letter.charCodeAt(0), body.length, body.length >> 8), body]));
+    this.#device.stdin.write(
+      Buffer.concat([Buffer.of(letter.charCodeAt(0), body.length, body.length >> 8), body]),
+    );
   }
 
   #parse(bytes: Buffer): void {
@@ -108,7 +110,7 @@ export class Bridge {
   #onPacket(letter: string, body: Buffer): void {
     if (letter === "O") this.#openSocket(body.toString());
     if (letter === "C") this.#dropSocket();
-    if (letter === "D" && this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(body, () => this.onSent(body));
+    if (letter === "D" && this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(body);
     if (letter === "T") this.#fields.push(body.toString());
     if (letter === "N") this.#fields.push(body.readUInt32LE());
     if (letter === "I") this.#fields.push(`${body.toString("hex", 0, 8)}/${body.readBigUInt64LE(8)}`);

@@ -20,7 +20,8 @@ static bool on_ready(es_client *client, es_bytes ready) {
   }
   es_keyring_admitted(client);
   if (es_link_check(client)) return true;
-  if (!client->uses_kept_stream || es_check_kept_stream(client, es_number_field(ready, Ready_kept_stream_number))) {
+  if (!client->uses_kept_stream ||
+      es_check_kept_stream(client, es_number_field(ready, Ready_kept_stream_number))) {
     es_link_ready(client);
   } else {
     es_link_renew(client);

@@ -73,7 +73,6 @@ static bool belongs_to_a_client(const es_identity *identity) {
 }
 
 static es_error take_access(es_client *client, const es_access *access) {
-  
   es_identity *identity = &client->identity;
   const bool group = access->kind == ES_ACCESS_GROUP;
   char random_name[ES_MAX_NAME_BYTES + 1];
@@ -146,7 +145,8 @@ void es_keyring_prove(es_client *client, es_bytes enrolled_key_id) {
   for (unsigned slot = 0; slot < ES_KEY_SLOTS && enrolled_key_id.size == WIRE_keyIdBytes; slot++) {
     uint8_t id[WIRE_keyIdBytes];
     es_key_id(client, id, client->identity.keys[slot].secret);
-    if (is_candidate(&client->identity.keys[slot]) && same_id(id, enrolled_key_id.data)) client->proven_keys |= 1u << slot;
+    if (is_candidate(&client->identity.keys[slot]) && same_id(id, enrolled_key_id.data))
+      client->proven_keys |= 1u << slot;
   }
 }
 

@@ -85,7 +85,9 @@ void es_link_connect(es_client *client) {
     set_state(client, ES_CONNECTING, 0);
     return;
   }
-  const es_error error = client->refusal && !(client->proven_keys & ~client->refused_keys) ? client->refusal : ES_ERROR_UNKNOWN_CLIENT;
+  const es_error error = client->refusal && !(client->proven_keys & ~client->refused_keys)
+                             ? client->refusal
+                             : ES_ERROR_UNKNOWN_CLIENT;
   if (es_keyring_new_round(client)) {
     back_off(client, error, 0);
   } else {

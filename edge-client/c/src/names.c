@@ -43,6 +43,17 @@ bool es_is_topic(const char *text, bool wildcards) {
   return true;
 }
 
+/* Divides by ten, 16 bits at a time: a 32-bit processor's 64-bit division costs 700 bytes of code. */
+static uint32_t take_last_digit(uint64_t *number) {
+  uint32_t remainder = 0;
+  for (int i = 0; i < 4; i++) {
+    const uint32_t part = remainder << 16 | (uint32_t)(*number >> 48);
+    *number = *number << 16 | part / 10;
+    remainder = part % 10;
+  }
+  return remainder;
+}
+
 size_t es_format_id(char text[ES_ID_TEXT_BYTES], const char *name, const es_id *id) {
   size_t length = 0;
   for (; length < ES_MAX_NAME_BYTES && name[length]; length++) text[length] = name[length];
@@ -54,7 +65,7 @@ size_t es_format_id(char text[ES_ID_TEXT_BYTES], const char *name, const es_id *
   text[length++] = '/';
   char digits[20];
   size_t count = 0;
-  for (uint64_t rest = id->number; rest > 0 || count == 0; rest /= 10) digits[count++] = HEX[rest % 10];
+  for (uint64_t rest = id->number; rest > 0 || count == 0;) digits[count++] = HEX[take_last_digit(&rest)];
   while (count > 0) text[length++] = digits[--count];
   text[length] = 0;
   return length;

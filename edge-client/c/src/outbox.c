@@ -68,11 +68,12 @@ void es_outbox_load(es_client *client) {
 bool es_check_kept_stream(es_client *client, uint64_t worker_number) {
   es_progress *progress = &client->progress;
   const es_span span = progress->kept;
-  
+
   const uint64_t index = span.base + worker_number;
   /* Of a stream that the worker does not know, it cannot say which numbers were used. */
   const bool known = worker_number > 0 || client->kept_stream_is_new;
-  if (known && index >= es_min(progress->kept_done, progress->kept_sent) && index <= progress->kept_sent) return true;
+  if (known && index >= es_min(progress->kept_done, progress->kept_sent) && index <= progress->kept_sent)
+    return true;
   client->kept_stream_is_new = true;
   /* The span before is done with: nothing of this one was sent until it was. */
   if (progress->kept_sent > span.base) progress->kept_before = span;

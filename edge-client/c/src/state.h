@@ -143,49 +143,48 @@ typedef struct {
   bool skipping;
 } es_parser;
 
+/* Small fields come first and large ones last, because a short offset makes for shorter instructions. */
 struct es_client {
-  es_config config;
-  es_time now;
+  uint8_t phase, state, error;
+  bool socket_open, close_due, crypto_failed;
+  bool slots_due, slots_leaving;
+  bool has_worker_time;
+  bool dropping, uses_kept_stream;
+  bool kept_stream_is_new; /* its id was drawn in this start */
+  uint8_t key;             /* the slot in use */
+  uint8_t refusal;         /* the worker's last word on a secret */
+  /* A bit for each slot. A proven key is a candidate that the worker has named as this client's secret. */
+  uint16_t refused_keys, unknown_keys, proven_keys;
 
   es_medium medium;
-  es_log identity_log, outbox_log;
-  es_identity identity;
-  es_progress progress;
+  es_parser parser;
+  uint8_t *input;
+  es_slot *slots;
+  uint32_t slots_used, handles;
+  uint32_t failures, previous_session;
+  struct {
+    uint32_t payload_bytes, messages, bytes, heartbeat_ms;
+  } limits;
+  es_config config;
+
+  es_time now;
+  uint64_t deadline_ms, outage_since_ms;
+  uint64_t uptime_offset_ms, floor_offset_ms, started_at_ms;
   uint64_t save_at_ms; /* 0 while the stored progress is up to date */
 
-  uint64_t uptime_offset_ms, floor_offset_ms, started_at_ms;
-  bool has_worker_time;
+  uint32_t pending;
+  uint64_t pending_bytes;
+  uint64_t stream, last_number;
+  es_entry oldest, unsent;
+  es_progress progress;
+  es_log identity_log, outbox_log;
+  es_session session;
 
   struct {
     uint8_t kind, suite; /* kind 0 if there is none to try */
     uint8_t secret[32], public_key[32], id[WIRE_keyIdBytes];
   } given;
-  uint16_t refused_keys, unknown_keys; /* a bit for each slot */
-  uint16_t proven_keys; /* candidates that the worker has named as this client's secret */
-  uint8_t key; /* the slot in use */
-  uint8_t refusal;                     /* the worker's last word on a secret */
-
-  es_entry oldest, unsent;
-  uint64_t stream, last_number;
-  uint64_t pending_bytes;
-  uint32_t pending;
-  bool dropping, uses_kept_stream;
-  bool kept_stream_is_new; /* its id was drawn in this start */
-
-  uint8_t phase, state, error;
-  bool socket_open, close_due, crypto_failed;
-  uint64_t deadline_ms, outage_since_ms;
-  uint32_t failures, previous_session;
-  struct {
-    uint32_t payload_bytes, messages, bytes, heartbeat_ms;
-  } limits;
-  es_session session;
-  es_parser parser;
-  uint8_t *input;
-
-  es_slot *slots;
-  uint32_t slots_used, handles;
-  bool slots_due, slots_leaving;
+  es_identity identity;
   char replies_filter[sizeof WIRE_repliesTopic + ES_MAX_NAME_BYTES + 20];
 };
 

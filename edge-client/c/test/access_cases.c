@@ -3,7 +3,9 @@
 
 #define KEY "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxz7__8"
 #define INVITE "https://host/device/#v=1&g=wss%3A%2F%2Fhost%2Fgw&n=aa%3Abb&s=" SUITE "&k=" KEY
-#define MEMBERS "\"version\": 1,\r\n \"gateway\":\"wss:\\/\\/host\\u002fgw\",\"name\":\"aa:bb\",\"suite\":\"" SUITE "\",\"secret\":\"" KEY "\""
+#define MEMBERS                                                                                       \
+  "\"version\": 1,\r\n \"gateway\":\"wss:\\/\\/host\\u002fgw\",\"name\":\"aa:bb\",\"suite\":\"" SUITE \
+  "\",\"secret\":\"" KEY "\""
 
 static es_error parse(es_access *access, const char *text) {
   const char *problem = NULL;
@@ -20,7 +22,8 @@ CASE(links_and_credentials_are_read_as_people_save_them) {
               {" " INVITE "&auto&name=x&n=other\r\n", ES_ACCESS_INVITE},
               {"#v=2&g=wss://host/gw&j=aa:bb&s=" SUITE "&k=" KEY "&p=" KEY, ES_ACCESS_GROUP},
               {"{" MEMBERS "}", ES_ACCESS_CREDENTIAL},
-              {"\xef\xbb\xbf{\r\n\"note\":{\"name\":[1,\"}\\\"\"]},\"x\":null," MEMBERS "\r\n}\r\n", ES_ACCESS_CREDENTIAL}};
+              {"\xef\xbb\xbf{\r\n\"note\":{\"name\":[1,\"}\\\"\"]},\"x\":null," MEMBERS "\r\n}\r\n",
+               ES_ACCESS_CREDENTIAL}};
   for (size_t i = 0; i < COUNT(rows); i++) {
     es_access access;
     OK(parse(&access, rows[i].text));

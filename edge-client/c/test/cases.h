@@ -6,8 +6,8 @@
 
 void add_case(const char *name, void (*run)(void));
 
-#define CASE(name)                                                                 \
-  static void name(void);                                                          \
+#define CASE(name)                                                                     \
+  static void name(void);                                                              \
   __attribute__((constructor)) static void add_##name(void) { add_case(#name, name); } \
   static void name(void)
 

@@ -53,7 +53,8 @@ static void perform(const change *change) {
   }
   if (change) apply(&flash.image, change, fails && !flash.storage.sync ? flash.tear : TEAR_ALL);
   if (!fails) return;
-  /* For a file, TEAR_ALL is a killed process: the system still holds what was not synced, and may lose it later. */
+  /* For a file, TEAR_ALL is a killed process: the system still holds what was not synced, and may lose it
+   * later. */
   random_state += flash.tear;
   if (flash.tear != TEAR_ALL) flash_cut_power();
   longjmp(flash.power_failure, 1);

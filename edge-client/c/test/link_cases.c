@@ -131,7 +131,8 @@ CASE(without_randomness_nothing_is_sent) {
 }
 
 CASE(every_error_has_a_name_and_a_text) {
-  for (es_error error = 0; error <= ES_ERROR_ABORTED; error++) CHECK(*es_error_name(error) && *es_error_text(error));
+  for (es_error error = 0; error <= ES_ERROR_ABORTED; error++)
+    CHECK(*es_error_name(error) && *es_error_text(error));
   CHECK(strcmp(es_error_name(ES_ERROR_OUTBOX_FULL), "outbox_full") == 0);
   CHECK(strcmp(es_error_name((es_error)200), "unknown") == 0);
 }

@@ -7,7 +7,8 @@
 enum { HELLO_PREFIX_BYTES = 78 };
 static const uint8_t BASE_POINT[32] = {9}, ZERO_NONCE[12];
 
-static void hash_two(uint8_t digest[32], const void *one, size_t one_size, const void *other, size_t other_size) {
+static void hash_two(uint8_t digest[32], const void *one, size_t one_size, const void *other,
+                     size_t other_size) {
   uint8_t both[256];
   memcpy(both, one, one_size);
   memcpy(both + one_size, other, other_size);
@@ -25,8 +26,8 @@ static void hmac(uint8_t mac[32], const uint8_t key[32], const void *text, size_
   hash_two(mac, outer, 64, mac, 32);
 }
 
-static void hkdf(uint8_t (*blocks)[32], size_t count, const uint8_t salt[32], const void *material, size_t size,
-                 const char *info) {
+static void hkdf(uint8_t (*blocks)[32], size_t count, const uint8_t salt[32], const void *material,
+                 size_t size, const char *info) {
   uint8_t key[32], text[128];
   hmac(key, salt, material, size);
   for (size_t i = 0; i < count; i++) {
@@ -57,8 +58,10 @@ static void mix_agreement(es_noise *noise, const uint8_t private_key[32], const 
 }
 
 /* `static_key` is the group's, or NULL. */
-static bool read_hello(es_noise *noise, const uint8_t *hello, const uint8_t psk[32], const uint8_t *static_key) {
-  const char *name = static_key ? "Noise_NKpsk0_25519_ChaChaPoly_SHA256" : "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
+static bool read_hello(es_noise *noise, const uint8_t *hello, const uint8_t psk[32],
+                       const uint8_t *static_key) {
+  const char *name =
+      static_key ? "Noise_NKpsk0_25519_ChaChaPoly_SHA256" : "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
   const uint8_t *theirs = hello + HELLO_PREFIX_BYTES;
   uint8_t prologue[8 + HELLO_PREFIX_BYTES] = WIRE_prologueLabel, ours[32];
   memcpy(prologue + 8, hello, HELLO_PREFIX_BYTES);

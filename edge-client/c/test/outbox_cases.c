@@ -35,7 +35,8 @@ CASE(a_bad_message_gets_no_number_and_the_largest_good_one_is_sent) {
     size_t size = 2000;
     while (rig_publish(&id, 1, size) == ES_ERROR_TOO_LARGE) size--;
     rig_run(0);
-    CHECK(id.number == 1 && size > output_bytes / 2 && rig_status().pending == 0 && !rig.events[ES_EVENT_REFUSED]);
+    CHECK(id.number == 1 && size > output_bytes / 2 && rig_status().pending == 0 &&
+          !rig.events[ES_EVENT_REFUSED]);
   }
 }
 
@@ -96,11 +97,13 @@ CASE(a_device_that_sleeps_keeps_one_stream_until_it_is_restored) {
   OK(rig_publish(&id, 99, 4));
   rig_run(0);
   const es_event *moved = &rig.last[ES_EVENT_RENUMBERED];
-  CHECK(memcmp(&moved->id, &id, sizeof id) == 0 && memcmp(&moved->new_id, &rig.last[ES_EVENT_RECEIPT].id, sizeof id) == 0);
+  CHECK(memcmp(&moved->id, &id, sizeof id) == 0 &&
+        memcmp(&moved->new_id, &rig.last[ES_EVENT_RECEIPT].id, sizeof id) == 0);
   CHECK(worker.session.kept_stream == es_load_number(moved->new_id.stream, 8));
 }
 
-/* Publishes, runs offline for a minute, is off for an hour in which its wall clock also jumps, and connects. */
+/* Publishes, runs offline for a minute, is off for an hour in which its wall clock also jumps, and connects.
+ */
 static uint64_t age_after_restart(bool connected_before, int64_t wall_ms, int64_t jump_ms) {
   rig_reset(ES_ACCESS_CREDENTIAL);
   rig.now.wall_ms = wall_ms;

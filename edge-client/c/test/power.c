@@ -1,6 +1,7 @@
-/* Runs a device's life once for every write, erase and sync in it, and for every way in which power can fail there.
- * Power fails once more soon after, while the device recovers. The model worker checks nonces and ids as they come;
- * at the end the device must be online, have enrolled once, and have delivered all that it said it had saved. */
+/* Runs a device's life once for every write, erase and sync in it, and for every way in which power can fail
+ * there. Power fails once more soon after, while the device recovers. The model worker checks nonces and ids
+ * as they come; at the end the device must be online, have enrolled once, and have delivered all that it said
+ * it had saved. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,9 +9,9 @@
 
 /* p publish and sync     b publish three, with no sync    F publish until the outbox is full
  * o go online            f go offline                     x send, and lose the receipts
- * r ask for a rotation   l lose the next `ready`          h hold the next `confirm` up, until another is on its way
- * S deep sleep           R cut the power                  W the worker forgets its streams
- * B back up the flash    U restore that backup            a approve the client      n start with no access */
+ * r ask for a rotation   l lose the next `ready`          h hold the next `confirm` up, until another is on
+ * its way S deep sleep           R cut the power                  W the worker forgets its streams B back up
+ * the flash    U restore that backup            a approve the client      n start with no access */
 typedef struct {
   const char *name, *steps;
   es_access_kind access;
@@ -187,8 +188,8 @@ int main(int count, char **arguments) {
         CHECK(life.failed_twice);
       }
     }
-    printf("{\"script\":\"%s\",\"operations\":%u,\"lives\":%u,\"rotations\":%u,\"wraps\":%u}\n", script->name, operations,
-           operations * TEARS, rotations, wraps);
+    printf("{\"script\":\"%s\",\"operations\":%u,\"lives\":%u,\"rotations\":%u,\"wraps\":%u}\n", script->name,
+           operations, operations * TEARS, rotations, wraps);
   }
   return 0;
 }

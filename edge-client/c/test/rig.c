@@ -34,11 +34,12 @@ void rig_reset(es_access_kind kind) {
   static const uint8_t base_point[32] = {9};
   flash_reset(6, 4, false);
   worker_reset();
-  rig = (struct rig){.config = {&toy_crypto, &flash.storage, &rig.access, .on_event = on_event, .max_delivery_bytes = 1024,
-                                .output_bytes = 1024, .max_subscriptions = 16},
-                     .access = {(uint8_t)kind, es_suite_by_name(SUITE)->id, .name = NAME, .gateway = "ws://model/"},
-                     .worker_ms = 1800000000000,
-                     .reachable = true};
+  rig = (struct rig){
+      .config = {&toy_crypto, &flash.storage, &rig.access, .on_event = on_event, .max_delivery_bytes = 1024,
+                 .output_bytes = 1024, .max_subscriptions = 16},
+      .access = {(uint8_t)kind, es_suite_by_name(SUITE)->id, .name = NAME, .gateway = "ws://model/"},
+      .worker_ms = 1800000000000,
+      .reachable = true};
   memcpy(rig.access.secret, kind == ES_ACCESS_GROUP ? worker.group_secret : worker.invite, 32);
   toy_crypto.x25519(NULL, rig.access.public_key, worker.group_private_key, base_point);
   if (kind != ES_ACCESS_CREDENTIAL) return;
@@ -114,7 +115,8 @@ void rig_run(uint64_t duration_ms) {
       worker_heartbeat();
     } else if (wait_ms > 0) {
       if (rig.now.monotonic_ms == until_ms) return;
-      const uint64_t step_ms = es_min(es_min(wait_ms, until_ms - rig.now.monotonic_ms), rig.next_heartbeat_ms - rig.worker_ms);
+      const uint64_t step_ms =
+          es_min(es_min(wait_ms, until_ms - rig.now.monotonic_ms), rig.next_heartbeat_ms - rig.worker_ms);
       rig.now.monotonic_ms += step_ms;
       rig_sleep(step_ms);
     }
@@ -130,7 +132,8 @@ void rig_close(void) {
 es_error rig_publish(es_id *id, uint32_t serial, size_t payload_bytes) {
   static uint8_t payload[ES_MAX_FRAME_BYTES];
   es_store_number(payload, 4, serial);
-  return es_publish(rig.client, id, &(es_message){"sensors/" NAME "/t", payload, .payload_size = payload_bytes}, rig.now);
+  return es_publish(rig.client, id,
+                    &(es_message){"sensors/" NAME "/t", payload, .payload_size = payload_bytes}, rig.now);
 }
 
 es_status_report rig_status(void) {

@@ -40,7 +40,8 @@ extern struct flash {
   flash_image image;
   unsigned operations; /* writes, erases and syncs */
   unsigned erases[MOST_SECTORS];
-  unsigned fail_at; /* power fails in the operation that brings the count to this, and jumps to `power_failure` */
+  unsigned
+      fail_at; /* power fails in the operation that brings the count to this, and jumps to `power_failure` */
   tear tear;
   jmp_buf power_failure;
   bool refuses_reads, refuses_writes, refuses_erases;
@@ -74,6 +75,7 @@ extern struct worker {
 
   /* Faults. The first two happen once. */
   bool loses_ready, holds_confirm;
+  es_bytes welcome_suffix; /* more fields for each Welcome */
   bool silent, withholds_receipts, loses_data, denies_secrets;
   confirmation held;
 

@@ -88,7 +88,8 @@ CASE(a_backlog_of_100000_is_read_a_few_times_and_synced_by_the_sector) {
   OK(rig_start());
   for (uint32_t serial = 0; serial < 100000; serial++) OK(rig_publish(NULL, serial, 16));
   go_online();
-  CHECK(rig.stored == 100000 && bytes_read < 100000 * (uint64_t)700 && syncs < 50 && worker.data_frames < 400);
+  CHECK(rig.stored == 100000 && bytes_read < 100000 * (uint64_t)700 && syncs < 50 &&
+        worker.data_frames < 400);
   es_ram_storage_close(&host);
 }
 
@@ -99,7 +100,8 @@ CASE(a_file_is_private_and_locked_and_carries_large_messages_round_its_ring) {
   es_storage second;
   for (uint32_t round = 1; round <= 4; round++) {
     OK(es_file_storage_open(&host, folder, round == 1 ? 1 : 0));
-    CHECK(host.sectors == 4 && es_file_storage_open(&second, folder, 0) == ES_ERROR_STORAGE && errno == EWOULDBLOCK);
+    CHECK(host.sectors == 4 && es_file_storage_open(&second, folder, 0) == ES_ERROR_STORAGE &&
+          errno == EWOULDBLOCK);
     use_host_storage();
     go_online();
     CHECK(rig.stored == 3 * (round - 1));

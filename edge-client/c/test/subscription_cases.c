@@ -6,7 +6,8 @@ static void deliver(uint64_t position, const char *topic) {
   WRITER(delivery);
   es_put_number_field(&delivery, Delivery_handle, worker.handle);
   es_put_number_field(&delivery, Delivery_position, position);
-  const size_t record = es_begin_nested(&delivery, Delivery_record), content = es_begin_nested(&delivery, Record_content);
+  const size_t record = es_begin_nested(&delivery, Delivery_record),
+               content = es_begin_nested(&delivery, Record_content);
   es_put_bytes_field(&delivery, Content_topic, topic, strlen(topic));
   for (int i = 0; i < 2; i++) {
     const size_t header = es_begin_nested(&delivery, Content_headers);
@@ -67,7 +68,8 @@ CASE(a_new_subscription_id_is_a_loss_and_voids_old_positions) {
   deliver(1, "commands/b");
   es_ack(rig.client, subscription, stale);
   rig_run(0);
-  CHECK(rig.last[ES_EVENT_LOSS].interrupted && rig.events[ES_EVENT_DELIVERY] == 2 && worker.acked_position == 0);
+  CHECK(rig.last[ES_EVENT_LOSS].interrupted && rig.events[ES_EVENT_DELIVERY] == 2 &&
+        worker.acked_position == 0);
 }
 
 CASE(a_loss_is_reported_and_answered) {
@@ -132,7 +134,8 @@ CASE(a_request_waits_until_its_reply_can_be_heard) {
   reconnect();
   char topic[128] = "$replies/";
   const size_t length = 9 + es_format_id(topic + 9, NAME, &id);
-  CHECK(rig.stored == 1 && memcmp(worker.filter, topic, length - 1) == 0 && strcmp(worker.filter + length - 1, "#") == 0);
+  CHECK(rig.stored == 1 && memcmp(worker.filter, topic, length - 1) == 0 &&
+        strcmp(worker.filter + length - 1, "#") == 0);
   deliver(4, topic);
   CHECK(memcmp(&rig.last[ES_EVENT_REPLY].id, &id, sizeof id) == 0 && worker.acked_position == 4);
   CHECK(rig.events[ES_EVENT_SUBSCRIBED] == 0 && rig.events[ES_EVENT_DELIVERY] == 0);

@@ -1,4 +1,5 @@
-/* Fast enough for many thousands of handshakes. The real primitives meet the real worker in firmware.test.ts. */
+/* Fast enough for many thousands of handshakes. The real primitives meet the real worker in firmware.test.ts.
+ */
 #include "rig.h"
 
 uint64_t random_state;
@@ -45,12 +46,13 @@ static bool agree(void *context, uint8_t output[32], const uint8_t scalar[32], c
   return true;
 }
 
-static void make_tag(uint8_t tag[16], const uint8_t *key, const uint8_t *ad, const uint8_t *text, size_t size) {
+static void make_tag(uint8_t tag[16], const uint8_t *key, const uint8_t *ad, const uint8_t *text,
+                     size_t size) {
   spread(tag, 16, scramble(hash_of(key, 32) + scramble(hash_of(ad, 32))) + hash_of(text, size));
 }
 
-static bool seal(void *context, uint8_t *sealed, const uint8_t key[32], const uint8_t nonce[12], const uint8_t ad[32],
-                 const uint8_t *text, size_t size) {
+static bool seal(void *context, uint8_t *sealed, const uint8_t key[32], const uint8_t nonce[12],
+                 const uint8_t ad[32], const uint8_t *text, size_t size) {
   (void)context, (void)nonce;
   memcpy(sealed, text, size);
   make_tag(sealed + size, key, ad, text, size);

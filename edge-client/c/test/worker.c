@@ -1,4 +1,5 @@
-/* A model of the worker, for one client. It fails the test when the client breaks a rule of docs/protocol.md. */
+/* A model of the worker, for one client. It fails the test when the client breaks a rule of docs/protocol.md.
+ */
 #include "noise_responder.h"
 
 struct worker worker;
@@ -36,7 +37,8 @@ static bool run_cipher(es_lane lane, uint32_t counter, uint8_t *text, size_t siz
   uint8_t nonce[16] = {0}, ad[8] = {1, data ? FRAME_KIND_DATA : FRAME_KIND_CONTROL, sealing};
   es_store_number(nonce, 4, counter);
   es_store_number(ad + 4, 4, session->id);
-  es_job job = {text, session->keys[lane], nonce, ad, text, 8, (uint32_t)size, .suite = es_suite_by_name(SUITE)->id};
+  es_job job = {
+      text, session->keys[lane], nonce, ad, text, 8, (uint32_t)size, .suite = es_suite_by_name(SUITE)->id};
   (sealing ? es_seal_batch : es_open_batch)(&job, 1);
   return job.status == ES_OK;
 }
@@ -52,8 +54,6 @@ void worker_send(uint8_t kind, const es_writer *message) {
   worker_send_frame(kind, body, 12 + message->size + 16);
 }
 
-
-
 /* Sends a WorkerControl with one nested message, whose first fields are these numbers. */
 static void send_numbers(unsigned field, uint64_t first, uint64_t second) {
   WRITER(control);
@@ -65,7 +65,8 @@ static void send_numbers(unsigned field, uint64_t first, uint64_t second) {
 }
 
 void worker_heartbeat(void) {
-  if (session->ready) send_numbers(WorkerControl_heartbeat, session->counters[ES_DATA_IN], session->counters[ES_DATA_OUT]);
+  if (session->ready)
+    send_numbers(WorkerControl_heartbeat, session->counters[ES_DATA_IN], session->counters[ES_DATA_OUT]);
 }
 
 void worker_close(unsigned reason) {
@@ -90,7 +91,8 @@ static bool has_key_id(const uint8_t secret[32], const uint8_t *id) {
 
 static void on_hello(const uint8_t *hello) {
   const uint8_t *id = hello + 6;
-  const bool own = worker.enrolled && has_key_id(worker.secret, id), group = has_key_id(worker.group_secret, id);
+  const bool own = worker.enrolled && has_key_id(worker.secret, id),
+             group = has_key_id(worker.group_secret, id);
   worker.hellos++;
   memset(session, 0, sizeof *session);
   if (own ? worker.denies_secrets : !group && !has_key_id(worker.invite, id)) {
@@ -109,12 +111,13 @@ static void on_hello(const uint8_t *hello) {
   if (!own && worker.enrolled) refusal = group ? REASON_NAME_TAKEN : REASON_INVITE_USED;
   if (worker.revoked) refusal = REASON_REVOKED;
   WRITER(welcome);
-  uint8_t body[128];
+  uint8_t body[256];
   hmac(body, worker.secret, WIRE_keyIdLabel, strlen(WIRE_keyIdLabel));
   es_put_bytes_field(&welcome, Welcome_enrolled_key_id, body, refusal == REASON_NAME_TAKEN ? 8 : 0);
   es_put_number_field(&welcome, Welcome_refusal, refusal);
   es_put_number_field(&welcome, Welcome_rotate, session->rotates);
   es_put_number_field(&welcome, Welcome_worker_time_ms, rig.worker_ms);
+  es_put(&welcome, worker.welcome_suffix.data, worker.welcome_suffix.size);
   es_store_number(body, 4, session->id);
   write_welcome(body + 4, session->keys, &noise, hello, &welcome);
   worker_send_frame(FRAME_KIND_WELCOME, body, 4 + 48 + welcome.size);
@@ -122,7 +125,8 @@ static void on_hello(const uint8_t *hello) {
 
 /* The first confirmation wins. */
 static void land(const confirmation *confirmation) {
-  if (!confirmation->valid || (worker.enrolled && memcmp(confirmation->parent, worker.secret, 32) != 0)) return;
+  if (!confirmation->valid || (worker.enrolled && memcmp(confirmation->parent, worker.secret, 32) != 0))
+    return;
   ++*(worker.enrolled ? &worker.rotations : &worker.enrolments);
   memcpy(worker.secret, confirmation->next, 32);
   worker.enrolled = true;
@@ -153,7 +157,8 @@ static void on_confirm(es_bytes confirm) {
   /* An earlier confirmation that was held up gets there first. */
   if (worker.held.valid && !worker.holds_confirm && memcmp(worker.held.parent, session->parent, 32) == 0) {
     worker_land_held_confirm();
-    worker_close(memcmp(session->parent, worker.group_secret, 32) == 0 ? REASON_NAME_TAKEN : REASON_SECRET_REPLACED);
+    worker_close(memcmp(session->parent, worker.group_secret, 32) == 0 ? REASON_NAME_TAKEN
+                                                                       : REASON_SECRET_REPLACED);
     return;
   }
   if (worker.holds_confirm) {
@@ -172,13 +177,15 @@ static void on_confirm(es_bytes confirm) {
   session->kept_stream = es_load_number(kept.data, kept.size);
   session->ready = true;
   WRITER(control);
-  const size_t ready = es_begin_nested(&control, WorkerControl_ready), limits = es_begin_nested(&control, Ready_limits);
+  const size_t ready = es_begin_nested(&control, WorkerControl_ready),
+               limits = es_begin_nested(&control, Ready_limits);
   es_put_number_field(&control, Limits_payload_bytes, 262144);
   es_put_number_field(&control, Limits_in_flight_messages, worker.window_messages);
   es_put_number_field(&control, Limits_in_flight_bytes, worker.window_bytes);
   es_put_number_field(&control, Limits_heartbeat_ms, HEARTBEAT_MS);
   es_end_nested(&control, limits);
-  es_put_number_field(&control, Ready_kept_stream_number, kept.size ? *last_number_of(session->kept_stream) : 0);
+  es_put_number_field(&control, Ready_kept_stream_number,
+                      kept.size ? *last_number_of(session->kept_stream) : 0);
   es_end_nested(&control, ready);
   worker_send(FRAME_KIND_CONTROL, &control);
 }
@@ -197,7 +204,8 @@ static void on_control(es_bytes control) {
   }
   for (rest = control; es_take_repeated(&rest, ClientControl_subscribes, &item); worker.subscribes++) {
     const es_bytes filter = es_bytes_field(item, Subscribe_filter);
-    memcpy(memset(worker.filter, 0, sizeof worker.filter), filter.data, es_min(filter.size, sizeof worker.filter - 1));
+    memcpy(memset(worker.filter, 0, sizeof worker.filter), filter.data,
+           es_min(filter.size, sizeof worker.filter - 1));
     worker.handle = (uint32_t)es_number_field(item, Subscribe_handle);
     worker.resume_position = es_number_field(item, Subscribe_resume_position);
     WRITER(answer);
@@ -239,11 +247,13 @@ void worker_send_receipt(void) {
 }
 
 static void on_publish(es_bytes publish) {
-  const es_bytes content = es_bytes_field(publish, Publish_content), payload = es_bytes_field(content, Content_payload);
+  const es_bytes content = es_bytes_field(publish, Publish_content),
+                 payload = es_bytes_field(content, Content_payload);
   const es_bytes topic = es_bytes_field(content, Content_topic);
   const uint64_t ttl_ms = es_number_field(publish, Publish_ttl_ms);
-  sighting now = {es_load_number(es_bytes_field(publish, Publish_stream).data, 8), es_number_field(publish, Publish_number),
-                  hash_of(content.data, content.size), es_number_field(publish, Publish_age_ms),
+  sighting now = {es_load_number(es_bytes_field(publish, Publish_stream).data, 8),
+                  es_number_field(publish, Publish_number), hash_of(content.data, content.size),
+                  es_number_field(publish, Publish_age_ms),
                   .serial = (uint32_t)es_load_number(payload.data, es_min(payload.size, 4))};
   if (ttl_ms && now.age_ms >= ttl_ms) now.refusal = REASON_EXPIRED;
   if (topic.size >= 9 && memcmp(topic.data, "forbidden", 9) == 0) now.refusal = REASON_FORBIDDEN;
@@ -262,8 +272,9 @@ static void on_publish(es_bytes publish) {
   session->stream = now.stream;
   session->through = now.number;
   session->unreceipted_bytes += (uint32_t)publish.size + 16;
-  PROMISE(++session->unreceipted <= worker.window_messages && session->unreceipted_bytes <= worker.window_bytes,
-          "the window was exceeded");
+  PROMISE(
+      ++session->unreceipted <= worker.window_messages && session->unreceipted_bytes <= worker.window_bytes,
+      "the window was exceeded");
 }
 
 static void on_sealed(es_lane lane, uint8_t *body, size_t size) {
