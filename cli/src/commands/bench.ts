@@ -36,6 +36,11 @@ const BENCHMARKS = {
     program: [process.execPath, "--import", "tsx", "e2e/bench/microcontroller/main.ts"],
     flags: "none; --quick leaves out TLS and a second suite",
   },
+  relay: {
+    summary: "time the MQTT relay with 1,000 sensors, with and without its buffer",
+    program: [process.execPath, "--import", "tsx", "e2e/bench/relay/main.ts"],
+    flags: "--case paced|flood...; --subject edgeseal|edgeseal:buffer...",
+  },
 };
 
 export function addBench(program: Command): void {
