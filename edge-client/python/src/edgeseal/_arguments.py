@@ -43,8 +43,7 @@ def seconds_of(timeout_ms: float | None) -> float | None:
     if timeout_ms is None:
         return None
     check_positive("timeout_ms", timeout_ms)
-    # Python's locks cannot wait for much longer than this, which is 31 years.
-    return None if timeout_ms > 10**12 else timeout_ms / 1000
+    return None if timeout_ms > _LARGEST_MS else timeout_ms / 1000
 
 
 def c_text(what: str, value: object, code: ErrorCode = "bad_argument") -> bytes:

@@ -44,20 +44,18 @@ class Pump:
         self._emit = listeners.emit
         self._socket = Socket(core, settings.tls(), self.wake)
         self._calls: deque[tuple[Callable[[], object], Result[Any] | None]] = deque()
-        self._woken = False
+        self._steps = 0
+        self._woken_after = -1
         self._timer: asyncio.TimerHandle | None = None
         self._loop = asyncio.new_event_loop()
         self._over: asyncio.Future[None] = self._loop.create_future()
 
     def wake(self) -> None:
-        if self._woken:
-            return
-        try:
-            self._woken = True
+        # The note comes second, so that a signal's handler between the two costs only an extra step.
+        steps = self._steps
+        if self._woken_after != steps and not self.stop_error:
             call_soon(self._loop, self._step)
-        except BaseException:  # Ctrl-C
-            self._woken = False
-            raise
+            self._woken_after = steps
 
     def post(self, call: Callable[[], object], result: Result[Any] | None = None) -> None:
         """`result` gets the error, if the call raises one or is never made."""
@@ -82,7 +80,6 @@ class Pump:
         """For the child of a fork, which lacks the thread and must leave the parent's storage alone."""
         self.stop_error = EdgesealError("closed", "a client does not survive a fork; connect after it")
         self.status = Status("stopped", self.stop_error)
-        self._woken = True
         self.ended.resolve(None)
 
     def run(self) -> None:
@@ -126,7 +123,7 @@ class Pump:
             self._over.set_result(None)
 
     def _step(self) -> None:
-        self._woken = False
+        self._steps += 1
         if self.stop_error:
             return
         try:

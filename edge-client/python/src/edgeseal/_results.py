@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +15,8 @@ from ._thread import call_soon
 from ._types import EdgesealError
 
 T = TypeVar("T")
+
+_SLICE_S = 0.5
 
 # What a timeout says.
 NO_RECEIPT = "no receipt in time; a message that is in the outbox is still sent"
@@ -50,11 +54,15 @@ class Result(Generic[T]):
         if self._outcomes:
             self._call_back()
 
-    def wait(self, seconds: float | None = None) -> bool:
+    def wait(self, seconds: float | None = None) -> None:
         gate = threading.Lock()
         gate.acquire()
         self.when_done(gate.release)
-        return gate.acquire(timeout=-1 if seconds is None else seconds)
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        while (left := deadline - time.monotonic()) > 0:
+            # In slices, since Python does not notice a signal that comes just before it blocks.
+            if gate.acquire(timeout=min(left, _SLICE_S)):
+                return
 
     async def wait_async(self, seconds: float | None = None) -> None:
         loop, gate = asyncio.get_running_loop(), asyncio.Event()
