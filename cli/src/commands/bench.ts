@@ -31,6 +31,11 @@ const BENCHMARKS = {
     program: [process.execPath, "--import", "tsx", "e2e/bench/python/main.ts"],
     flags: "--messages N, for each round",
   },
+  microcontroller: {
+    summary: "measure the C client's flash and RAM on a Cortex-M4, beside coreMQTT's",
+    program: [process.execPath, "--import", "tsx", "e2e/bench/microcontroller/main.ts"],
+    flags: "none; --quick leaves out TLS and a second suite",
+  },
   relay: {
     summary: "time the MQTT relay with 1,000 sensors, with and without its buffer",
     program: [process.execPath, "--import", "tsx", "e2e/bench/relay/main.ts"],
