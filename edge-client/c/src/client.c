@@ -96,9 +96,7 @@ es_error es_sync(es_client *client) {
 
 es_error es_close(es_client *client, es_time now) {
   client->now = now;
-  /* A later start learns from this how long the waiting messages had waited already. */
-  if (client->error != ES_ERROR_CLOSED && (client->save_at_ms || client->pending > 0))
-    es_save_progress(client);
+  if (client->error != ES_ERROR_CLOSED) es_save_at_close(client);
   const es_error error = es_sync(client);
   if (client->state == ES_STOPPED) return error;
   /* The caller closes the socket, once the goodbye has left. */

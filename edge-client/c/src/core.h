@@ -38,11 +38,12 @@ bool es_is_topic(const char *text, bool wildcards);
 /* Reads the STREAM/NUMBER at the end of a reply's topic. */
 bool es_parse_id(es_id *id, es_bytes topic);
 
-/* store.c. Both saves sync. */
+/* store.c. A save syncs. */
 void es_store_load(es_client *client);
 bool es_save_identity(es_client *client);
 bool es_save_progress(es_client *client);
 void es_save_progress_soon(es_client *client);
+void es_save_at_close(es_client *client);
 /* Makes room in the outbox's log for a record. */
 es_error es_store_make_room(es_client *client, size_t size);
 size_t es_store_largest_record(const es_client *client);

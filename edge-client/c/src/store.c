@@ -8,6 +8,7 @@
 enum { IDENTITY_SECTORS = 2, PROGRESS_BYTES = ES_PROGRESS_NUMBERS * ES_MAX_VARINT_BYTES };
 /* Progress that is lost costs only a resend, so many receipts share one record. */
 enum { SAVE_DELAY_MS = 1000 };
+enum { LONG_RUN_MS = 10000 };
 
 _Static_assert(sizeof(es_identity) == 762, "the stored layout has changed, and needs a new version in log.c");
 _Static_assert(sizeof(es_progress) == sizeof(uint64_t[ES_PROGRESS_NUMBERS]), "every field must be stored");
@@ -100,6 +101,15 @@ bool es_save_progress(es_client *client) {
 
 void es_save_progress_soon(es_client *client) {
   if (client->save_at_ms == 0) client->save_at_ms = client->now.monotonic_ms + SAVE_DELAY_MS;
+}
+
+void es_save_at_close(es_client *client) {
+  /* A later start learns from the clocks how long its messages had waited already. That is worth no erase,
+   * and no record after a short run: a device may wake every minute through a long outage. */
+  const bool clocks_matter = client->pending > 0 &&
+                             es_uptime_ms(client) - client->started_at_ms >= LONG_RUN_MS &&
+                             es_log_fits(&client->outbox_log, PROGRESS_BYTES);
+  if (client->save_at_ms || clocks_matter) es_save_progress(client);
 }
 
 es_error es_store_make_room(es_client *client, size_t size) {

@@ -118,10 +118,10 @@ describe(`when power fails, with seed ${seed}`, () => {
     ],
     ["dropping a candidate that may yet win", "keyring.c", "time_of(key) + CANDIDATE_LIFE_MS", "0", STRANDED],
     [
-      "a counter that stands still",
+      "a counter that begins again",
       "output.c",
-      "session->counters[lane]++);",
-      "session->counters[lane]++); if (lane == ES_DATA_OUT) session->counters[lane] = 1;",
+      "begin_frame(&frame, client, ES_DATA_OUT,",
+      "client->session.counters[ES_DATA_OUT] = 0; $&",
       "a nonce was used twice",
     ],
     [

@@ -78,7 +78,7 @@ describe.skipIf(!installed && !process.env.CI)("on a Cortex-M4", () => {
     await pump.next("online");
     const before = join(system.dir, "before-rotation.flash");
     copyFileSync(flashOf("pump"), before);
-    await system.api.call("POST /clients/:name/rotate", { params: { name: "pump" } });
+    await system.api.call("POST /clients/:name/rotate", { name: "pump" });
     await pump.next("online");
     await pump.cutPower();
 
@@ -132,7 +132,7 @@ describe.skipIf(!installed && !process.env.CI)("on a Cortex-M4", () => {
     expect(await unit.next("waiting")).toEqual(["waiting", "awaiting_approval"]);
     const id = await unit.publish(`sensors/${name}/a`, "early");
     await unit.cutPower();
-    await system.api.call("POST /clients/:name/approve", { params: { name } });
+    await system.api.call("POST /clients/:name/approve", { name });
     unit = boot("unit");
     expect(await unit.start(link)).toEqual(["started", "none", name, 1]);
     expect(await messagesFrom(String(name), 1)).toEqual([[`${name}/${id}`, "early"]]);

@@ -50,6 +50,7 @@ static bool publish(void) {
   CHECK(life.published < MOST_MESSAGES);
   const uint32_t serial = life.published++;
   const es_error error = rig_publish(NULL, serial, 4 + serial * 53 % 200);
+  PROMISE(rig_status().state != ES_STOPPED, "the secret was stranded: the client has stopped");
   CHECK(error == ES_ERROR_NONE || error == ES_ERROR_OUTBOX_FULL);
   if (error) life.published--;
   return !error;

@@ -20,6 +20,31 @@ CASE(wear_is_even_and_a_wake_costs_no_erase_of_its_own) {
   for (size_t sector = 3; sector < MOST_SECTORS; sector++) CHECK(flash.erases[2] - flash.erases[sector] <= 1);
 }
 
+CASE(waking_with_a_full_outbox_and_no_link_writes_nothing) {
+  rig.reachable = false;
+  OK(rig_start());
+  while (rig_publish(NULL, 0, 16) == ES_ERROR_NONE) continue;
+  const unsigned operations = flash.operations;
+  OK(rig_start());
+  CHECK(rig_publish(NULL, 0, 16) == ES_ERROR_OUTBOX_FULL);
+  rig_run(60000);
+  rig_close();
+  CHECK(flash.operations == operations);
+}
+
+/* Made from the descriptions in log.h and state.h, with zlib's CRC-32. Every later release must read it. */
+CASE(an_outbox_of_version_1_is_read) {
+  static const char sector[] =
+      "\x65\x73\x6c\x01\x01\x00\x00\x00\x00\x04\x00\x00\x06\x00\x00\x00\x04\x00\x00\x00\x00\x00\x00\x00"
+      "\x00\x00\x00\x00\xe9\x27\x9b\x86\x02\x0f\x00\x00\x01\x01\x20\x32\x00\x00\x00\x00\x0c\x0c\x0b\x77"
+      "\x0a\x00\x00\xee\xb8\x8d\xa7\xff\x03\x16\x00\x00\x01\x00\x0c\x28\xf8\xf8\xf0\xc2\xb1\x34\x00\x22"
+      "\x09\x0a\x01\x61\x12\x04\x2a\x00\x00\x00\xf5\x56\xd1\x51\xff\xff";
+  memcpy(flash.image.bytes[2], sector, sizeof sector - 1);
+  go_online();
+  const sighting *seen = worker_find(0x77, 2);
+  CHECK(rig.stored == 1 && seen && seen->serial == 42 && seen->age_ms == 5000);
+}
+
 CASE(a_decayed_message_costs_no_other) {
   OK(rig_start());
   for (uint32_t serial = 0; serial < 3; serial++) OK(rig_publish(NULL, serial, 200));
