@@ -14,7 +14,7 @@ mkdir -p "$work"/{lists/partial,sources,cache,unpacked}
 
 # The system's own Debian mirror, whichever release it runs.
 # shellcheck disable=SC2016
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
+mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | awk '/\/debian\/$/ && !found++')
 [ -n "$mirror" ] || { echo "apt knows no Debian mirror; unpack Mbed TLS 2.28 into $folder yourself" >&2 && exit 1; }
 echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror bookworm main" >"$work/sources.list"
 apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/sources"

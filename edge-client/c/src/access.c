@@ -31,7 +31,8 @@ static bool take(es_bytes *text, char expected) {
 /* Takes everything before the first of `stops`. */
 static es_bytes take_until(es_bytes *text, const char *stops) {
   es_bytes taken = {text->data, 0};
-  while (taken.size < text->size && !memchr(stops, taken.data[taken.size], strlen(stops))) taken.size++;
+  while (taken.size < text->size && !(taken.data[taken.size] && strchr(stops, taken.data[taken.size])))
+    taken.size++;
   skip(text, taken.size);
   return taken;
 }

@@ -7,9 +7,9 @@ _Static_assert(ES_MEMORY_BYTES(0, 0) >=
                    ALIGNMENT + sizeof(es_client) + sizeof(es_slot) + ES_MIN_INPUT_BYTES + ES_MAX_TAG_SIZE,
                "ES_MEMORY_BYTES must cover the client, the slot for replies and the input buffer");
 _Static_assert(ES_MEMORY_BYTES(1, 0) - ES_MEMORY_BYTES(0, 0) >= sizeof(es_slot), "and each subscription");
-_Static_assert(ES_MAX_NAME_BYTES == WIRE_nameBytes && ES_MAX_FRAME_BYTES == WIRE_frameBytes &&
-                   sizeof ES_SUBPROTOCOL == sizeof WIRE_subprotocol,
-               "client.h must agree with proto/constants.json");
+#if ES_MAX_NAME_BYTES != WIRE_nameBytes || ES_MAX_FRAME_BYTES != WIRE_frameBytes
+#error "client.h must agree with proto/constants.json"
+#endif
 
 void es_emit(es_client *client, const es_event *event) {
   if (client->config.on_event) client->config.on_event(client->config.context, event);

@@ -78,8 +78,8 @@ bool es_parse_id(es_id *id, es_bytes topic) {
   if (number_at <= DIGITS) return false;
   *id = (es_id){0};
   for (size_t i = 0; i < DIGITS; i++) {
-    const char *digit = memchr(HEX, topic.data[number_at - 1 - DIGITS + i], 16);
-    if (!digit) return false;
+    const char *digit = strchr(HEX, topic.data[number_at - 1 - DIGITS + i]);
+    if (!digit || !*digit) return false;
     id->stream[i / 2] = (uint8_t)(id->stream[i / 2] << 4 | (digit - HEX));
   }
   for (size_t i = number_at; i < topic.size; i++) {

@@ -211,7 +211,7 @@ typedef struct {
 typedef struct es_client es_client;
 
 #define ES_MIN_OUTPUT_BYTES 256
-#define ES_MAX_FRAME_BYTES (1024 * 1024)
+#define ES_MAX_FRAME_BYTES 1048576
 
 typedef struct {
   const es_crypto *crypto;   /* both must outlive the client */

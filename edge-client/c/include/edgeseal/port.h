@@ -29,7 +29,7 @@ typedef struct {
 
 #define ES_MIN_SECTORS 4
 #define ES_MIN_SECTOR_BYTES 1024
-#define ES_MAX_SECTOR_BYTES (16 * 1024 * 1024)
+#define ES_MAX_SECTOR_BYTES 16777216
 #define ES_MAX_WRITE_BYTES 32
 
 /* Holds the identity, in the first two sectors, and the outbox, in the rest. It behaves as NOR flash does;
