@@ -225,6 +225,7 @@ void es_file_storage_close(es_storage *storage) {
   if (!file) return;
   flush(file);
   close(file->descriptor);
+  host_wipe(file, sizeof *file);
   free(file);
   storage->context = NULL;
 }

@@ -9,6 +9,12 @@ typedef struct {
   size_t written, room;
 } sector;
 
+/* The client's secrets are in the first two sectors. */
+static void release(sector *sectors, uint32_t index) {
+  if (index < 2) host_wipe(sectors[index].bytes, sectors[index].room);
+  free(sectors[index].bytes);
+}
+
 static bool read_ram(void *context, uint32_t index, uint32_t offset, uint8_t *output, size_t size) {
   const sector *from = (sector *)context + index;
   size_t held = offset < from->written ? from->written - offset : 0;
@@ -23,8 +29,10 @@ static bool write_ram(void *context, uint32_t index, uint32_t offset, const uint
   const size_t end = offset + size;
   if (end > to->room) {
     const size_t room = 2 * end < HOST_SECTOR_BYTES ? 2 * end : HOST_SECTOR_BYTES;
-    uint8_t *bytes = realloc(to->bytes, room);
+    uint8_t *bytes = malloc(room);
     if (!bytes) return false;
+    if (to->bytes) memcpy(bytes, to->bytes, to->written);
+    release(context, index);
     to->bytes = bytes;
     to->room = room;
   }
@@ -48,7 +56,7 @@ es_error es_ram_storage_open(es_storage *storage, uint64_t outbox_bytes) {
 
 void es_ram_storage_close(es_storage *storage) {
   sector *sectors = storage->context;
-  for (uint32_t index = 0; sectors && index < storage->sectors; index++) free(sectors[index].bytes);
+  for (uint32_t index = 0; sectors && index < storage->sectors; index++) release(sectors, index);
   free(sectors);
   storage->context = NULL;
 }

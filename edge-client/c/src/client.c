@@ -84,7 +84,7 @@ es_error es_start(es_client **started, void *memory, size_t memory_bytes, const 
   }
   client->config.access = NULL;
   client->config.name = NULL;
-  es_keyring_choose(client);
+
   client->phase = ES_PHASE_OPEN_DUE;
   *started = client;
   return ES_ERROR_NONE;

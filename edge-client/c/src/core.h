@@ -64,7 +64,7 @@ const uint8_t *es_keyring_secret(const es_client *client, uint8_t *suite);
 /* Begins another round. Returns false if no key is left for it. */
 bool es_keyring_new_round(es_client *client);
 void es_keyring_refused(es_client *client, es_error error);
-void es_keyring_prove(es_client *client, es_bytes enrolled_key_id);
+void es_keyring_prove(es_client *client, es_bytes current_key_id);
 es_error es_keyring_welcomed(es_client *client, const uint8_t *next_secret);
 void es_keyring_admitted(es_client *client);
 
@@ -75,6 +75,8 @@ uint64_t es_entry_number(const es_client *client, const es_entry *entry, uint64_
 es_id es_make_id(uint64_t stream, uint64_t number);
 /* The size of the stored Publish, or 0 if this session can never send it. */
 uint32_t es_sendable_bytes(const es_client *client, const es_entry *entry);
+/* Gives up the next message to send, unless earlier ones still wait for their receipts. */
+bool es_outbox_pass_decayed(es_client *client);
 void es_outbox_drop_oldest(es_client *client);
 bool es_outbox_receipt(es_client *client, es_bytes receipt);
 /* Returns false if it has moved to a new stream, which the next handshake must name. */

@@ -86,12 +86,16 @@ static es_error take_access(es_client *client, const es_access *access) {
     if (belongs_to_a_client(identity)) return ES_ERROR_BAD_ACCESS;
     es_forget_bytes(identity, sizeof *identity);
   }
-  bool changed = set_text(identity->name, sizeof identity->name, name);
-  changed |= set_text(identity->gateway, sizeof identity->gateway, access->gateway);
-
   give(client, access->kind, access->suite, access->secret);
   memcpy(client->given.public_key, access->public_key, 32);
-  if (has_admitted_key(client) && (group || same_id(client->given.id, identity->origin))) {
+  const bool latest = same_id(client->given.id, identity->origin);
+  const bool first = same_id(client->given.id, identity->first_origin);
+  const bool spent = has_admitted_key(client) && (group || latest || first);
+  /* Firmware may go on giving its first link after the device has been handed a newer invite. */
+  const bool outdated = spent && (identity->invite_suite || (first && !latest));
+  bool changed = set_text(identity->name, sizeof identity->name, name);
+  if (!outdated) changed |= set_text(identity->gateway, sizeof identity->gateway, access->gateway);
+  if (spent) {
     es_forget_bytes(&client->given, sizeof client->given);
   } else if (access->kind == ES_ACCESS_INVITE && memcmp(identity->invite_secret, access->secret, 32) != 0) {
     /* A device may be handed its invite only once. */
@@ -106,12 +110,14 @@ static es_error take_access(es_client *client, const es_access *access) {
 es_error es_keyring_start(es_client *client) {
   const es_identity *identity = &client->identity;
   const es_access *access = client->config.access;
-  if (access) {
-    const es_error error = check_access(access, client->config.name);
-    return error ? error : take_access(client, access);
+  es_error error = access ? check_access(access, client->config.name) : ES_ERROR_NONE;
+  if (access && !error) error = take_access(client, access);
+  if (error) return error;
+  if (!client->given.kind && es_suite_by_id(identity->invite_suite)) {
+    give(client, ES_ACCESS_INVITE, identity->invite_suite, identity->invite_secret);
   }
-  if (identity->invite_suite) give(client, ES_ACCESS_INVITE, identity->invite_suite, identity->invite_secret);
-  return es_keyring_choose(client) ? ES_ERROR_NONE : ES_ERROR_NOT_ENROLLED;
+  if (es_keyring_choose(client)) return ES_ERROR_NONE;
+  return has_admitted_key(client) ? ES_ERROR_NO_CIPHER : ES_ERROR_NOT_ENROLLED;
 }
 
 /* A secret goes before its candidates, since only its refusal proves that one of them has won. Then the
@@ -125,7 +131,8 @@ bool es_keyring_choose(es_client *client) {
   for (uint8_t slot = 0; slot < ES_KEY_SLOTS; slot++) {
     const es_key *key = &client->identity.keys[slot];
     const uint64_t promise = is_candidate(key) ? time_of(key) : UINT64_MAX;
-    if (key->role == ES_KEY_FREE || failed >> slot & 1 || promise < best) continue;
+    if (key->role == ES_KEY_FREE || failed >> slot & 1 || promise < best || !es_suite_by_id(key->suite))
+      continue;
     best = promise;
     client->key = slot;
   }
@@ -141,11 +148,11 @@ bool es_keyring_new_round(es_client *client) {
   return es_keyring_choose(client);
 }
 
-void es_keyring_prove(es_client *client, es_bytes enrolled_key_id) {
-  for (unsigned slot = 0; slot < ES_KEY_SLOTS && enrolled_key_id.size == WIRE_keyIdBytes; slot++) {
+void es_keyring_prove(es_client *client, es_bytes current_key_id) {
+  for (unsigned slot = 0; slot < ES_KEY_SLOTS && current_key_id.size == WIRE_keyIdBytes; slot++) {
     uint8_t id[WIRE_keyIdBytes];
     es_key_id(client, id, client->identity.keys[slot].secret);
-    if (is_candidate(&client->identity.keys[slot]) && same_id(id, enrolled_key_id.data))
+    if (is_candidate(&client->identity.keys[slot]) && same_id(id, current_key_id.data))
       client->proven_keys |= 1u << slot;
   }
 }
@@ -165,9 +172,14 @@ void es_keyring_refused(es_client *client, es_error error) {
   /* It comes only after a confirmation, so each new try would store one more candidate, and none works. */
   if (error == ES_ERROR_GROUP_FULL) client->refused_keys = (2u << ES_GIVEN_KEY) - 1;
   if (error != ES_ERROR_REVOKED) return;
-  /* The worker knows nothing of candidates that lost, so it would never refuse them itself. */
+  /* The worker knows nothing of candidates that lost, so it would never refuse them itself. They are this
+   * key's children and siblings. Others may come of a newer invite. */
+  const es_key *keys = client->identity.keys;
+  const bool candidate = client->key != ES_GIVEN_KEY && is_candidate(&keys[client->key]);
+  uint8_t id[WIRE_keyIdBytes], suite;
+  es_key_id(client, id, es_keyring_secret(client, &suite));
   for (unsigned slot = 0; slot < ES_KEY_SLOTS; slot++) {
-    if (client->key != ES_GIVEN_KEY || same_id(client->identity.keys[slot].parent, client->given.id)) {
+    if (is_candidate(&keys[slot]) && same_id(keys[slot].parent, candidate ? keys[client->key].parent : id)) {
       client->refused_keys |= 1u << slot;
     }
   }
@@ -230,6 +242,9 @@ void es_keyring_admitted(es_client *client) {
   } else {
     changed |= !same_id(identity->origin, client->given.id);
     memcpy(identity->origin, client->given.id, WIRE_keyIdBytes);
+  }
+  if (es_load_number(identity->first_origin, WIRE_keyIdBytes) == 0) {
+    memcpy(identity->first_origin, identity->origin, WIRE_keyIdBytes);
   }
   identity->invite_suite = 0;
   es_forget_bytes(identity->invite_secret, sizeof identity->invite_secret);

@@ -71,7 +71,7 @@ es_place es_log_after(const es_log *log, const es_record *record) {
   return (es_place){record->place.sequence, record->place.offset + span};
 }
 
-static bool is_intact(const es_log *log, const es_record *record) {
+bool es_log_is_intact(const es_log *log, const es_record *record) {
   uint8_t chunk[CHUNK_BYTES];
   uint32_t crc = crc_of_place(record->place), offset = record->place.offset;
   for (uint32_t left = HEAD_BYTES + record->size; left > 0;) {
@@ -104,7 +104,7 @@ bool es_log_next(const es_log *log, es_place *from, es_record_kind kind, es_reco
   for (; log->end.sequence > 0 && from->sequence <= log->end.sequence && !log->medium->failed;
        *from = (es_place){from->sequence + 1, 0}) {
     while (step(log, from, record)) {
-      if (record->kind == kind && is_intact(log, record)) return true;
+      if (record->kind == kind && es_log_is_intact(log, record)) return true;
     }
   }
   return false;
@@ -164,7 +164,7 @@ static bool is_erased_from(const es_log *log, es_place place) {
 static bool try_as_newest(es_log *log, uint32_t sequence) {
   es_place from = {sequence, 0}, end = {0};
   for (es_record record; step(log, &from, &record);) {
-    if (is_intact(log, &record)) end = from;
+    if (es_log_is_intact(log, &record)) end = from;
   }
   if (end.sequence == 0) return false;
   if (!is_erased_from(log, end)) end.offset = log->medium->storage->sector_bytes;

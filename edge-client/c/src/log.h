@@ -48,6 +48,7 @@ void es_log_mount(es_log *log, es_medium *medium, uint32_t first_sector, uint32_
 es_place es_log_start(const es_log *log);
 /* Finds the first intact record of this kind from `from` on, and moves `from` past it. */
 bool es_log_next(const es_log *log, es_place *from, es_record_kind kind, es_record *record);
+bool es_log_is_intact(const es_log *log, const es_record *record);
 es_place es_log_after(const es_log *log, const es_record *record);
 bool es_log_read(const es_log *log, const es_record *record, uint32_t offset, void *output, size_t size);
 

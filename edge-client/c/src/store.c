@@ -10,7 +10,7 @@ enum { IDENTITY_SECTORS = 2, PROGRESS_BYTES = ES_PROGRESS_NUMBERS * ES_MAX_VARIN
 enum { SAVE_DELAY_MS = 1000 };
 enum { LONG_RUN_MS = 10000 };
 
-_Static_assert(sizeof(es_identity) == 762, "the stored layout has changed, and needs a new version in log.c");
+_Static_assert(sizeof(es_identity) == 770, "the stored layout has changed, and needs a new version in log.c");
 _Static_assert(sizeof(es_progress) == sizeof(uint64_t[ES_PROGRESS_NUMBERS]), "every field must be stored");
 _Static_assert(ES_SECTOR_HEADER_BYTES + ES_RECORD_OVERHEAD_BYTES + sizeof(es_identity) + PROGRESS_BYTES <=
                    ES_MIN_SECTOR_BYTES,

@@ -68,6 +68,7 @@ typedef struct {
 
 extern struct worker {
   uint8_t invite[32], group_secret[32], group_private_key[32], secret[32];
+  uint8_t revoked_secret[32];
   char name[ES_MAX_NAME_BYTES + 1];
   bool enrolled, wants_rotation, unapproved, revoked;
   unsigned hellos, enrolments, rotations, gaps, byes, heartbeats, data_frames;

@@ -53,6 +53,23 @@ CASE(a_decayed_message_costs_no_other) {
   CHECK(rig.stored == 2 && worker.gaps == 1 && worker.seen[1].serial == 2);
 }
 
+CASE(a_message_that_decays_during_a_run_is_neither_sent_nor_reported_stored) {
+  for (int earlier = 0; earlier <= 2; earlier += 2) {
+    rig_reset(ES_ACCESS_CREDENTIAL);
+    OK(rig_start());
+    for (int i = 0; i < earlier; i++) OK(rig_publish(NULL, 9, 4));
+    worker.withholds_receipts = true;
+    go_online();
+    for (uint32_t serial = 1; serial <= 3; serial++) OK(rig_publish(NULL, serial, 40));
+    flash.image.bytes[2][rig.client->unsent.record.place.offset + 60] ^= 1;
+    worker.withholds_receipts = false;
+    worker_send_receipt();
+    rig_run(0);
+    CHECK(rig.stored == earlier + 2u && worker.seen_count == rig.stored && worker.seen[earlier].serial == 2);
+    CHECK(rig_status().pending == 0 && (earlier || rig.last[ES_EVENT_REFUSED].error == ES_ERROR_STORAGE));
+  }
+}
+
 CASE(storage_of_another_geometry_is_left_alone) {
   go_online();
   const unsigned operations = flash.operations;

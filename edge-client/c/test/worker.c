@@ -93,15 +93,17 @@ static void on_hello(const uint8_t *hello) {
   const uint8_t *id = hello + 6;
   const bool own = worker.enrolled && has_key_id(worker.secret, id),
              group = has_key_id(worker.group_secret, id);
+  const bool dead = has_key_id(worker.revoked_secret, id);
   worker.hellos++;
   memset(session, 0, sizeof *session);
-  if (own ? worker.denies_secrets : !group && !has_key_id(worker.invite, id)) {
+  if (own ? worker.denies_secrets : !group && !dead && !has_key_id(worker.invite, id)) {
     worker_notice(REASON_UNKNOWN_CLIENT, 0);
     return;
   }
   PROMISE(!worker.name[0] || memcmp(worker.name, hello + 14, 64) == 0, "the device changed its name");
   memcpy(worker.name, hello + 14, 64);
   memcpy(session->parent, own ? worker.secret : group ? worker.group_secret : worker.invite, 32);
+  if (dead) memcpy(session->parent, worker.revoked_secret, 32);
   es_noise noise;
   CHECK(read_hello(&noise, hello, session->parent, group ? worker.group_private_key : NULL));
   note_nonce(noise.key, 0);
@@ -109,11 +111,11 @@ static void on_hello(const uint8_t *hello) {
   session->rotates = !own || worker.wants_rotation;
   unsigned refusal = own && worker.unapproved ? REASON_AWAITING_APPROVAL : 0;
   if (!own && worker.enrolled) refusal = group ? REASON_NAME_TAKEN : REASON_INVITE_USED;
-  if (worker.revoked) refusal = REASON_REVOKED;
+  if (worker.revoked || dead) refusal = REASON_REVOKED;
   WRITER(welcome);
   uint8_t body[256];
   hmac(body, worker.secret, WIRE_keyIdLabel, strlen(WIRE_keyIdLabel));
-  es_put_bytes_field(&welcome, Welcome_enrolled_key_id, body, refusal == REASON_NAME_TAKEN ? 8 : 0);
+  es_put_bytes_field(&welcome, Welcome_current_key_id, body, refusal == REASON_NAME_TAKEN ? 8 : 0);
   es_put_number_field(&welcome, Welcome_refusal, refusal);
   es_put_number_field(&welcome, Welcome_rotate, session->rotates);
   es_put_number_field(&welcome, Welcome_worker_time_ms, rig.worker_ms);
