@@ -19,7 +19,12 @@
 enum { UART_SENDING = 1, UART_RECEIVED = 2, UART_ON_WITH_RECEIVE_INTERRUPT = 11, UART_IRQ_BIT = 1 };
 enum { SYSTICK_ON_WITH_INTERRUPT = 7, CLOCK_HZ = 25000000 };
 
-uint64_t board_uptime_ms(void) { return 10 * (uint64_t)CENTISECONDS; }
+/* The counter comes round after 497 days. */
+uint64_t board_uptime_ms(void) {
+  static uint64_t centiseconds;
+  centiseconds += CENTISECONDS - (uint32_t)centiseconds;
+  return 10 * centiseconds;
+}
 
 /* picolibc's table of vectors names this. The tick only ends a sleep. */
 void arm_systick_isr(void) {}

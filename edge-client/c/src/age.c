@@ -8,6 +8,7 @@
 #include "core.h"
 
 #define SLACK_MS 10000
+#define LONGEST_UNCHECKED_MS (30 * (uint64_t)86400000)
 #define YEAR_2001_MS 978307200000
 
 uint64_t es_uptime_ms(const es_client *client) { return client->now.monotonic_ms + client->uptime_offset_ms; }
@@ -48,5 +49,8 @@ uint64_t es_age_ms(const es_client *client, const es_entry *entry) {
   /* Only the wall clock saw how long the device was off. It is believed as far as the other two allow. */
   if ((int64_t)entry->wall_ms < YEAR_2001_MS || client->now.wall_ms < YEAR_2001_MS) return least;
   const uint64_t wall = since(entry->wall_ms, (uint64_t)client->now.wall_ms);
+  /* A device that had never met the worker has no floor. A clock that was never set is wrong by more than
+   * this. */
+  if (entry->floor_ms < YEAR_2001_MS && wall > LONGEST_UNCHECKED_MS) return least;
   return wall > least && wall <= most + SLACK_MS ? wall : least;
 }

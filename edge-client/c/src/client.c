@@ -7,9 +7,9 @@ _Static_assert(ES_MEMORY_BYTES(0, 0) >=
                    ALIGNMENT + sizeof(es_client) + sizeof(es_slot) + ES_MIN_INPUT_BYTES + ES_MAX_TAG_SIZE,
                "ES_MEMORY_BYTES must cover the client, the slot for replies and the input buffer");
 _Static_assert(ES_MEMORY_BYTES(1, 0) - ES_MEMORY_BYTES(0, 0) >= sizeof(es_slot), "and each subscription");
-_Static_assert(ES_MAX_NAME_BYTES == WIRE_nameBytes && ES_MAX_FRAME_BYTES == WIRE_frameBytes &&
-                   sizeof ES_SUBPROTOCOL == sizeof WIRE_subprotocol,
-               "client.h must agree with proto/constants.json");
+#if ES_MAX_NAME_BYTES != WIRE_nameBytes || ES_MAX_FRAME_BYTES != WIRE_frameBytes
+#error "client.h must agree with proto/constants.json"
+#endif
 
 void es_emit(es_client *client, const es_event *event) {
   if (client->config.on_event) client->config.on_event(client->config.context, event);
@@ -84,7 +84,7 @@ es_error es_start(es_client **started, void *memory, size_t memory_bytes, const 
   }
   client->config.access = NULL;
   client->config.name = NULL;
-  es_keyring_choose(client);
+
   client->phase = ES_PHASE_OPEN_DUE;
   *started = client;
   return ES_ERROR_NONE;
@@ -96,9 +96,7 @@ es_error es_sync(es_client *client) {
 
 es_error es_close(es_client *client, es_time now) {
   client->now = now;
-  /* A later start learns from this how long the waiting messages had waited already. */
-  if (client->error != ES_ERROR_CLOSED && (client->save_at_ms || client->pending > 0))
-    es_save_progress(client);
+  if (client->error != ES_ERROR_CLOSED) es_save_at_close(client);
   const es_error error = es_sync(client);
   if (client->state == ES_STOPPED) return error;
   /* The caller closes the socket, once the goodbye has left. */

@@ -38,11 +38,12 @@ bool es_is_topic(const char *text, bool wildcards);
 /* Reads the STREAM/NUMBER at the end of a reply's topic. */
 bool es_parse_id(es_id *id, es_bytes topic);
 
-/* store.c. Both saves sync. */
+/* store.c. A save syncs. */
 void es_store_load(es_client *client);
 bool es_save_identity(es_client *client);
 bool es_save_progress(es_client *client);
 void es_save_progress_soon(es_client *client);
+void es_save_at_close(es_client *client);
 /* Makes room in the outbox's log for a record. */
 es_error es_store_make_room(es_client *client, size_t size);
 size_t es_store_largest_record(const es_client *client);
@@ -63,7 +64,7 @@ const uint8_t *es_keyring_secret(const es_client *client, uint8_t *suite);
 /* Begins another round. Returns false if no key is left for it. */
 bool es_keyring_new_round(es_client *client);
 void es_keyring_refused(es_client *client, es_error error);
-void es_keyring_prove(es_client *client, es_bytes enrolled_key_id);
+void es_keyring_prove(es_client *client, es_bytes current_key_id);
 es_error es_keyring_welcomed(es_client *client, const uint8_t *next_secret);
 void es_keyring_admitted(es_client *client);
 
@@ -74,6 +75,8 @@ uint64_t es_entry_number(const es_client *client, const es_entry *entry, uint64_
 es_id es_make_id(uint64_t stream, uint64_t number);
 /* The size of the stored Publish, or 0 if this session can never send it. */
 uint32_t es_sendable_bytes(const es_client *client, const es_entry *entry);
+/* Gives up the next message to send, unless earlier ones still wait for their receipts. */
+bool es_outbox_pass_decayed(es_client *client);
 void es_outbox_drop_oldest(es_client *client);
 bool es_outbox_receipt(es_client *client, es_bytes receipt);
 /* Returns false if it has moved to a new stream, which the next handshake must name. */

@@ -92,16 +92,18 @@ uint32_t es_sendable_bytes(const es_client *client, const es_entry *entry) {
 
 static bool oldest_was_sent(const es_client *client) {
   const es_record *oldest = &client->oldest.record, *unsent = &client->unsent.record;
-  return oldest->kind && (!unsent->kind || memcmp(&oldest->place, &unsent->place, sizeof oldest->place) != 0);
+  if (!oldest->kind || !unsent->kind) return oldest->kind;
+  if (oldest->place.sequence != unsent->place.sequence)
+    return oldest->place.sequence < unsent->place.sequence;
+  return oldest->place.offset < unsent->place.offset;
 }
 
 static void remove_oldest(es_client *client) {
-  const bool sent = oldest_was_sent(client);
   if (client->oldest.stream == 0) client->progress.kept_done = client->oldest.number;
   client->pending--;
   client->pending_bytes -= es_publish_bytes(&client->oldest);
   es_outbox_advance(client, &client->oldest);
-  if (!sent) client->unsent = client->oldest;
+  if (!oldest_was_sent(client)) client->unsent = client->oldest;
   /* Records that have decayed since the start are passed over, and so never counted down. */
   if (!client->oldest.record.kind && !client->medium.failed) client->pending_bytes = client->pending = 0;
   es_save_progress_soon(client);
@@ -120,6 +122,12 @@ static void refuse_oldest(es_client *client, es_error error) {
   remove_oldest(client);
   es_emit(client, &(es_event){ES_EVENT_REFUSED, .error = (uint8_t)error, .id = es_make_id(stream, number),
                               .topic = topic});
+}
+
+bool es_outbox_pass_decayed(es_client *client) {
+  if (oldest_was_sent(client) || client->medium.failed) return false;
+  refuse_oldest(client, ES_ERROR_STORAGE);
+  return true;
 }
 
 /* The worker learns of it from `held_before`, and publishes a gap. */

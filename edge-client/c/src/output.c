@@ -151,6 +151,8 @@ static bool add_unsent(es_client *client, frame *frame, size_t room) {
       !prepare_to_send(client, entry)) {
     return false;
   }
+  /* It may have lain in flash for months since it was last checked. */
+  if (!es_log_is_intact(&client->outbox_log, &entry->record)) return es_outbox_pass_decayed(client);
   es_writer publish = next_message(frame);
   put_stream_field(&publish, Publish_stream, stream);
   es_put_number_field(&publish, Publish_number, number);

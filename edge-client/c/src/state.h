@@ -27,7 +27,8 @@ typedef struct {
   char name[ES_MAX_NAME_BYTES + 1];
   char gateway[ES_MAX_GATEWAY_BYTES + 1];
   uint8_t origin[WIRE_keyIdBytes]; /* the key id of the last access that was taken up; zeros if none was */
-  uint8_t invite_suite;            /* 0 unless an invite waits to be taken up */
+  uint8_t first_origin[WIRE_keyIdBytes]; /* and of the first */
+  uint8_t invite_suite;                  /* 0 unless an invite waits to be taken up */
   uint8_t invite_secret[32];
   es_key keys[ES_KEY_SLOTS];
 } es_identity;

@@ -153,3 +153,47 @@ CASE(no_candidate_is_given_up_while_it_can_still_win) {
   memcpy(worker.secret, first.next, 32);
   go_online();
 }
+
+/* The enrolled client is revoked and added again. The device is given the new invite, and not started. */
+static void invite_again(void) {
+  rig_reset(ES_ACCESS_INVITE);
+  go_online();
+  memcpy(worker.revoked_secret, worker.secret, 32);
+  worker.enrolled = false;
+  worker.invite[0] ^= 1;
+  rig.access.secret[0] ^= 1;
+}
+
+CASE(a_revoked_secret_does_not_take_the_candidate_of_a_newer_invite_with_it) {
+  invite_again();
+  worker.loses_ready = true;
+  OK(rig_start());
+  rig_run(0);
+  go_online();
+}
+
+CASE(the_link_in_firmware_does_not_hide_a_newer_invite) {
+  invite_again();
+  const es_access firmware = rig.access;
+  rig.access.gateway[5] = 'M';
+  OK(rig_start());
+  rig.access = firmware;
+  rig.access.secret[0] ^= 1;
+  go_online();
+  const unsigned operations = flash.operations, hellos = worker.hellos;
+  go_online();
+  CHECK(flash.operations == operations && worker.hellos == hellos + 1 && rig_status().gateway[5] == 'M');
+}
+
+CASE(a_stored_secret_of_a_suite_that_the_build_lacks_is_passed_over) {
+  invite_again();
+  rig.client->identity.keys[0].suite = 200;
+  CHECK(es_save_identity(rig.client));
+  rig.config.access = NULL;
+  CHECK(rig_start() == ES_ERROR_NO_CIPHER);
+  rig.config.access = &rig.access;
+  worker.loses_ready = true;
+  OK(rig_start());
+  rig_run(0);
+  go_online();
+}

@@ -163,3 +163,16 @@ CASE(within_a_start_the_wall_clock_counts_for_nothing) {
   rig_run(5000);
   CHECK(rig.stored == 1 && worker.seen[0].age_ms >= 1000 && worker.seen[0].age_ms <= 6000);
 }
+
+CASE(a_device_that_has_never_connected_believes_days_of_its_wall_clock_but_not_years) {
+  for (int64_t slow_ms = 0; slow_ms <= YEAR_MS; slow_ms += YEAR_MS) {
+    rig_reset(ES_ACCESS_CREDENTIAL);
+    rig.now.wall_ms = (int64_t)rig.worker_ms - slow_ms;
+    OK(rig_start());
+    OK(publish_to("a", HOUR_MS));
+    rig_sleep(48 * HOUR_MS);
+    rig.now.wall_ms += slow_ms;
+    go_online();
+    CHECK(rig.stored == (slow_ms > 0) && rig_status().pending == 0);
+  }
+}

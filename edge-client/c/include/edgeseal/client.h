@@ -172,7 +172,7 @@ typedef enum {
   ES_EVENT_STATUS = 1,
   /* id, count: the worker has stored `count` messages, numbered from `id` up. */
   ES_EVENT_RECEIPT = 2,
-  /* id, topic (its first 256 bytes), error: a message has left the outbox, refused or dropped. */
+  /* id, topic (its first 256 bytes), error: a message has left the outbox: refused, dropped or damaged. */
   ES_EVENT_REFUSED = 3,
   /* subscription: the worker has confirmed it, as it does in each session. */
   ES_EVENT_SUBSCRIBED = 4,
@@ -211,7 +211,7 @@ typedef struct {
 typedef struct es_client es_client;
 
 #define ES_MIN_OUTPUT_BYTES 256
-#define ES_MAX_FRAME_BYTES (1024 * 1024)
+#define ES_MAX_FRAME_BYTES 1048576
 
 typedef struct {
   const es_crypto *crypto;   /* both must outlive the client */
@@ -234,7 +234,8 @@ typedef struct {
   uint32_t max_pending;       /* messages in the outbox. Default as many as storage holds */
   /* A full outbox gives up its oldest messages, up to a sector of them, and does not reject the new one. */
   bool drop_oldest;
-  /* Go on with the last start's stream, for a device that starts often, as from deep sleep. */
+  /* Go on with the last start's stream, for a device that starts often, as from deep sleep. An id is then
+   * final only once its message has been sent. Until then a restart may change it, with no event. */
   bool keep_stream;
   /* Topics, payloads and headers in the outbox. Default as much as storage holds. */
   uint64_t max_pending_bytes;
