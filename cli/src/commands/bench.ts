@@ -41,11 +41,6 @@ const BENCHMARKS = {
     program: [process.execPath, "--import", "tsx", "e2e/bench/relay/main.ts"],
     flags: "--case paced|flood...; --subject edgeseal|edgeseal:buffer...",
   },
-  microcontroller: {
-    summary: "measure the C client's flash and RAM on a Cortex-M4, beside coreMQTT's",
-    program: [process.execPath, "--import", "tsx", "e2e/bench/microcontroller/main.ts"],
-    flags: "none; --quick leaves out TLS and a second suite",
-  },
 };
 
 export function addBench(program: Command): void {
