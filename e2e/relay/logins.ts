@@ -128,6 +128,15 @@ export function loginTests(site: Site): void {
       [0x95, Buffer.of(0x30, 0xff, 0xff, 0x7f)],
       [0x81, Buffer.of(0x32, 0x03, 0, 1, 0x61)],
       [0x94, bystander.encode({ ...publish, properties: { topicAlias: 3 } })],
+      [
+        0x97,
+        bystander.encode({
+          cmd: "subscribe",
+          messageId: 1,
+          subscriptions: Array(257).fill({ topic: "a", qos: 0 }),
+        }),
+      ],
+      [0x97, bystander.encode({ cmd: "unsubscribe", messageId: 1, unsubscriptions: Array(257).fill("a") })],
       [0x82, bystander.encode(bystander.connectPacket(device))],
     ] as const;
     for (const [reasonCode, bytes] of after) {

@@ -38,7 +38,7 @@ export function messageTests(site: Site): void {
     });
     const device = await site.device({ role: "narrow" });
     const sensor = await site.sensor(device, { protocolVersion: 4 });
-    const [topic, filter] = [`tele/${device.name}/SENSOR`, "it's $(a) `group`/#"];
+    const [topic, filter] = [`tele/${device.name}/SENSOR`, "Küche 1/+/#"];
     for (const payload of numbers(3)) await sensor.publish(topic, payload);
     expect(await sensor.subscribe(filter)).toBe(0x80);
     const lines = [await site.relay.logged({ topic }), await site.relay.logged({ filter })];

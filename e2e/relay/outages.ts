@@ -2,6 +2,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { FRAME_HEADER_BYTES, helloName } from "../../proto/ts/frames.ts";
+import { HELLO } from "../support/false-gateway.ts";
+import { limitFileSize } from "../support/file-size.ts";
+import { frameRelay } from "../support/frame-relay.ts";
+import { Sensor } from "../support/mqtt-sensor.ts";
 import { until } from "../support/system.ts";
 import { numbers, PERSISTENT, type Site } from "./site.ts";
 
@@ -114,20 +119,70 @@ export function outageTests(site: Site): void {
     expect(await site.texts(device)).toEqual([]);
   });
 
-  test("what was buffered under a replaced secret leaves once the sensor has the new one", async () => {
-    const { link, device, start } = await behindLink();
+  test("wills take no more than a margin of the buffer, while the uplink is slow", async () => {
+    const { link, device, folder, start } = await behindLink(["--buffer-size", "1MiB"]);
     const relay = await start();
-    const sensor = await site.sensor(device, {}, relay);
-    link.down();
-    await sensor.publish(device.topic, "under the old");
-    const { credential } = await site.system.api.call("POST /clients/:name/rotate", { name: device.name });
-    link.up();
-    await sensor.closed;
-    expect((await site.sensor(device, {}, relay)).code).toBe(0x86);
-    const renewed = { ...device, secret: JSON.parse(credential).secret };
-    expect((await site.sensor(renewed, {}, relay)).code).toBe(0);
-    expect(await site.texts(device, 1)).toEqual(["under the old"]);
-    expect((await site.sensor(device, {}, relay)).code).toBe(0x86);
+    await site.sensor(device, { clientId: "stays" }, relay);
+    const resume = link.hold("client");
+    const will = { topic: device.topic, payload: "x".repeat(15_000) };
+    for (const _ of numbers(80)) await (await site.sensor(device, { will }, relay)).drop();
+    await relay.logged({ msg: "a will was dropped for lack of room" });
+    const sizes = readdirSync(folder).map((name) => readFileSync(join(folder, name)).length);
+    expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(1024 * 1024);
+    resume();
+  });
+
+  test("while the disk fails PUBCOMP waits, and no id is saved without its message", async () => {
+    const { link, device, start } = await behindLink();
+    let relay = await start();
+    let sensor = await site.sensor(device, PERSISTENT, relay);
+    const publish = (messageId: number, payload: string) =>
+      sensor.send({ cmd: "publish", topic: device.topic, payload, qos: 2, messageId });
+    publish(1, "first");
+    await sensor.next("pubrec");
+    await site.logged(device, 1);
+    await limitFileSize(relay.child.pid, 0);
+    link.stall();
+    publish(2, "only in memory");
+    sensor.send({ cmd: "pubrel", messageId: 1, reasonCode: 0 });
+    await relay.logged({ level: "error" });
+    await sensor.ping();
+    expect(sensor.inbox).toEqual([]);
+    await limitFileSize(relay.child.pid, "unlimited");
+    await sensor.next("pubcomp");
+
+    await relay.stop("SIGKILL");
+    relay = await start();
+    sensor = await site.sensor(device, PERSISTENT, relay);
+    publish(2, "only in memory");
+    publish(1, "same id");
+    expect(await site.texts(device, 3)).toEqual(["first", "only in memory", "same id"]);
+  });
+
+  test("strangers whose passwords cannot be checked keep no known sensor out", async (context) => {
+    const [gateway, device] = [
+      await frameRelay(site.system.gatewayUrl, context.onTestFinished),
+      await site.device(),
+    ];
+    const relay = await site.startRelay(gateway.url, [
+      "--buffer",
+      site.newFolder(),
+      "--max-connections",
+      "2",
+    ]);
+    await (await site.sensor(device, {}, relay)).disconnect();
+    const names = new Set<string>();
+    gateway.up = (frame) => {
+      if (frame[0] === HELLO)
+        names.add(Buffer.from(helloName(frame.subarray(FRAME_HEADER_BYTES))).toString());
+      return [];
+    };
+    for (const name of ["one", "two"]) {
+      const stranger = new Sensor(relay.port);
+      stranger.send(stranger.connectPacket({ name, secret: device.secret }));
+      await until(() => names.has(name), "the stranger's hello");
+    }
+    expect((await site.sensor(device, {}, relay)).code).toBe(0);
   });
 
   test("a guesser's address is soon refused without a handshake, and known sensors there are not", async () => {

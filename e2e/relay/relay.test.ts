@@ -5,6 +5,7 @@ import { firmwareTests } from "./firmwares.ts";
 import { loginTests } from "./logins.ts";
 import { messageTests } from "./messages.ts";
 import { outageTests } from "./outages.ts";
+import { rotationTests } from "./rotations.ts";
 import { sessionTests } from "./sessions.ts";
 import { Site } from "./site.ts";
 
@@ -17,5 +18,6 @@ describe.concurrent("logins", () => loginTests(site));
 describe.concurrent("messages", () => messageTests(site));
 describe.concurrent("sessions", () => sessionTests(site));
 describe.concurrent("outages", () => outageTests(site));
+describe.concurrent("rotations", () => rotationTests(site));
 describe.concurrent("firmwares", () => firmwareTests(site));
 describe.concurrent("real clients", () => clientTests(site));

@@ -1,26 +1,38 @@
-// The responder of a group's handshake, for one who poses as the worker. It shares no code with the SDK's initiator.
+// The responder of a handshake, for one who poses as the worker. It shares no code with the SDK's initiator.
+
 import { chacha20poly1305 } from "@noble/ciphers/chacha.js";
 import { x25519 } from "@noble/curves/ed25519.js";
 import { hkdf } from "@noble/hashes/hkdf.js";
 import { sha256 } from "@noble/hashes/sha2.js";
+import type { Ciphers } from "../../native/ts/ciphers.ts";
 import constants from "../../proto/constants.json" with { type: "json" };
 import type { Access } from "../../proto/ts/access.ts";
-import { FRAME_HEADER_BYTES, HELLO_PREFIX_BYTES, newFrame } from "../../proto/ts/frames.ts";
+import {
+  associatedData,
+  FRAME_HEADER_BYTES,
+  HELLO_PREFIX_BYTES,
+  newFrame,
+  readU32,
+  SEALED_HEADER_BYTES,
+} from "../../proto/ts/frames.ts";
+import { type Suite, suites } from "../../proto/ts/suites.ts";
 import { wire } from "../../proto/ts/wire.ts";
+import { CONTROL, DATA, refilled } from "./false-gateway.ts";
 
 const KEY_BYTES = 32;
 
-/** Answers a whole hello frame without checking it. With no `privateKey`, it leaves out the step that needs one. */
-export function falseWelcome(
+function respond(
   hello: Uint8Array,
-  link: Access,
+  link: Pick<Access, "secret" | "publicKey">,
   privateKey: Uint8Array | undefined,
   welcome: wire.Welcome.$Properties,
-): Uint8Array {
+) {
   const body = hello.subarray(FRAME_HEADER_BYTES);
   const theirs = body.subarray(HELLO_PREFIX_BYTES, HELLO_PREFIX_BYTES + KEY_BYTES);
   const ours = x25519.keygen();
-  let hash: Uint8Array = sha256(Buffer.from("Noise_NKpsk0_25519_ChaChaPoly_SHA256"));
+  let hash: Uint8Array = sha256(
+    Buffer.from(`Noise_${link.publicKey ? "NK" : "NN"}psk0_25519_ChaChaPoly_SHA256`),
+  );
   let chain = hash;
   const mixHash = (...parts: Uint8Array[]): void => {
     hash = sha256(Buffer.concat([hash, ...parts]));
@@ -32,7 +44,7 @@ export function falseWelcome(
   };
 
   mixHash(Buffer.from(constants.prologueLabel), body.subarray(0, HELLO_PREFIX_BYTES));
-  mixHash(link.publicKey as Uint8Array);
+  if (link.publicKey) mixHash(link.publicKey);
   mixHash(mixKey(link.secret));
   mixHash(theirs);
   mixKey(theirs);
@@ -49,5 +61,53 @@ export function falseWelcome(
   const answer = Buffer.concat([session, ours.publicKey, sealed]);
   const frame = newFrame(wire.FrameKind.FRAME_KIND_WELCOME, answer.length);
   frame.set(answer, FRAME_HEADER_BYTES);
-  return frame;
+  mixHash(sealed);
+  const split = hkdf(sha256, new Uint8Array(), chain, undefined, 2 * KEY_BYTES);
+  return {
+    frame,
+    session,
+    keys: hkdf(sha256, split, hash, Buffer.from(constants.sessionKeysLabel), 4 * KEY_BYTES),
+  };
+}
+
+/** Answers a whole hello frame without checking it. With no `privateKey`, it leaves out the step that needs one. */
+export const falseWelcome = (...given: Parameters<typeof respond>): Uint8Array => respond(...given).frame;
+
+/** Admits whoever has `secret`, in the hello's suite. Gives the function that takes each later frame, and tells its payloads. */
+export function falseSession(
+  hello: Uint8Array,
+  secret: Uint8Array,
+  ciphers: Ciphers,
+  send: (frame: Uint8Array) => void,
+): (frame: Buffer) => string[] {
+  const suite = suites.find(({ id }) => id === hello[FRAME_HEADER_BYTES + 1]) as Suite;
+  const {
+    frame: welcome,
+    session,
+    keys,
+  } = respond(hello, { secret }, undefined, { workerTimeMs: Date.now() });
+  const run = (kind: wire.FrameKind, from: "client" | "worker", firstCounter: number) => {
+    const start = KEY_BYTES * ((from === "worker" ? 2 : 0) + (kind === DATA ? 0 : 1));
+    const ad = associatedData(kind, from, readU32(session, 0));
+    return { suite: suite.id, key: keys.slice(start, start + suite.keyBytes), ad, firstCounter };
+  };
+  send(welcome);
+  return (frame) => {
+    const counter = readU32(frame, FRAME_HEADER_BYTES + session.length);
+    if (frame[0] === CONTROL && counter === 0) {
+      const limits = { inFlightMessages: 1000, inFlightBytes: 1 << 20, heartbeatMs: 60_000 };
+      const ready = wire.WorkerControl.encode({ ready: { limits } }).finish();
+      const answer = refilled(frame, [new Uint8Array(ready.length + suite.tagBytes)]);
+      ciphers.sealRun(run(CONTROL, "worker", 0), [ready], answer, SEALED_HEADER_BYTES);
+      send(answer);
+    }
+    if (frame[0] !== DATA) return [];
+    const messages = ciphers.openRun(
+      run(DATA, "client", counter),
+      frame.subarray(SEALED_HEADER_BYTES),
+    ) as Uint8Array[];
+    return messages.map((message) =>
+      Buffer.from(wire.Content.decode(wire.Publish.decode(message).content).payload).toString(),
+    );
+  };
 }

@@ -12,6 +12,7 @@ import type { Pressure } from "./linger.ts";
 import { type SavedSession, Sessions } from "./mqtt/sessions.ts";
 import { allowingCommand, type Notes } from "./notes.ts";
 import { REFUSALS, type Refusal, refusalFor } from "./refusals.ts";
+import { type Fate, Succession } from "./succession.ts";
 import { Taps } from "./taps.ts";
 import { type Identity, Uplink, type UplinkListener } from "./uplink.ts";
 
@@ -22,6 +23,7 @@ const RECHECK_MS = 10_000;
 export interface SavedAccount {
   suite: string;
   barred?: Refusal;
+  fate?: Fate;
   /** The server's clock read at least this. */
   serverTimeMs: number;
   limits?: wire.Limits.$Properties;
@@ -34,8 +36,9 @@ interface Surroundings {
   notes: Notes;
   pressure: Pressure;
   shelf: Shelf | undefined;
-  /** The server has admitted or refused this account's secret. */
-  onStanding(): void;
+  /** The server has admitted this account's secret. */
+  onAdmitted(): void;
+  findHeir(keyId: Uint8Array): Identity | undefined;
 }
 
 export class Account {
@@ -47,12 +50,11 @@ export class Account {
   /** The worker's, as of the last session. */
   limits: wire.Limits.$Properties | undefined;
   readonly #shelf: Shelf | undefined;
-  readonly #onStanding: () => void;
+  readonly #onAdmitted: () => void;
+  readonly #succession: Succession;
   #uplink: Uplink | undefined;
   #barred: Refusal | undefined;
   #barredAtMs = Number.NEGATIVE_INFINITY;
-  /** The client's new secret, under which the messages that this one left behind are sent. */
-  #heir: Identity | undefined;
   #isSaved: boolean;
   #loggingIn = 0;
   #closed = false;
@@ -62,13 +64,14 @@ export class Account {
     readonly identity: Identity,
     readonly clock: Clock,
     saved: SavedAccount | undefined,
-    { notes, pressure, shelf, onStanding }: Surroundings,
+    { notes, pressure, shelf, onAdmitted, findHeir }: Surroundings,
   ) {
     this.name = identity.name;
     this.notes = notes;
     this.limits = saved?.limits;
     this.#shelf = shelf;
-    this.#onStanding = onStanding;
+    this.#onAdmitted = onAdmitted;
+    this.#succession = new Succession(saved?.fate, findHeir);
     this.#barred = saved?.barred;
     this.#isSaved = saved !== undefined;
     clock.notBefore(saved?.serverTimeMs ?? 0);
@@ -83,8 +86,12 @@ export class Account {
     if (shelf) shelf.describe = () => this.#describe();
   }
 
-  get inGoodStanding(): boolean {
-    return !this.#barred && this.#uplink?.state === "up";
+  /**
+   * A false worker can name any heir for a password that it has made up, to have its own messages sent. But that
+   * password's login supersedes the real one, so a secret that was here before it inherits nothing.
+   */
+  get mayInherit(): boolean {
+    return !this.#barred && !this.#succession.fate;
   }
 
   get isCutOff(): boolean {
@@ -101,13 +108,15 @@ export class Account {
     opened?: Uplink,
   ): Promise<Refusal | undefined> {
     const lately = performance.now() - this.#barredAtMs < RECHECK_MS;
-    if (!opened && this.#barred && (lately || this.#heir)) return this.#barred;
+    if (!opened && this.#barred && (lately || this.#succession.heir)) return this.#barred;
     this.#loggingIn++;
     try {
       const uplink = this.#open(opened);
       await within(this.#shelf ? LIMITS.offlineLoginMs : LIMITS.loginMs, uplink.opened, ignore);
       if (!this.#isSaved) await this.save();
       if (this.#barred) return this.#barred;
+      // A session that resumes asks the server for all its subscriptions again.
+      if (this.taps.isCongested) return "unavailable";
       if (this.#closed || (!this.#shelf && uplink.state !== "up")) return "unavailable";
       return this.room === "none" ? "no_room" : enter(this);
     } finally {
@@ -122,22 +131,31 @@ export class Account {
     return this.#shelf?.saveState();
   }
 
+  /** Like `save`, but waits for as long as the disk fails. */
+  saveSurely(): Promise<void> | undefined {
+    return this.#shelf?.saveStateSurely();
+  }
+
   /** To be called after anything that may change whether the uplink is needed, or whether there is room. */
   settle(): void {
     this.sessions.offerRoom();
     // `unknown_client` comes in a notice, which anyone on the way can forge, so it is no reason to give up.
-    const maySend = !this.#barred || this.#barred === "unknown_client" || this.#heir;
+    const maySend =
+      !this.#barred ||
+      this.#barred === "unknown_client" ||
+      (this.#barred === "secret_replaced" && this.#succession.needsUplink);
     const needed = this.#loggingIn > 0 || this.sessions.anyConnected || (maySend && !this.backlog.isEmpty);
     if (needed && !this.#closed) this.#open();
     else void this.#closeUplink();
     if (!needed || this.isCutOff) this.#onIdle();
   }
 
-  /** Does nothing unless the worker has said that this account's secret was replaced. */
-  sendLeftoversAs(heir: Identity): void {
-    if (this.#barred !== "secret_replaced" || this.#heir || this.backlog.isEmpty) return;
+  /** The server has admitted another secret under this name. */
+  supersede(): void {
+    if (this.#barred === "revoked" || this.#succession.heir) return;
     void this.#closeUplink();
-    this.#heir = heir;
+    this.#succession.reconsider();
+    this.#bar("secret_replaced");
     this.settle();
   }
 
@@ -171,7 +189,7 @@ export class Account {
     this.#closed = true;
     const lost = this.#shelf ? 0 : this.backlog.unstored;
     if (lost > 0) this.warn("the relay stopped with messages that it had not acknowledged", { count: lost });
-    await Promise.all([this.#closeUplink(), this.sessions.saved.length > 0 && this.save()]);
+    await Promise.all([this.#closeUplink(), this.sessions.anyPersistent && this.save()]);
   }
 
   #open(opened?: Uplink): Uplink {
@@ -179,7 +197,7 @@ export class Account {
       void opened?.close();
       return this.#uplink;
     }
-    const uplink = opened ?? new Uplink(this.#heir ?? this.identity, this.clock);
+    const uplink = opened ?? new Uplink(this.#succession.heir ?? this.identity, this.clock);
     this.#uplink = uplink;
     uplink.listen(this.#listener());
     return uplink;
@@ -201,13 +219,14 @@ export class Account {
         wasDown = false;
         wasUpLast = true;
         this.limits = channel.limits;
-        if (!this.#heir) {
+        if (!this.#succession.heir) {
           if (this.#barred) void this.save();
           this.#barred = undefined;
+          this.#succession.onAdmitted();
+          this.#onAdmitted();
           taps.onReady(channel);
         }
         backlog.onReady(channel);
-        this.#onStanding();
       },
       onControl(control) {
         taps.onControl(control);
@@ -222,7 +241,7 @@ export class Account {
       onOutage: (error) => {
         // A notice that ends a good session is believed only if the next handshake gets one too. One about a
         // borrowed secret is for that secret's own account to judge.
-        const doubted = (wasUpLast || this.#heir) && error.code === "unknown_client";
+        const doubted = (wasUpLast || this.#succession.heir) && error.code === "unknown_client";
         wasDown = true;
         wasUpLast = false;
         this.#onOutage(error, doubted ? "unavailable" : refusalFor(error));
@@ -235,19 +254,21 @@ export class Account {
       this.notes.warn("", "the uplink is down", { cause: error.code, gateway: this.identity.gateway });
       this.taps.onOutage();
     } else {
+      const currentKeyId = this.#uplink?.currentKeyId;
+      const standing = this.#succession.heir && refusal !== "revoked" ? "secret_replaced" : refusal;
       // Only a link that was answered by a notice goes on trying.
       if (error.code !== "unknown_client") void this.#closeUplink();
-      this.#bar(this.#heir && refusal !== "revoked" ? "secret_replaced" : refusal);
+      this.#succession.onRefused(refusal === "secret_replaced" ? currentKeyId : undefined);
+      this.#barredAtMs = performance.now();
+      this.#bar(standing);
     }
     this.settle();
   }
 
   #bar(refusal: Refusal): void {
     const isNews = refusal !== this.#barred;
-    if (this.#heir) void this.#closeUplink();
-    this.#heir = undefined;
+    if (refusal === "secret_replaced") this.#succession.onReplaced();
     this.#barred = refusal;
-    this.#barredAtMs = performance.now();
     if (isNews) this.warn(`the client is barred: ${REFUSALS[refusal][1]}`, { reason: refusal });
     this.sessions.bar();
     if (refusal === "revoked" && !this.backlog.isEmpty) {
@@ -255,14 +276,15 @@ export class Account {
       this.backlog.discard();
     }
     if (isNews) void this.save();
-    this.#onStanding();
   }
 
   #describe(): SavedAccount {
     return {
       suite: this.identity.suite,
       barred: this.#barred,
-      serverTimeMs: this.clock.now().floorMs,
+      fate: this.#succession.fate,
+      // In whole seconds, so that a state that has not changed is seldom written again.
+      serverTimeMs: 1000 * Math.floor(this.clock.now().floorMs / 1000),
       limits: this.limits && { ...this.limits },
       sessions: this.sessions.saved,
       unwanted: this.taps.unwanted,

@@ -17,6 +17,8 @@ import { LIMITS } from "./limits.ts";
 import { Linger, type Pressure } from "./linger.ts";
 
 const WRITE_AGAIN_MS = 500;
+/** For the record around it. */
+const WILL_OVERHEAD_BYTES = 128;
 
 /** Whether another message can be taken now, once some have been stored, or not while the uplink is down. */
 export type Room = "now" | "soon" | "none";
@@ -55,6 +57,9 @@ export class Backlog {
   #sender: Sender | undefined;
   readonly #linger: Linger;
   #discards = 0;
+  #missedThrough = 0;
+  /** Of the wills that were taken since there was last room. */
+  #willBytes = 0;
 
   constructor(
     private readonly clock: Clock,
@@ -71,9 +76,17 @@ export class Backlog {
     return this.unstored === 0 && this.#loadedMessages === 0 && this.#parked.length === 0;
   }
 
-  /** Far over its limit. Only wills are taken without room, and then not even they. */
-  get isOverrun(): boolean {
-    return this.unstored > 2 * LIMITS.unstoredMessages;
+  /** A will cannot wait or be sent again, so a few are taken even without room. */
+  admitsWill(bytes: number, cutOff: boolean): boolean {
+    if (this.room(cutOff) === "now") return true;
+    if (this.#willBytes + bytes + WILL_OVERHEAD_BYTES > LIMITS.willBytes) return false;
+    this.#willBytes += bytes + WILL_OVERHEAD_BYTES;
+    return true;
+  }
+
+  /** Whether the disk failed to take this message, which then went on from memory. */
+  missedDisk(number: number): boolean {
+    return number <= this.#missedThrough;
   }
 
   room(cutOff: boolean): Room {
@@ -85,19 +98,21 @@ export class Backlog {
     return cutOff && !diskWillTake ? "none" : "soon";
   }
 
-  /** `body` is an encoded `Publish` without its place in a stream. */
-  add(body: Uint8Array, onStored: OnStored): void {
+  /** `body` is an encoded `Publish` without its place in a stream. Gives the message's number. */
+  add(body: Uint8Array, onStored: OnStored): number {
     const { wallMs, monotonicMs, floorMs } = this.clock.now();
     const item = { number: ++this.#lastNumber, wallMs, floorMs, monotonicMs, body, onStored };
     this.unstored++;
     this.#unstoredBytes += body.length;
     this.#gathered.push(item);
     this.#linger.onMessage(monotonicMs);
+    return item.number;
   }
 
   /** Gives up every message. None is acknowledged. */
   discard(): void {
     this.#discards++;
+    this.#missedThrough = this.#lastNumber;
     this.shelf?.releaseAll();
     this.streams.length = 0;
     this.#gathered = [];
@@ -137,6 +152,7 @@ export class Backlog {
     }
     while (this.streams.length > 1 && this.streams[0]?.entries.length === 0) this.streams.shift();
     this.#release();
+    if (this.#willBytes > 0 && this.room(false) === "now") this.#willBytes = 0;
   }
 
   #passOn(): void {
@@ -222,6 +238,7 @@ export class Backlog {
       }
       // If only the disk has failed, they go on from memory, and their receipts acknowledge them.
       if (place) for (const item of run.entries) this.#reportStored(item, 0);
+      else this.#missedThrough = (run.entries.at(-1) as Item).number;
       if (place && this.#sender && this.#parked.length === 0 && this.#wantsMore) this.#loadPlace(place, run);
       else this.#parked.push(place ?? run);
       this.#send();

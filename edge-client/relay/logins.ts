@@ -10,6 +10,7 @@ import { type BufferKeys, deriveKeys } from "./buffer/sealing.ts";
 import { Guesses } from "./guesses.ts";
 import { LIMITS } from "./limits.ts";
 import { Pressure } from "./linger.ts";
+import { Namesakes } from "./namesakes.ts";
 import type { Notes } from "./notes.ts";
 import { type Refusal, refusalFor } from "./refusals.ts";
 import { type Identity, Uplink } from "./uplink.ts";
@@ -23,20 +24,22 @@ export interface Applicant {
   password: Buffer | undefined;
   address: string;
   isWaiting(): boolean;
-  /** Called once the password is known to be right. */
+  /** The password is right, or was when it was last checked. */
+  onKnown(): void;
+  /** Called if the client may come in. */
   enter(account: Account): Refusal | undefined;
 }
 
 export class Logins {
   /** By a hash of name and secret, so a wrong password finds nothing of the right one's. */
   readonly #accounts = new Map<string, Account>();
-  /** A name has several accounts only once its secret has been replaced. */
-  readonly #byName = new Map<string, Account[]>();
+  readonly #byName = new Map<string, Namesakes>();
   /** The last to be right is first, since a site's sensors tend to share one. */
   #suites = [...new Set([DEFAULT_SUITE, ...suites.map(({ name }) => name)])];
   readonly #pressure = Pressure.ofEventLoop();
   readonly #guesses = new Guesses();
   readonly #inTurn = createLimiter(LIMITS.checksAtOnce);
+  #checks = 0;
 
   constructor(
     private readonly gateway: string,
@@ -54,11 +57,20 @@ export class Logins {
     const claim = { gateway: this.gateway, name, secret: Buffer.from(password, "base64url") };
     const keys = deriveKeys(name, claim.secret);
     const known = this.#accounts.get(keys.tag) ?? this.#restore(claim, keys);
-    if (known) return known.admit(applicant.enter);
+    if (known) {
+      applicant.onKnown();
+      return known.admit(applicant.enter);
+    }
 
+    // A connection that has made way for another leaves its place in this queue behind.
+    if (this.#checks >= LIMITS.checksAtOnce + LIMITS.checksWaiting) return "unavailable";
+    this.#checks++;
     const deadlineMs = performance.now() + LIMITS.loginMs;
-    const uplink = await this.#inTurn(() => this.#check(claim, applicant, deadlineMs));
+    const uplink = await this.#inTurn(() => this.#check(claim, applicant, deadlineMs)).finally(
+      () => this.#checks--,
+    );
     if (typeof uplink === "string") return uplink;
+    applicant.onKnown();
     // Another connection may have proved the same password meanwhile.
     const account = this.#accounts.get(keys.tag) ?? this.#add(uplink.identity, uplink.clock, keys);
     return account.admit(applicant.enter, uplink);
@@ -77,17 +89,15 @@ export class Logins {
   }
 
   #add(identity: Identity, clock: Clock, keys: BufferKeys, saved?: SavedAccount): Account {
-    const namesakes = this.#byName.get(identity.name) ?? [];
+    const namesakes = this.#byName.get(identity.name) ?? new Namesakes(identity.name, this.buffers);
     const account = new Account(identity, clock, saved, {
       notes: this.notes,
       pressure: this.#pressure,
       shelf: this.buffers?.shelf(keys),
-      onStanding() {
-        const heir = namesakes.findLast((each) => each.inGoodStanding);
-        if (heir) for (const each of namesakes) each.sendLeftoversAs(heir.identity);
-      },
+      onAdmitted: () => namesakes.onAdmitted(keys.tag),
+      findHeir: (keyId) => namesakes.withKeyId(keyId),
     });
-    namesakes.push(account);
+    namesakes.add(keys.tag, account, saved !== undefined);
     this.#byName.set(identity.name, namesakes);
     this.#accounts.set(keys.tag, account);
     return account;

@@ -6,6 +6,7 @@ const LINES_FOR_EACH_SUBJECT = 30;
 const SUBJECTS = 2000;
 const LONGEST_TEXT = 1024;
 const STEERING = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+const PLAIN_TOPIC = /^[\p{L}\p{N} _.,:=@+#/-]{1,128}$/u;
 
 type Fields = Record<string, string | number | undefined>;
 type Level = "info" | "warn" | "error";
@@ -23,18 +24,20 @@ function inert(fields: Fields): Fields {
   return Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, clean(value)]));
 }
 
-/** The command that lets `client` use a topic or filter. Nothing, if a role would read it as something else. */
+/**
+ * The command that lets `client` use a topic or filter. It is pasted from a line of JSON, perhaps with the double quotes
+ * around it, so there is none for a topic with anything that JSON would escape, or a shell or a role would act on.
+ */
 export function allowingCommand(
   client: string,
   verb: "publish" | "subscribe",
   topic: string,
 ): string | undefined {
-  if (/^\$|[{}]/.test(topic) || topic.search(STEERING) >= 0 || topic.length > LONGEST_TEXT / 8)
-    return undefined;
+  if (!PLAIN_TOPIC.test(topic)) return undefined;
   const levels = topic.split("/");
   const own = levels.indexOf(client);
   const filter = own < 0 ? topic : [...levels.slice(0, own), "{client}", "#"].join("/");
-  return `edgeseal role allow --client ${client} --${verb} '${filter.replaceAll("'", "'\\''")}'`;
+  return `edgeseal role allow --client ${client} --${verb} '${filter}'`;
 }
 
 export class Notes {

@@ -49,7 +49,7 @@ export async function startRelay(settings: Settings, log: Logger): Promise<Relay
     : undefined;
   const logins = new Logins(gatewayUrl, buffers, notes);
   const connections = new Map<Socket, Connection>();
-  /** Those that have yet to send CONNECT, or are closing. They make way, oldest first, so they cannot keep sensors out. */
+  /** Those with no known password yet, or that are closing. They make way, oldest first, so they keep no sensor out. */
   const spare = new Set<Socket>();
 
   function forget(socket: Socket): void {
@@ -69,7 +69,7 @@ export async function startRelay(settings: Settings, log: Logger): Promise<Relay
       forget(oldest);
     }
     const socket = secure?.(plain) ?? plain;
-    const host = { logins, notes, onConnect: () => spare.delete(socket), onClose: () => spare.add(socket) };
+    const host = { logins, notes, onKnown: () => spare.delete(socket), onClose: () => spare.add(socket) };
     connections.set(socket, new Connection(socket, plain.remoteAddress ?? "", host));
     spare.add(socket);
     socket.on("close", () => forget(socket));

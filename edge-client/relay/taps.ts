@@ -58,6 +58,11 @@ export class Taps {
     return [...this.#unwanted];
   }
 
+  /** Whatever would open or close more taps should wait. */
+  get isCongested(): boolean {
+    return (this.#channel?.bufferedBytes ?? 0) > LIMITS.unsentBytes;
+  }
+
   open(tap: Tap): void {
     tap.handle = ++this.#lastHandle;
     this.#open.set(tap.handle, tap);
@@ -74,7 +79,7 @@ export class Taps {
   /** Removes a durable subscription that is not open, now or in the next session. */
   remove(filter: string): void {
     // A sensor that is offline could otherwise add filters for ever.
-    if (this.#unwanted.size < LIMITS.filters * LIMITS.sessions) this.#unwanted.add(filter);
+    if (this.#unwanted.size < LIMITS.filters) this.#unwanted.add(filter);
     this.onUnwantedChange();
     this.#sendRemoval(filter);
   }

@@ -81,6 +81,12 @@ export class Uplink {
     return this.#opened.promise;
   }
 
+  /** The key id of the client's present secret, if the worker has refused this one's handshake. It may be empty. */
+  get currentKeyId(): Uint8Array | undefined {
+    const { welcome } = this.#link;
+    return welcome?.refusal ? Uint8Array.from(welcome.currentKeyId) : undefined;
+  }
+
   /** The listener hears at once of a session that has begun already. */
   listen(listener: UplinkListener): void {
     this.#listener = listener;

@@ -12,7 +12,7 @@ import { type Place, RecordLog } from "./record-log.ts";
 import type { BufferKeys } from "./sealing.ts";
 import { type Draft, readHeader, Shelf } from "./shelf.ts";
 
-const RELEASE_EVERY_MS = 1000;
+const CATCH_UP_EVERY_MS = 1000;
 const RETRY_AFTER_FAILURE_MS = 2000;
 /** After a commit for this many clients, the next waits a little for others. That spares the processor and the flash. */
 const CROWD = 4;
@@ -23,6 +23,8 @@ export class Buffers {
   readonly #shelves = new Map<string, Shelf>();
   readonly #due = new Set<Shelf>();
   readonly #released = new Set<Shelf>();
+  /** Those whose state has to be written again. */
+  readonly #failed = new Set<Shelf>();
   #releasesDue = false;
   #timer: NodeJS.Timeout | undefined;
   #writing: Promise<void> | undefined;
@@ -71,7 +73,7 @@ export class Buffers {
 
   async close(): Promise<void> {
     clearInterval(this.#timer);
-    this.#writeReleases();
+    this.#catchUp();
     while (this.#writing) await this.#writing;
     await this.#log.close();
     this.unlock();
@@ -91,7 +93,7 @@ export class Buffers {
       const fields = { clients: waiting.length, bytes: waiting.reduce((sum, { bytes }) => sum + bytes, 0) };
       this.notes.info("", "buffered messages will leave when their sensors log in again", fields);
     }
-    this.#timer = setInterval(() => this.#writeReleases(), RELEASE_EVERY_MS).unref();
+    this.#timer = setInterval(() => this.#catchUp(), CATCH_UP_EVERY_MS).unref();
   }
 
   #shelfOf(tag: string): Shelf {
@@ -105,14 +107,17 @@ export class Buffers {
           this.#writing ??= this.#write();
         },
         writeLater: (released) => this.#released.add(released),
+        writeAgain: (failed) => this.#failed.add(failed),
       });
     this.#shelves.set(tag, shelf);
     return shelf;
   }
 
-  #writeReleases(): void {
+  #catchUp(): void {
+    for (const shelf of this.#failed) this.#due.add(shelf);
+    this.#failed.clear();
     this.#releasesDue = this.#released.size > 0;
-    if (this.#releasesDue || this.#mayClean) this.#writing ??= this.#write();
+    if (this.#due.size > 0 || this.#releasesDue || this.#mayClean) this.#writing ??= this.#write();
   }
 
   get #isResting(): boolean {

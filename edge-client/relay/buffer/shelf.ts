@@ -35,6 +35,7 @@ interface Host {
   limitBytes: number;
   writeSoon(shelf: Shelf): void;
   writeLater(shelf: Shelf): void;
+  writeAgain(shelf: Shelf): void;
 }
 
 export function readHeader(record: Buffer): { kind: number; tag: string; sequence: number } | undefined {
@@ -56,7 +57,12 @@ export class Shelf {
   #released = 0;
   #releaseDue = false;
   #stateDue = false;
+  /** What `#state` says, if this start wrote it and no write has failed since. */
+  #stateText: string | undefined;
+  #stateTried: Deferred | undefined;
   #stateSaved: Deferred | undefined;
+  /** The `#stateSaved` of writes that failed. */
+  #unsaved: Deferred[] = [];
   readonly #tag: Buffer;
 
   constructor(
@@ -71,7 +77,9 @@ export class Shelf {
   }
 
   get isFull(): boolean {
-    return this.bytes >= SHARE * (this.host.limitBytes - this.host.log.wantedBytes);
+    return (
+      this.bytes + (this.#state?.size ?? 0) >= SHARE * (this.host.limitBytes - this.host.log.wantedBytes)
+    );
   }
 
   /** Takes a record that an earlier start wrote. They come in any order, and some twice. */
@@ -115,16 +123,27 @@ export class Shelf {
     this.host.writeSoon(this);
   }
 
+  /** Resolves when the state is on disk, or the first try has failed. */
   saveState(): Promise<void> {
     this.#stateDue = true;
-    this.#stateSaved ??= deferred();
+    this.#stateTried ??= deferred();
     this.writeSoon();
+    return this.#stateTried.promise;
+  }
+
+  /** Resolves only when the state is on disk. */
+  saveStateSurely(): Promise<void> {
+    void this.saveState();
+    // The next write that succeeds answers for those that failed, so their promise serves again.
+    this.#stateSaved ??= this.#unsaved.pop() ?? deferred();
     return this.#stateSaved.promise;
   }
 
-  /** Has the state written again, with the next messages. */
+  /** Has the state written again. */
   forgetState(): void {
+    this.#stateText = undefined;
     this.#stateDue = this.key !== undefined;
+    this.host.writeAgain(this);
   }
 
   /** Frees the messages up to and including those at `place`. */
@@ -148,7 +167,8 @@ export class Shelf {
   draft(drafts: Draft[]): void {
     const messages = this.takeMessages();
     if (messages) drafts.push(this.#draftMessages(messages.run, messages.onWritten));
-    if (this.#stateDue) drafts.push(this.#draftState());
+    const state = this.#stateDue && this.#draftState();
+    if (state) drafts.push(state);
   }
 
   draftRelease(): Draft {
@@ -172,17 +192,31 @@ export class Shelf {
     };
   }
 
-  #draftState(): Draft {
-    const [sequence, saved] = [++this.#sequence, this.#stateSaved];
+  /** Gives nothing if the disk has this state already. */
+  #draftState(): Draft | undefined {
+    const tried = this.#stateTried;
+    if (this.#stateSaved) this.#unsaved.push(this.#stateSaved);
+    const saved = this.#unsaved.splice(0);
     this.#stateDue = false;
-    this.#stateSaved = undefined;
-    const text = Buffer.from(JSON.stringify(this.describe()));
+    this.#stateTried = this.#stateSaved = undefined;
+    const text = JSON.stringify(this.describe());
+    if (text === this.#stateText) {
+      for (const each of [tried, ...saved]) each?.resolve();
+      return undefined;
+    }
+    const sequence = ++this.#sequence;
     return {
-      record: seal(this.key as Buffer, this.#header(KIND.state, sequence), text),
+      record: seal(this.key as Buffer, this.#header(KIND.state, sequence), Buffer.from(text)),
       onWritten: (place) => {
-        if (place) this.#keepState(Object.assign(place, { sequence }));
-        else this.#stateDue = true;
-        saved?.resolve();
+        tried?.resolve();
+        if (!place) {
+          this.#unsaved = saved;
+          this.forgetState();
+          return;
+        }
+        this.#keepState(Object.assign(place, { sequence }));
+        this.#stateText = text;
+        for (const each of saved) each.resolve();
       },
     };
   }

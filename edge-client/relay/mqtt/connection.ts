@@ -17,18 +17,19 @@ import type { Notes } from "../notes.ts";
 import { REFUSALS, type Refusal } from "../refusals.ts";
 import { CODE, Violation } from "./codes.ts";
 import { connack, declared, expiryOf, objectionTo, willOf } from "./connack.ts";
-import type { Peer } from "./deliveries.ts";
 import { Intake } from "./intake.ts";
 import { PacketSocket } from "./packet-socket.ts";
+import type { Peer } from "./peer.ts";
 import type { Session } from "./session.ts";
 import { checkProperties } from "./translate.ts";
 
 const KEEP_ALIVE_GRACE = 1.5;
+const CONGESTED_POLL_MS = 50;
 
 interface Host {
   logins: Logins;
   notes: Notes;
-  onConnect(): void;
+  onKnown(): void;
   onClose(): void;
 }
 
@@ -165,7 +166,6 @@ export class Connection implements Peer {
     this.#state = "checking";
     this.#socket.options.protocolVersion = protocolVersion;
     this.isMqtt5 = protocolVersion === 5;
-    this.host.onConnect();
     // Packets that were sent ahead of CONNACK wait until the password has been checked.
     this.#socket.pause();
     clearTimeout(this.#timer);
@@ -178,7 +178,8 @@ export class Connection implements Peer {
     }
     const isWaiting = (): boolean => this.#state === "checking";
     const enter = (account: Account) => (isWaiting() ? this.#enter(account, connect) : undefined);
-    this.host.logins.logIn({ name, password, address: this.address, isWaiting, enter }).then(
+    const onKnown = () => isWaiting() && this.host.onKnown();
+    this.host.logins.logIn({ name, password, address: this.address, isWaiting, onKnown, enter }).then(
       (refusal) => refusal && this.#refuse(refusal, name),
       (error) => this.#onFault(error),
     );
@@ -238,8 +239,22 @@ export class Connection implements Peer {
     this.#socket.pause();
   }
 
+  /** Each filter costs frames on the uplink. So others get a turn after such a packet, and the uplink must keep up. */
+  #pace({ owner }: Session, packet: string, filters: number): void {
+    if (filters === 0) throw new Violation(CODE.protocolError, `${packet} has no filter`);
+    if (filters > LIMITS.filters)
+      throw new Violation(CODE.quota, `${packet} has over ${LIMITS.filters} filters`);
+    const resume = (): void => {
+      if (this.#state === "closed") return;
+      if (owner.taps.isCongested) setTimeout(resume, CONGESTED_POLL_MS);
+      else this.#socket.resume();
+    };
+    this.#socket.pause();
+    setImmediate(resume);
+  }
+
   #subscribe(session: Session, { messageId, subscriptions, properties }: ISubscribePacket): void {
-    if (subscriptions.length === 0) throw new Violation(CODE.protocolError, "a SUBSCRIBE has no filter");
+    this.#pace(session, "a SUBSCRIBE", subscriptions.length);
     const granted: number[] = [];
     let unanswered = subscriptions.length;
     for (const [index, request] of subscriptions.entries()) {
@@ -252,7 +267,7 @@ export class Connection implements Peer {
   }
 
   #unsubscribe(session: Session, { messageId, unsubscriptions }: IUnsubscribePacket): void {
-    if (unsubscriptions.length === 0) throw new Violation(CODE.protocolError, "an UNSUBSCRIBE has no filter");
+    this.#pace(session, "an UNSUBSCRIBE", unsubscriptions.length);
     const granted = unsubscriptions.map((filter) =>
       session.subscriptions.unsubscribe(filter) ? CODE.success : CODE.noSubscription,
     );

@@ -5,25 +5,15 @@ import { Queue } from "../../src/queue.ts";
 import { LIMITS } from "../limits.ts";
 import type { Progress } from "../taps.ts";
 import { CODE } from "./codes.ts";
+import type { Peer } from "./peer.ts";
 import { contentIn, secondsLeft, toPublication } from "./translate.ts";
+import { Turns } from "./turns.ts";
 
 const PACKET_IDS = 0xffff;
 /** Finished flights that are remembered, so that a copy through another filter or a new uplink is not sent again. */
 const REMEMBERED = 4 * LIMITS.deliveryWindow;
 const REMEMBERED_MS = 60_000;
 const FLIGHT_OVERHEAD_BYTES = 512;
-
-/** A connection, as its session uses it. */
-export interface Peer {
-  readonly isMqtt5: boolean;
-  readonly receiveMaximum: number;
-  readonly maximumPacketBytes: number;
-  readonly isCongested: boolean;
-  encode(packet: Packet): Buffer;
-  send(packet: Packet | Buffer): void;
-  close(code?: number): void;
-  offerRoom(): void;
-}
 
 export interface Parcel {
   delivery: wire.Delivery;
@@ -38,8 +28,8 @@ interface Flight extends Progress {
   parcel?: Parcel;
   packetId?: number;
   exactlyOnce: boolean;
-  /** It counts against this connection's Receive Maximum. */
-  counted?: boolean;
+  /** Its weight, while it counts against what this connection may have in flight. */
+  counted?: number;
   wasResent?: boolean;
 }
 
@@ -54,23 +44,32 @@ interface Host {
   serverNowMs(): number;
   /** Gives nothing if the session is not kept on disk. */
   save(): Promise<void> | undefined;
+  /** More than this session's even share waits for it. */
+  onCrowded(): void;
   warn(message: string, fields?: Record<string, string>): void;
 }
 
-const weight = ({ delivery }: Parcel): number => FLIGHT_OVERHEAD_BYTES + contentIn(delivery).payload.length;
+function weight({ delivery }: Parcel): number {
+  const { topic, payload, contentType, headers } = contentIn(delivery);
+  const headerBytes = (headers as wire.Header[]).reduce(
+    (sum, { name, value }) => sum + name.length + value.length,
+    0,
+  );
+  return FLIGHT_OVERHEAD_BYTES + topic.length + payload.length + contentType.length + headerBytes;
+}
 
 export class Deliveries {
+  waitingBytes = 0;
   readonly #byKey = new Map<string, Flight>();
   /** In the order of sending. */
   readonly #byPacketId = new Map<number, Flight>();
   readonly #finished = new Queue<{ key: string; atMs: number }>();
   #waiting = new Queue<{ flight: Flight; bytes: number }>();
-  #waitingBytes = 0;
   #peer: Peer | undefined;
+  #turns: Turns | undefined;
   #inFlight = 0;
+  #inFlightBytes = 0;
   #lastPacketId = 0;
-  /** The last packet that waits for a save. */
-  #held: Promise<void> | undefined;
 
   constructor(
     private readonly host: Host,
@@ -93,8 +92,10 @@ export class Deliveries {
   /** Sends again what the last connection left unacknowledged. */
   attach(peer: Peer): void {
     this.#peer = peer;
+    this.#turns = new Turns(peer, () => this.pump());
     for (const [messageId, flight] of this.#byPacketId) {
-      if (flight.done) this.sendInTurn({ cmd: "pubrel", messageId, reasonCode: CODE.success });
+      if (flight.done)
+        this.sendInTurn({ cmd: "pubrel", messageId, reasonCode: CODE.success }, this.host.save());
       else if (flight.parcel) this.#enqueue(flight, flight.parcel);
     }
     this.pump();
@@ -102,11 +103,12 @@ export class Deliveries {
 
   /** What has not been sent is left to the server, which keeps it if the subscription is durable. */
   detach(): void {
-    this.#peer = undefined;
+    this.#turns?.clear();
+    this.#peer = this.#turns = undefined;
     for (const { flight } of this.#waiting.from(0)) if (!flight.packetId) this.#byKey.delete(flight.key);
-    for (const flight of this.#byPacketId.values()) Object.assign(flight, { counted: false, watchers: [] });
+    for (const flight of this.#byPacketId.values()) Object.assign(flight, { counted: 0, watchers: [] });
     this.#waiting = new Queue();
-    this.#waitingBytes = this.#inFlight = 0;
+    this.waitingBytes = this.#inFlight = this.#inFlightBytes = 0;
   }
 
   /** A message is sent once for each `key`, however often it is offered. */
@@ -117,10 +119,7 @@ export class Deliveries {
     flight.parcel = flight.exactlyOnce ? { ...parcel, qos: 2 } : parcel;
     this.#enqueue(flight, parcel);
     this.pump();
-    if (this.#waitingBytes > LIMITS.unreadBytes) {
-      this.host.warn("a sensor was disconnected, since it does not take its messages");
-      this.#peer?.close(CODE.quota);
-    }
+    if (this.waitingBytes > LIMITS.unreadBytes / LIMITS.sessions) this.host.onCrowded();
     return flight;
   }
 
@@ -136,6 +135,7 @@ export class Deliveries {
       this.#finish(flight);
       this.#byPacketId.delete(messageId);
       if (flight.counted) this.#inFlight--;
+      this.#inFlightBytes -= flight.counted ?? 0;
       if (flight.exactlyOnce) void this.host.save();
       this.pump();
     }
@@ -143,26 +143,21 @@ export class Deliveries {
 
   /** Sends after every earlier packet that went this way, and once `saved` has resolved. */
   sendInTurn(packet: Packet | Buffer, saved?: Promise<void>): void {
-    const peer = this.#peer;
-    if (!saved && !this.#held) {
-      peer?.send(packet);
-      return;
-    }
-    const held: Promise<void> = Promise.all([this.#held, saved]).then(() => {
-      if (this.#held === held) this.#held = undefined;
-      peer?.send(packet);
-    });
-    this.#held = held;
+    this.#turns?.send(packet, saved);
   }
 
   pump(): void {
     for (let next = this.#waiting.at(0); next && this.#peer; next = this.#waiting.at(0)) {
       const { flight, bytes } = next;
-      const noId = !flight.packetId && this.#byPacketId.size >= PACKET_IDS;
-      if (this.#peer.isCongested) return;
-      if (flight.parcel?.qos && (this.#inFlight >= this.#peer.receiveMaximum || noId)) return;
+      if (this.#peer.isCongested || (this.#turns?.heldBytes ?? 0) >= LIMITS.inFlightBytes) return;
+      // A parcel is kept until it is acknowledged, so the sensor's own Receive Maximum is not bound enough.
+      const isFull =
+        this.#inFlight >= this.#peer.receiveMaximum ||
+        this.#inFlightBytes >= LIMITS.inFlightBytes ||
+        (!flight.packetId && this.#byPacketId.size >= LIMITS.inFlight);
+      if (flight.parcel?.qos && isFull) return;
       this.#waiting.shift();
-      this.#waitingBytes -= bytes;
+      this.waitingBytes -= bytes;
       if (flight.parcel) this.#send(this.#peer, flight, flight.parcel);
     }
   }
@@ -170,10 +165,11 @@ export class Deliveries {
   #enqueue(flight: Flight, parcel: Parcel): void {
     const bytes = weight(parcel);
     this.#waiting.push({ flight, bytes });
-    this.#waitingBytes += bytes;
+    this.waitingBytes += bytes;
   }
 
-  #send(peer: Peer, flight: Flight, { delivery, qos, retain, identifiers }: Parcel): void {
+  #send(peer: Peer, flight: Flight, parcel: Parcel): void {
+    const { delivery, qos, retain, identifiers } = parcel;
     const dup = flight.packetId !== undefined;
     const seconds = secondsLeft(delivery, this.host.serverNowMs());
     if (seconds !== undefined && seconds <= 0 && !dup) {
@@ -195,11 +191,13 @@ export class Deliveries {
       return;
     }
     if (messageId !== undefined) {
+      const counted = weight(parcel);
       this.#byPacketId.set(
         messageId,
-        Object.assign(flight, { packetId: messageId, counted: true, wasResent: dup }),
+        Object.assign(flight, { packetId: messageId, counted, wasResent: dup }),
       );
       this.#inFlight++;
+      this.#inFlightBytes += counted;
     }
     // The sensor remembers a QoS 2 packet's id, so after a restart that id must still mean this message.
     this.sendInTurn(bytes, qos === 2 ? this.host.save() : undefined);

@@ -5,7 +5,7 @@ import { ignore } from "../../src/waiting.ts";
 import type { OnStored } from "../backlog.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, codeOf, Violation } from "./codes.ts";
-import type { Peer } from "./deliveries.ts";
+import type { Peer } from "./peer.ts";
 import type { Arrival, Session } from "./session.ts";
 
 /** Refusals that the relay makes itself take no room, but wait their turn like the others. */
@@ -56,7 +56,7 @@ export class Intake {
     const { arrivals, deliveries } = this.session;
     const reasonCode = arrivals.delete(messageId) ? CODE.success : CODE.unknownPacketId;
     // The sensor may then use the id for a new message, which a restart must not take for this one.
-    deliveries.sendInTurn({ cmd: "pubcomp", messageId, reasonCode }, this.session.save());
+    deliveries.sendInTurn({ cmd: "pubcomp", messageId, reasonCode }, this.session.saveSurely());
   }
 
   #takeOnce(packet: IPublishPacket, messageId: number): void {
@@ -64,8 +64,9 @@ export class Intake {
     const arrival: Arrival = { owedBy: this, onStored: this.#owe("pubrec", messageId) };
     session.arrivals.set(messageId, arrival);
     void session.save();
-    session.publish(packet, (reason) => {
+    arrival.number = session.publish(packet, (reason) => {
       arrival.reason = reason;
+      if (arrival.number && session.owner.backlog.missedDisk(arrival.number)) void session.save();
       // In MQTT 5 a refusal ends the exchange, and frees the id.
       if (reason && this.peer.isMqtt5 && session.arrivals.delete(messageId)) void session.save();
       arrival.onStored(reason);

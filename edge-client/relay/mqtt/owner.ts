@@ -13,6 +13,7 @@ export interface Owner {
   readonly isCutOff: boolean;
   readonly room: Room;
   save(): Promise<void> | undefined;
+  saveSurely(): Promise<void> | undefined;
   settle(): void;
   warn(message: string, fields?: Record<string, string | number>): void;
   noteRefusal(verb: "publish" | "subscribe", topic: string, reason: wire.Reason): void;

@@ -1,8 +1,9 @@
 // One MQTT session: what outlives a connection that has its client id.
 import { ignore } from "../../src/waiting.ts";
 import type { OnStored } from "../backlog.ts";
-import { Deliveries, type Peer, type SavedFlight } from "./deliveries.ts";
+import { Deliveries, type SavedFlight } from "./deliveries.ts";
 import type { Owner } from "./owner.ts";
+import type { Peer } from "./peer.ts";
 import { type SavedSubscription, Subscriptions } from "./subscriptions.ts";
 import { type Publication, toBody } from "./translate.ts";
 
@@ -26,6 +27,8 @@ export interface Will extends Publication {
 /** A QoS 2 message from the sensor. Without a `reason` it is not stored yet. */
 export interface Arrival {
   reason?: number;
+  /** In the backlog. */
+  number?: number;
   /** The connection that is to answer it, and how. */
   owedBy?: object;
   onStored: OnStored;
@@ -33,6 +36,7 @@ export interface Arrival {
 
 interface Host {
   isHeldElsewhere(filter: string): boolean;
+  onCrowded(): void;
   onEnd(): void;
 }
 
@@ -67,7 +71,8 @@ export class Session {
     this.deliveries = new Deliveries(
       {
         serverNowMs: () => owner.clock.now().floorMs,
-        save: () => this.save(),
+        save: () => this.saveSurely(),
+        onCrowded: host.onCrowded,
         warn: (...line) => owner.warn(...line),
       },
       saved?.flights ?? [],
@@ -86,7 +91,10 @@ export class Session {
 
   get saved(): SavedSession {
     const { clientId, expirySeconds, subscriptions, arrivals, deliveries } = this;
-    const received = [...arrivals.keys()];
+    // An id on disk without its message would have the sensor's resend taken for a duplicate.
+    const received = [...arrivals]
+      .filter(([, { reason, number = 0 }]) => reason !== undefined || !this.owner.backlog.missedDisk(number))
+      .map(([packetId]) => packetId);
     return {
       clientId,
       expirySeconds,
@@ -99,6 +107,11 @@ export class Session {
   /** Gives nothing if the session is not kept on disk. */
   save(): Promise<void> | undefined {
     return this.isPersistent ? this.owner.save() : undefined;
+  }
+
+  /** For a step of QoS 2, which must not be taken unless a restart would know of it. */
+  saveSurely(): Promise<void> | undefined {
+    return this.isPersistent ? this.owner.saveSurely() : undefined;
   }
 
   setExpiry(seconds: number): void {
@@ -140,15 +153,14 @@ export class Session {
     void this.save();
   }
 
-  publish(publication: Publication, onStored: OnStored): void {
+  /** Gives the message's number in the backlog, unless it is refused at once. */
+  publish(publication: Publication, onStored: OnStored): number | undefined {
     const { owner } = this;
     const body = toBody(publication, owner.limits);
-    if (typeof body !== "number") {
-      owner.backlog.add(body, onStored);
-      return;
-    }
+    if (typeof body !== "number") return owner.backlog.add(body, onStored);
     owner.noteRefusal("publish", publication.topic, body);
     onStored(body);
+    return undefined;
   }
 
   publishWill(): void {
@@ -156,10 +168,12 @@ export class Session {
     this.#cancelWill();
     this.will = undefined;
     if (!will) return;
-    if (this.owner.backlog.isOverrun)
-      this.owner.warn("a will was dropped for lack of room", { topic: will.topic });
-    else this.publish(will, ignore);
-    this.owner.settle();
+    const { owner } = this;
+    const body = toBody(will, owner.limits);
+    if (typeof body === "number") owner.noteRefusal("publish", will.topic, body);
+    else if (owner.backlog.admitsWill(body.length, owner.isCutOff)) owner.backlog.add(body, ignore);
+    else owner.warn("a will was dropped for lack of room", { topic: will.topic });
+    owner.settle();
   }
 
   #expireLater(): void {

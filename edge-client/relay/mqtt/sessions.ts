@@ -22,8 +22,25 @@ export class Sessions {
     return false;
   }
 
+  /** All clients share the buffer's writes, so the largest sessions are ended if they would make this too large. */
   get saved(): SavedSession[] {
-    return [...this.#byId.values()].filter(({ isPersistent }) => isPersistent).map(({ saved }) => saved);
+    const kept = [...this.#byId.values()]
+      .filter(({ isPersistent }) => isPersistent)
+      .map((session) => {
+        const { saved } = session;
+        return { session, saved, bytes: Buffer.byteLength(JSON.stringify(saved)) };
+      });
+    while (kept.reduce((sum, { bytes }) => sum + bytes, 0) > LIMITS.savedSessionBytes) {
+      const largest = kept.reduce((one, other) => (other.bytes > one.bytes ? other : one));
+      kept.splice(kept.indexOf(largest), 1);
+      // Not within the commit that is asking.
+      queueMicrotask(() => this.#endOversized(largest.session));
+    }
+    return kept.map(({ saved }) => saved);
+  }
+
+  get anyPersistent(): boolean {
+    return [...this.#byId.values()].some(({ isPersistent }) => isPersistent);
   }
 
   /** Takes the id over from any connection that has it. Gives nothing if there is no room for another session. */
@@ -56,10 +73,28 @@ export class Sessions {
     for (const session of this.#byId.values()) session.publishWill();
   }
 
+  #endOversized(session: Session): void {
+    const { clientId } = session;
+    if (this.#byId.get(clientId) !== session) return;
+    this.owner.warn("a session was ended, since this client's are too large to keep", { clientId });
+    session.peer?.close(CODE.quota);
+    session.end();
+  }
+
+  /** Disconnects the sensor that is furthest behind, if too much waits for them all. */
+  #shed(): void {
+    const sessions = [...this.#byId.values()];
+    const waiting = sessions.map(({ deliveries }) => deliveries.waitingBytes);
+    if (waiting.reduce((sum, bytes) => sum + bytes, 0) <= LIMITS.unreadBytes) return;
+    this.owner.warn("a sensor was disconnected, since it does not take its messages");
+    sessions[waiting.indexOf(Math.max(...waiting))]?.peer?.close(CODE.quota);
+  }
+
   #add(clientId: string, saved?: SavedSession): Session {
     const host = {
       isHeldElsewhere: (filter: string) =>
         [...this.#byId.values()].some((other) => other !== session && other.subscriptions.holds(filter)),
+      onCrowded: () => this.#shed(),
       onEnd: () => void this.#byId.delete(clientId),
     };
     const session: Session = new Session(clientId, this.owner, host, saved);

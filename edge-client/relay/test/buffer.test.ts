@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { afterAll, expect, test } from "vitest";
+import { deferred } from "../../src/waiting.ts";
 import { Buffers } from "../buffer/buffers.ts";
 import { deriveKeys } from "../buffer/sealing.ts";
 import type { Shelf } from "../buffer/shelf.ts";
@@ -16,15 +17,17 @@ afterAll(() => rmSync(root, { recursive: true }));
 
 const newFolder = () => mkdtempSync(join(root, "folder-"));
 const filesIn = (folder: string) => readdirSync(folder).map((name) => join(folder, name));
-const open = (folder: string) => Buffers.open(folder, 64 * MIB, new Notes(pino({ level: "silent" })));
+const open = (folder: string, limitBytes = 64 * MIB) =>
+  Buffers.open(folder, limitBytes, new Notes(pino({ level: "silent" })));
 
 /** Writes one message, and a state that names it, in one commit. */
 async function write(shelf: Shelf, text: string): Promise<void> {
   const entries = [{ number: 1, wallMs: 0, floorMs: 0, monotonicMs: 0, body: Buffer.from(text) }];
-  const runs = [{ run: { stream: "00".repeat(8), entries }, onWritten() {} }];
+  const written = deferred<unknown>();
+  const runs = [{ run: { stream: "00".repeat(8), entries }, onWritten: written.resolve }];
   shelf.takeMessages = () => runs.pop();
   shelf.describe = () => text.slice(0, 10);
-  await shelf.saveState();
+  await Promise.all([shelf.saveState(), written.promise]);
 }
 
 async function contents(folder: string, keys = pump) {
@@ -73,6 +76,27 @@ test("another secret finds nothing, and a tag without its key opens nothing", as
   const folder = await filled(["one"]);
   expect(await contents(folder, deriveKeys("pump", randomBytes(32)))).toEqual({ texts: [] });
   expect(await contents(folder, { tag: pump.tag, key: door.key })).toEqual({ texts: [undefined] });
+});
+
+test("a state is written only when it has changed, and counts towards its client's share", async () => {
+  const folder = newFolder();
+  const buffers = await open(folder);
+  const shelf = buffers.shelf(pump);
+  const sizeAfter = async (state: string) => {
+    shelf.describe = () => state;
+    await shelf.saveStateSurely();
+    return statSync(filesIn(folder)[0]).size;
+  };
+  const first = await sizeAfter("one");
+  expect(await sizeAfter("one")).toBe(first);
+  expect(await sizeAfter("two")).toBeGreaterThan(first);
+  await buffers.close();
+
+  const small = await open(folder, 1000);
+  const greedy = Object.assign(small.shelf(door), { describe: () => "x".repeat(800) });
+  await greedy.saveState();
+  expect([greedy.isFull, small.shelf(pump).isFull]).toEqual([true, false]);
+  await small.close();
 });
 
 test("a newer format is refused, and left as it is", async () => {

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { PassThrough } from "node:stream";
 import fc from "fast-check";
 import mqtt from "mqtt-packet";
@@ -7,10 +8,10 @@ import { Guesses } from "../guesses.ts";
 import { Linger, Pressure } from "../linger.ts";
 import { Violation } from "../mqtt/codes.ts";
 import { Connection } from "../mqtt/connection.ts";
-import { Deliveries } from "../mqtt/deliveries.ts";
 import { PacketSocket } from "../mqtt/packet-socket.ts";
 import { checkProperties, toBody } from "../mqtt/translate.ts";
 import { allowingCommand, Notes } from "../notes.ts";
+import { Succession } from "../succession.ts";
 
 const SEEDED = { seed: 17, numRuns: 500 };
 const properties = {
@@ -86,17 +87,6 @@ test("a connection has ten seconds to send CONNECT, however it dribbles", () => 
   expect(socket.destroyed).toBe(true);
 });
 
-test("a sensor that reads nothing is disconnected once 16 MiB wait for it, and none counts as delivered", () => {
-  const peer = { isCongested: true, close: vi.fn() };
-  const deliveries = new Deliveries({ warn() {} }, []);
-  deliveries.attach(peer);
-  const delivery = { record: { content: { payload: Buffer.alloc(1024 * 1024) } } };
-  const flights = [];
-  while (peer.close.mock.calls.length === 0 && flights.length < 100)
-    flights.push(deliveries.offer(`${flights.length}`, { delivery, qos: 0 }));
-  expect(flights.map(({ done }) => done)).toEqual(Array(16).fill(false));
-});
-
 test("an address gets 20 wrong passwords and then 5 a second, whatever another does", () => {
   const guesses = new Guesses();
   const spend = (address: string, nowMs: number): number => {
@@ -119,11 +109,50 @@ test("the log is rationed for each client, counts what it leaves out, and keeps 
   expect(JSON.parse(lines.at(-1))).toMatchObject({ count: 40 });
 });
 
-test("no command is offered for a topic that a role would read as something else", () => {
-  const topics = ["a/{site}", "$events/a", "a\u202eb", "x".repeat(1000)];
-  expect(topics.map((topic) => allowingCommand("plug", "publish", topic))).toEqual(
-    topics.map(() => undefined),
-  );
+test("a suggested command, pasted as the log shows it, runs nothing else and names the same topic", () => {
+  const ascii = Array.from({ length: 128 }, (_, code) => `a${String.fromCharCode(code)}b`);
+  const topics = [
+    ...ascii,
+    "a';id;'",
+    "$(id)",
+    "`id`",
+    "a/{site}",
+    "$events/a",
+    "a\u202eb",
+    "a\u2019b",
+    "x".repeat(129),
+    "é",
+  ];
+  const offered = topics.filter((topic) => allowingCommand("plug", "publish", topic));
+  expect(offered.join("").replace(/[a-z\d]/gi, "")).toBe(" #+,-./:=@_é");
+  const lines: string[] = [];
+  const notes = new Notes(pino({ base: null, timestamp: false }, { write: (line) => lines.push(line) }));
+  for (const topic of offered)
+    notes.warn(topic, "refused", { allow: allowingCommand("plug", "publish", topic) });
+  notes.close();
+  const shown = lines.map((line) => /"allow":"(.*)","msg"/.exec(line)[1]);
+  for (const commands of [shown, shown.map((command) => `eval "${command}"`)]) {
+    const script = ['edgeseal() { echo "$#:$6"; }', ...commands].join("\n");
+    expect(execFileSync("bash", ["-c", script], { encoding: "utf8" })).toBe(
+      offered.map((topic) => `6:${topic}\n`).join(""),
+    );
+  }
+});
+
+test("a replaced secret that is admitted again gets no heir, after a restart too", () => {
+  const heirAfter = (succession: Succession) => {
+    succession.onRefused(Uint8Array.of(1));
+    succession.onReplaced();
+    return succession.heir;
+  };
+  const succession = new Succession(undefined, () => "heir");
+  succession.onAdmitted();
+  expect(heirAfter(succession)).toBe("heir");
+  succession.onAdmitted();
+  expect([succession, new Succession(succession.fate, () => "heir")].map(heirAfter)).toEqual([
+    undefined,
+    undefined,
+  ]);
 });
 
 test("messages linger only under load, and not again for a sensor that waits for each PUBACK", async () => {

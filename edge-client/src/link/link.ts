@@ -85,6 +85,11 @@ export class Link {
     this.#run().catch((cause) => this.#stop(new EdgesealError("disconnected", describe(cause), { cause })));
   }
 
+  /** Of the latest handshake. */
+  get welcome(): wire.Welcome | undefined {
+    return this.#conversation?.welcome;
+  }
+
   async close(error: EdgesealError): Promise<void> {
     const socket = this.#socket;
     const polite = socket && this.status.state === "online";

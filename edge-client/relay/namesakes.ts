@@ -1,0 +1,39 @@
+// The accounts of one client name. It has several once its secret has been replaced, and the last that the server
+// admitted bars the others.
+import { keyId } from "../src/protocol/handshake.ts";
+import type { Account } from "./account.ts";
+import type { Buffers } from "./buffer/buffers.ts";
+import { deriveKeys } from "./buffer/sealing.ts";
+import type { Shelf } from "./buffer/shelf.ts";
+import type { Identity } from "./uplink.ts";
+
+export class Namesakes {
+  /** By their tags. */
+  readonly #accounts = new Map<string, Account>();
+  readonly #shelf: Shelf | undefined;
+  #latestTag: string | undefined;
+
+  constructor(name: string, buffers: Buffers | undefined) {
+    // An old password must find this record after a restart, so it goes by the name alone. It holds only a tag.
+    const keys = deriveKeys(name, new Uint8Array());
+    this.#latestTag = buffers?.savedState<string>(keys);
+    this.#shelf = buffers?.shelf(keys);
+    if (this.#shelf) this.#shelf.describe = () => this.#latestTag ?? "";
+  }
+
+  add(tag: string, account: Account, isRestored: boolean): void {
+    this.#accounts.set(tag, account);
+    if (isRestored && this.#latestTag && this.#latestTag !== tag) account.supersede();
+  }
+
+  onAdmitted(tag: string): void {
+    if (tag !== this.#latestTag) void this.#shelf?.saveState();
+    this.#latestTag = tag;
+    for (const [other, account] of this.#accounts) if (other !== tag) account.supersede();
+  }
+
+  withKeyId(id: Uint8Array): Identity | undefined {
+    const hasId = ({ identity }: Account) => Buffer.compare(keyId(identity.secret), id) === 0;
+    return [...this.#accounts.values()].find((account) => account.mayInherit && hasId(account))?.identity;
+  }
+}
