@@ -6,7 +6,7 @@ import { keyId } from "../../edge-client/src/protocol/handshake.ts";
 import { DEFAULT_SUITE } from "../../proto/ts/suites.ts";
 import { wire } from "../../proto/ts/wire.ts";
 import { DATA, HELLO } from "../support/false-gateway.ts";
-import { falseSession, falseWelcome } from "../support/false-worker.ts";
+import { falseSession, falseWelcome, UNRECEIPTED } from "../support/false-worker.ts";
 import { frameRelay } from "../support/frame-relay.ts";
 import { until } from "../support/system.ts";
 import type { Device, Site } from "./site.ts";
@@ -50,7 +50,8 @@ export function rotationTests(site: Site): void {
     const sensor = await site.sensor(device, {}, relay);
     link.down();
     await sensor.publish(device.topic, "under the old");
-    await rotate(device);
+    const unseen = await rotate(device);
+    await until(async () => (await site.sensor(unseen)).code === 0, "the worker to hear of the rotation");
     link.up();
     await sensor.closed;
 
@@ -71,7 +72,7 @@ export function rotationTests(site: Site): void {
     await (await site.sensor(device, {}, relay)).disconnect();
     known.push(randomBytes(32));
     const impostor = await site.sensor({ ...device, secret: known[0].toString("base64url") }, {}, relay);
-    await impostor.publish(device.topic, "forged");
+    await impostor.publish(device.topic, UNRECEIPTED);
     const currentKeyId = keyId(Buffer.from(device.secret, "base64url"));
     const welcome = { refusal: wire.Reason.REASON_SECRET_REPLACED, currentKeyId };
     let refusals = 0;

@@ -20,6 +20,8 @@ import { wire } from "../../proto/ts/wire.ts";
 import { CONTROL, DATA, refilled } from "./false-gateway.ts";
 
 const KEY_BYTES = 32;
+/** A false session gives no receipt for this payload. */
+export const UNRECEIPTED = "forged";
 
 function respond(
   hello: Uint8Array,
@@ -91,23 +93,27 @@ export function falseSession(
     const ad = associatedData(kind, from, readU32(session, 0));
     return { suite: suite.id, key: keys.slice(start, start + suite.keyBytes), ad, firstCounter };
   };
+  let controlsSent = 0;
+  const answer = (model: Buffer, control: wire.WorkerControl.$Properties): void => {
+    const text = wire.WorkerControl.encode(control).finish();
+    const frame = refilled(model, [new Uint8Array(text.length + suite.tagBytes)]);
+    frame[0] = CONTROL;
+    frame.writeUInt32LE(controlsSent, FRAME_HEADER_BYTES + session.length);
+    ciphers.sealRun(run(CONTROL, "worker", controlsSent++), [text], frame, SEALED_HEADER_BYTES);
+    send(frame);
+  };
   send(welcome);
   return (frame) => {
-    const counter = readU32(frame, FRAME_HEADER_BYTES + session.length);
-    if (frame[0] === CONTROL && counter === 0) {
-      const limits = { inFlightMessages: 1000, inFlightBytes: 1 << 20, heartbeatMs: 60_000 };
-      const ready = wire.WorkerControl.encode({ ready: { limits } }).finish();
-      const answer = refilled(frame, [new Uint8Array(ready.length + suite.tagBytes)]);
-      ciphers.sealRun(run(CONTROL, "worker", 0), [ready], answer, SEALED_HEADER_BYTES);
-      send(answer);
-    }
+    const limits = { inFlightMessages: 1000, inFlightBytes: 1 << 20, heartbeatMs: 60_000 };
+    if (controlsSent === 0) answer(frame, { ready: { limits } });
     if (frame[0] !== DATA) return [];
-    const messages = ciphers.openRun(
-      run(DATA, "client", counter),
-      frame.subarray(SEALED_HEADER_BYTES),
-    ) as Uint8Array[];
-    return messages.map((message) =>
-      Buffer.from(wire.Content.decode(wire.Publish.decode(message).content).payload).toString(),
-    );
+    const counter = readU32(frame, FRAME_HEADER_BYTES + session.length);
+    const opened = ciphers.openRun(run(DATA, "client", counter), frame.subarray(SEALED_HEADER_BYTES));
+    return (opened as Uint8Array[]).map((message) => {
+      const { stream, number, content } = wire.Publish.decode(message);
+      const payload = Buffer.from(wire.Content.decode(content).payload).toString();
+      if (payload !== UNRECEIPTED) answer(frame, { receipts: [{ stream, through: number }] });
+      return payload;
+    });
   };
 }
