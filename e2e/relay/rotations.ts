@@ -67,31 +67,34 @@ export function rotationTests(site: Site): void {
     expect((await site.sensor(device, {}, relay)).code).toBe(0x86);
   });
 
-  test("a false worker cannot leave messages of its own to a secret that was here before", async (context) => {
-    const { gateway, device, known, relay } = await behindImpostor(context);
-    await (await site.sensor(device, {}, relay)).disconnect();
-    known.push(randomBytes(32));
-    const impostor = await site.sensor({ ...device, secret: known[0].toString("base64url") }, {}, relay);
-    await impostor.publish(device.topic, UNRECEIPTED);
-    const currentKeyId = keyId(Buffer.from(device.secret, "base64url"));
-    const welcome = { refusal: wire.Reason.REASON_SECRET_REPLACED, currentKeyId };
-    let refusals = 0;
-    gateway.up = (frame, client) => {
-      if (frame[0] !== HELLO || !Buffer.from(frame).includes(Buffer.from(keyId(known[0])))) return [frame];
-      client.send(falseWelcome(frame, { secret: known[0] }, undefined, welcome));
-      refusals++;
-      return [];
-    };
-    await until(
-      async () => (await site.sensor(device, {}, relay)).code === 0,
-      "the real secret to work again",
-    );
-    await until(() => refusals > 0, "the false refusal");
-    await (await site.sensor(device, {}, relay)).publish(device.topic, "real");
-    // A relay that is stopped first sends all that it may.
-    await relay.stop();
-    expect(await site.texts(device, 1)).toEqual(["real"]);
-  });
+  test.for(["before", "after"])(
+    "a false worker cannot leave messages of its own to a secret that came %s it",
+    async (when, context) => {
+      const { gateway, device, known, relay } = await behindImpostor(context);
+      if (when === "before") await (await site.sensor(device, {}, relay)).disconnect();
+      known.push(randomBytes(32));
+      const impostor = await site.sensor({ ...device, secret: known[0].toString("base64url") }, {}, relay);
+      await impostor.publish(device.topic, UNRECEIPTED);
+      const currentKeyId = keyId(Buffer.from(device.secret, "base64url"));
+      const welcome = { refusal: wire.Reason.REASON_SECRET_REPLACED, currentKeyId };
+      let refusals = 0;
+      gateway.up = (frame, client) => {
+        if (frame[0] !== HELLO || !Buffer.from(frame).includes(Buffer.from(keyId(known[0])))) return [frame];
+        client.send(falseWelcome(frame, { secret: known[0] }, undefined, welcome));
+        refusals++;
+        return [];
+      };
+      await until(
+        async () => (await site.sensor(device, {}, relay)).code === 0,
+        "the real secret to work again",
+      );
+      await until(() => refusals > 0, "the false refusal");
+      await (await site.sensor(device, {}, relay)).publish(device.topic, "real");
+      // A relay that is stopped first sends all that it may.
+      await relay.stop();
+      expect(await site.texts(device, 1)).toEqual(["real"]);
+    },
+  );
 
   test("leftovers find the new secret when the old one's session is closed under them", async (context) => {
     const [gateway, device] = [

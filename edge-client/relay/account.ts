@@ -4,6 +4,7 @@ import { reasonName, wire } from "../../proto/ts/wire.ts";
 import type { EdgesealError } from "../src/api.ts";
 import { reasonError } from "../src/errors.ts";
 import type { Clock } from "../src/outbox/clock.ts";
+import { keyId } from "../src/protocol/handshake.ts";
 import { deferred, ignore, within } from "../src/waiting.ts";
 import { Backlog, type Room } from "./backlog.ts";
 import type { Shelf } from "./buffer/shelf.ts";
@@ -38,7 +39,7 @@ interface Surroundings {
   shelf: Shelf | undefined;
   /** The server has admitted this account's secret. */
   onAdmitted(): void;
-  findHeir(keyId: Uint8Array): Identity | undefined;
+  findHeir(former: Identity, heirsKeyId: Uint8Array): Identity | undefined;
 }
 
 export class Account {
@@ -55,6 +56,7 @@ export class Account {
   #uplink: Uplink | undefined;
   #barred: Refusal | undefined;
   #barredAtMs = Number.NEGATIVE_INFINITY;
+  #replacedKeyIds: Uint8Array[] = [];
   #isSaved: boolean;
   #loggingIn = 0;
   #closed = false;
@@ -71,7 +73,7 @@ export class Account {
     this.limits = saved?.limits;
     this.#shelf = shelf;
     this.#onAdmitted = onAdmitted;
-    this.#succession = new Succession(saved?.fate, findHeir);
+    this.#succession = new Succession(saved?.fate, (id) => findHeir(identity, id));
     this.#barred = saved?.barred;
     this.#isSaved = saved !== undefined;
     clock.notBefore(saved?.serverTimeMs ?? 0);
@@ -86,12 +88,10 @@ export class Account {
     if (shelf) shelf.describe = () => this.#describe();
   }
 
-  /**
-   * A false worker can name any heir for a password that it has made up, to have its own messages sent. But that
-   * password's login supersedes the real one, so a secret that was here before it inherits nothing.
-   */
-  get mayInherit(): boolean {
-    return !this.#barred && !this.#succession.fate;
+  /** Whether the worker, in admitting this account's secret, has named that one as replaced. */
+  succeeds(former: Identity): boolean {
+    const id = keyId(former.secret);
+    return !this.#barred && this.#replacedKeyIds.some((each) => Buffer.compare(each, id) === 0);
   }
 
   get isCutOff(): boolean {
@@ -222,6 +222,7 @@ export class Account {
         if (!this.#succession.heir) {
           if (this.#barred) void this.save();
           this.#barred = undefined;
+          this.#replacedKeyIds = this.#uplink?.replacedKeyIds ?? [];
           this.#succession.onAdmitted();
           this.#onAdmitted();
           taps.onReady(channel);

@@ -95,7 +95,7 @@ export class Logins {
       pressure: this.#pressure,
       shelf: this.buffers?.shelf(keys),
       onAdmitted: () => namesakes.onAdmitted(keys.tag),
-      findHeir: (keyId) => namesakes.withKeyId(keyId),
+      findHeir: (former, keyId) => namesakes.heirOf(former, keyId),
     });
     namesakes.add(keys.tag, account, saved !== undefined);
     this.#byName.set(identity.name, namesakes);

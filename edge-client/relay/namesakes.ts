@@ -32,8 +32,9 @@ export class Namesakes {
     for (const [other, account] of this.#accounts) if (other !== tag) account.supersede();
   }
 
-  withKeyId(id: Uint8Array): Identity | undefined {
+  heirOf(former: Identity, id: Uint8Array): Identity | undefined {
     const hasId = ({ identity }: Account) => Buffer.compare(keyId(identity.secret), id) === 0;
-    return [...this.#accounts.values()].find((account) => account.mayInherit && hasId(account))?.identity;
+    return [...this.#accounts.values()].find((account) => account.succeeds(former) && hasId(account))
+      ?.identity;
   }
 }

@@ -1,7 +1,8 @@
 // Which secret may send the messages that a replaced one has left behind.
 //
 // That the server admits a password proves nothing: a gateway can pose as the worker for one that it has made up. So
-// the heir is only the secret that the worker names when it refuses the old one, in a welcome that no gateway can forge.
+// the heir is only the secret that the worker names when it refuses the old one, or a gateway could read the messages.
+// And the heir's own welcome must name the old one, or a gateway could have messages of its own sent.
 import type { Identity } from "./uplink.ts";
 
 /** `revived` is a replaced secret that was admitted again, perhaps by a gateway that knows it. It gets no heir. */

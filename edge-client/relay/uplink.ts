@@ -87,6 +87,11 @@ export class Uplink {
     return welcome?.refusal ? Uint8Array.from(welcome.currentKeyId) : undefined;
   }
 
+  /** The key ids of the secrets that this one has replaced, once the worker has admitted it. */
+  get replacedKeyIds(): Uint8Array[] {
+    return this.#link.welcome?.replacedKeyIds.map((id) => Uint8Array.from(id)) ?? [];
+  }
+
   /** The listener hears at once of a session that has begun already. */
   listen(listener: UplinkListener): void {
     this.#listener = listener;

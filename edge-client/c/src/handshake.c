@@ -4,7 +4,7 @@
 
 enum { HASH_BYTES = 32, BLOCK_BYTES = 64, TAG_BYTES = 16, SESSION_BYTES = 4 };
 enum { SESSION_AT = 2, KEY_ID_AT = 6, NAME_AT = 14, NOISE_AT = NAME_AT + WIRE_nameBytes };
-/* A Welcome has at most 22 bytes today. The rest is for fields to come. */
+/* A Welcome has at most 52 bytes today. The rest is for fields to come. */
 enum { MAX_WELCOME_BYTES = 112, MAX_HASHED_BYTES = MAX_WELCOME_BYTES + TAG_BYTES };
 _Static_assert(NOISE_AT + 32 + TAG_BYTES == WIRE_helloBytes, "the hello's fields must fill it");
 

@@ -67,8 +67,13 @@ Answer answer_client(const Hello& hello, const ClientPtr& client, const crypto::
     refusal = pb::REASON_WRONG_SUITE;
   }
   pb::Welcome welcome;
-  // A relay that holds messages from under the old secret can then tell the true new one from an impostor's.
+  // A relay passes an old secret's messages to a new one only if each of the two is told of the other.
   if (refusal == pb::REASON_SECRET_REPLACED) welcome.set_current_key_id(key_id_of(client->record.secret()));
+  if (refusal == pb::REASON_UNSPECIFIED && client->record.fixed_secret()) {
+    for (const pb::DeadSecret& dead : client->record.dead_secrets()) {
+      if (dead.reason() == pb::REASON_SECRET_REPLACED) welcome.add_replaced_key_ids(key_id_of(dead.secret()));
+    }
+  }
   return answer_with_welcome(hello, noise, refusal,
                              {client, hello.session, suite, secret, client->must_rotate(), {}}, now_ms,
                              welcome);
