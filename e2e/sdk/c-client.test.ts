@@ -1,7 +1,7 @@
 // The C client's POSIX shell: its installation, its example, TLS, and what the conformance suite cannot ask.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { createServer as createTlsServer } from "node:tls";
@@ -187,10 +187,17 @@ test("a TLS link that is cut or dies raises no SIGPIPE, and leaks nothing", asyn
   expect(await outputOf(program)).toBe("ready\n".repeat(3));
 });
 
+test("each open of a folder syncs it and drops its cache, and fails if the disk does", async () => {
+  const program = spawn(join(C_BUILD, "disk"), [mkdtempSync(join(system.dir, "disk-"))]);
+  expect(await outputOf(new Running(program))).toBe("");
+});
+
 test.each([
   ["bad-options", "bad options and URLs are refused"],
   ["interrupted", "a signal handler can interrupt a call, and the message is still sent"],
   ["busy-handler", "a handler can publish, wait and unsubscribe, under a run that never waits"],
+  ["forked", "the child of a fork is refused, and its close leaves the parent's link alone"],
+  ["backlog", "deliveries that no handler takes are bounded, and what is discarded is a loss"],
 ])("%s: %s", async (name) => {
   expect(await outputOf(startScenario(name, [system.gatewayUrl]))).toBe("");
 });

@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
   int descriptor;
+  pid_t opener;
   buffer unwritten;
   /* The core reads at two places: the oldest message, and the next to send. */
   buffer windows[WINDOWS];
@@ -135,6 +136,14 @@ static bool erase_file(void *context, uint32_t sector) {
   return true;
 }
 
+static bool sync_data(int descriptor) {
+#ifdef __APPLE__
+  return fcntl(descriptor, F_FULLFSYNC) == 0;
+#else
+  return fdatasync(descriptor) == 0;
+#endif
+}
+
 static bool sync_file(void *context) {
   file *file = context;
   struct stat status;
@@ -144,11 +153,18 @@ static bool sync_file(void *context) {
     errno = ENOENT;
     return false;
   }
-#ifdef __APPLE__
-  return fcntl(file->descriptor, F_FULLFSYNC) == 0;
-#else
-  return fdatasync(file->descriptor) == 0;
+  return sync_data(file->descriptor);
+}
+
+/* After a failed sync, Linux keeps pages that the disk never got, and no later sync writes them. Records
+ * added after those would be out of reach after a power failure. So only what the disk has may be read. */
+static bool drop_cache(int descriptor) {
+  if (!sync_data(descriptor)) return false;
+#ifdef POSIX_FADV_DONTNEED
+  errno = posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+  if (errno != 0) return false;
 #endif
+  return true;
 }
 
 static void close_quietly(int descriptor) {
@@ -157,8 +173,23 @@ static void close_quietly(int descriptor) {
   errno = cause;
 }
 
-/* Makes the folder and those above it. Each new name is synced, or a power failure could take the file with
- * it. */
+/* Syncs the folder, and each above it in which this or an earlier start may have made a name. Else a power
+ * failure could take the file with that name. */
+static bool sync_names(int folder) {
+  /* EINVAL is from a file system that has no such sync. */
+  if (fsync(folder) != 0 && errno != EINVAL) return false;
+  struct stat here, above;
+  if (faccessat(folder, "..", R_OK | W_OK, AT_EACCESS) != 0) return true;
+  if (fstat(folder, &here) != 0 || fstatat(folder, "..", &above, 0) != 0) return false;
+  if (above.st_dev != here.st_dev || above.st_ino == here.st_ino) return true;
+  const int parent = openat(folder, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  /* A sandbox may forbid what the permissions allow. */
+  const bool synced = parent < 0 ? errno == EACCES || errno == EPERM : sync_names(parent);
+  close_quietly(parent);
+  return synced;
+}
+
+/* Makes the folder and those above it. */
 static int open_folder(const char *path) {
   char *names = strdup(path), *rest = NULL;
   if (!names) return -1;
@@ -166,13 +197,7 @@ static int open_folder(const char *path) {
     rest = name + 1 + strcspn(name + 1, "/");
     const char separator = *rest;
     *rest = 0;
-    if (mkdir(names, 0700) == 0) {
-      const int made = open(names, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-      const int parent = made < 0 ? -1 : openat(made, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-      if (parent >= 0) fsync(parent);
-      close_quietly(parent);
-      close_quietly(made);
-    } else if (errno != EEXIST) {
+    if (mkdir(names, 0700) != 0 && errno != EEXIST) {
       free(names);
       return -1;
     }
@@ -183,16 +208,14 @@ static int open_folder(const char *path) {
 }
 
 /* Gives the number of sectors, or 0. A header of zeros is that of a file whose making was cut short. */
-static uint32_t settle_header(int descriptor, int folder, uint32_t sectors) {
+static uint32_t settle_header(int descriptor, uint32_t sectors) {
   static const uint8_t blank[HEADER_BYTES];
   uint8_t header[HEADER_BYTES], fresh[HEADER_BYTES] = "edgeseal client\n";
   fresh[VERSION_AT] = VERSION;
   for (size_t i = 0; i < 4; i++) fresh[SECTORS_AT + i] = (uint8_t)(sectors >> 8 * i);
   if (!read_all(descriptor, header, HEADER_BYTES, 0)) return 0;
   if (memcmp(header, blank, HEADER_BYTES) == 0) {
-    return write_all(descriptor, fresh, HEADER_BYTES, 0) && fsync(descriptor) == 0 && fsync(folder) == 0
-               ? sectors
-               : 0;
+    return write_all(descriptor, fresh, HEADER_BYTES, 0) && sync_data(descriptor) ? sectors : 0;
   }
   sectors = 0;
   for (size_t i = 0; i < 4; i++) sectors |= (uint32_t)header[SECTORS_AT + i] << 8 * i;
@@ -208,7 +231,8 @@ es_error es_file_storage_open(es_storage *storage, const char *folder_path, uint
   const int folder = open_folder(folder_path);
   const int descriptor = folder < 0 ? -1 : openat(folder, "client.store", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   const bool locked = descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) == 0;
-  const uint32_t sectors = locked ? settle_header(descriptor, folder, host_sectors(outbox_bytes)) : 0;
+  const bool synced = locked && drop_cache(descriptor) && sync_names(folder);
+  const uint32_t sectors = synced ? settle_header(descriptor, host_sectors(outbox_bytes)) : 0;
   close_quietly(folder);
   file *file = sectors ? calloc(1, sizeof *file) : NULL;
   if (!file) {
@@ -216,6 +240,7 @@ es_error es_file_storage_open(es_storage *storage, const char *folder_path, uint
     return ES_ERROR_STORAGE;
   }
   file->descriptor = descriptor;
+  file->opener = getpid();
   *storage = (es_storage){file, HOST_SECTOR_BYTES, sectors, 1, read_file, write_file, erase_file, sync_file};
   return ES_ERROR_NONE;
 }
@@ -223,7 +248,8 @@ es_error es_file_storage_open(es_storage *storage, const char *folder_path, uint
 void es_file_storage_close(es_storage *storage) {
   file *file = storage->context;
   if (!file) return;
-  flush(file);
+  /* In the child of a fork, these bytes could land on newer ones of the parent's. */
+  if (file->opener == getpid()) flush(file);
   close(file->descriptor);
   host_wipe(file, sizeof *file);
   free(file);

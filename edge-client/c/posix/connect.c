@@ -72,6 +72,7 @@ static es_error start_core(es_posix *client) {
 }
 
 void es_shell_recover(es_posix *client) {
+  if (es_shell_is_inherited(client)) return;
   if (client->core_failed) {
     es_get_status(client->core, &client->last_report);
     client->core = NULL;
@@ -121,11 +122,17 @@ static es_error start(es_posix *client, const es_posix_options *options) {
 }
 
 es_error es_posix_connect(es_posix **client, const es_posix_options *options) {
-  *client = calloc(1, sizeof **client);
-  es_error error = *client ? start(*client, options) : out_of_memory();
+  *client = NULL;
+  es_posix *made = calloc(1, sizeof *made);
+  if (!made) return out_of_memory();
+  made->owner = getpid();
+  /* A signal's handler may interrupt it through `client`, from here until that is NULL again. */
+  atomic_signal_fence(memory_order_seq_cst);
+  *client = made;
+  es_error error = start(made, options);
   if (error) {
-    es_posix_close(*client);
     *client = NULL;
+    es_posix_close(made);
   }
   return error;
 }
@@ -142,14 +149,21 @@ static void say_goodbye(es_posix *client) {
   }
 }
 
-void es_posix_close(es_posix *client) {
-  if (!client) return;
+static void end_link(es_posix *client) {
   client->options.on_event = NULL;
   /* If it cannot store which messages have receipts, they are sent again, and the worker sees through that.
    */
   if (client->core) es_close(client->core, es_shell_now());
   if (client->core && client->ws) say_goodbye(client);
-  es_ws_free(client->ws);
+  es_ws_free(atomic_exchange(&client->ws, NULL));
+}
+
+void es_posix_close(es_posix *client) {
+  if (!client) return;
+  if (es_shell_is_inherited(client))
+    es_ws_abandon(client->ws);
+  else
+    end_link(client);
   es_gateway_clear(&client->gateway);
   close_storage(client);
   es_shell_drop_deliveries(client);

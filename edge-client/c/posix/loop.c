@@ -1,6 +1,7 @@
 /* Moves bytes between the core and the socket, and routes the core's events. */
 #include <stdio.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "shell.h"
 
@@ -18,6 +19,8 @@ es_time es_shell_now(void) {
 uint64_t es_shell_deadline(uint32_t timeout_ms) {
   return timeout_ms == ES_FOREVER ? UINT64_MAX : es_shell_now().monotonic_ms + timeout_ms;
 }
+
+bool es_shell_is_inherited(const es_posix *client) { return client->owner != getpid(); }
 
 static void on_opened(void *context) { es_socket_opened(((es_posix *)context)->core, es_shell_now()); }
 
@@ -80,6 +83,7 @@ void es_shell_on_event(void *context, const es_event *event) {
 }
 
 void es_shell_turn(es_posix *client, uint64_t deadline_ms) {
+  if (es_shell_is_inherited(client)) return;
   client->eventful = false;
   es_shell_recover(client);
   es_time now = es_shell_now();
@@ -106,12 +110,18 @@ es_status_report es_posix_status(const es_posix *client) {
     report.state = ES_WAITING;
     report.error = ES_ERROR_STORAGE;
   }
+  if (es_shell_is_inherited(client)) {
+    report.state = ES_STOPPED;
+    report.error = ES_ERROR_CLOSED;
+  }
   report.name = client->name;
   report.gateway = client->gateway.url;
   return report;
 }
 
 es_error es_shell_check(es_posix *client) {
+  if (es_shell_is_inherited(client))
+    return es_fail(ES_ERROR_CLOSED, "a client does not survive a fork; connect after it");
   es_status_report report = es_posix_status(client);
   if (!client->core || client->core_failed)
     return es_fail(ES_ERROR_STORAGE, "cannot use %s; check that it is intact, and that its disk has room",
@@ -152,6 +162,7 @@ es_error es_shell_await(es_posix *client, const char *subject, uint32_t timeout_
 }
 
 void es_posix_interrupt(es_posix *client) {
+  if (!client || es_shell_is_inherited(client)) return;
   atomic_store(&client->interrupted, true);
-  es_ws_wake(client->ws);
+  if (client->ws) es_ws_wake(client->ws);
 }

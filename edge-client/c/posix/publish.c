@@ -90,6 +90,7 @@ es_error es_posix_request(es_posix *client, es_delivery **reply, const es_messag
 static bool is_flushed(const es_posix *client) { return es_posix_status(client).pending == 0; }
 
 es_error es_posix_flush(es_posix *client, uint32_t timeout_ms) {
+  if (es_shell_is_inherited(client)) return es_shell_check(client);
   es_shell_recover(client);
   return es_shell_wait(client, is_flushed, timeout_ms);
 }

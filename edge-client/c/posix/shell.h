@@ -3,6 +3,7 @@
 #define EDGESEAL_POSIX_SHELL_H
 
 #include <stdatomic.h>
+#include <sys/types.h>
 
 #include "problem.h"
 #include "websocket.h"
@@ -23,6 +24,7 @@ typedef struct {
 struct es_posix {
   es_posix_options options; /* of its strings, only `folder` and `name` are kept, as copies */
   es_access access;         /* its `kind` is 0 if none was given */
+  pid_t owner;
   es_storage storage;
   bool storage_open;
   void *memory;
@@ -33,7 +35,7 @@ struct es_posix {
   char name[ES_MAX_NAME_BYTES + 1];
 
   es_gateway gateway;
-  es_ws *ws;
+  es_ws *_Atomic ws;      /* es_posix_interrupt may look before there is one */
   char link_problem[256]; /* why the socket last closed */
 
   awaited awaited;
@@ -42,7 +44,7 @@ struct es_posix {
 
   subscriber *subscribers;
   uint32_t last_subscription;
-  /* Deliveries that wait for their handlers. The worker's window bounds them. */
+  /* Deliveries that wait for their handlers. At most two of the worker's windows for each subscription. */
   parcel *first_parcel, *last_parcel;
   size_t parcels;
   bool in_handler;
@@ -51,6 +53,8 @@ struct es_posix {
 /* loop.c */
 es_time es_shell_now(void);
 uint64_t es_shell_deadline(uint32_t timeout_ms);
+/* Whether this is the child of a fork, which must leave the parent's keys, socket and file alone. */
+bool es_shell_is_inherited(const es_posix *client);
 /* Sends what is due, runs the core's timers, and waits for the socket, at most until the deadline. */
 void es_shell_turn(es_posix *client, uint64_t deadline_ms);
 /* Why no call can succeed now, if there is such a reason. */

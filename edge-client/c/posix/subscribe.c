@@ -21,6 +21,7 @@ struct subscriber {
 struct parcel {
   parcel *next;
   uint32_t subscription;
+  bool stale; /* it came before its subscription's last interruption */
   es_delivery *delivery;
 };
 
@@ -51,7 +52,36 @@ static subscriber *find_active(const es_posix *client, uint32_t number) {
   return each;
 }
 
+/* Returns how many. */
+static size_t discard_parcels(es_posix *client, uint32_t subscription, bool only_stale) {
+  size_t before = client->parcels;
+  for (parcel **place = &client->first_parcel, *each; (each = *place);) {
+    if (each->subscription == subscription && (each->stale || !only_stale)) {
+      *place = each->next;
+      free(each->delivery);
+      free(each);
+      client->parcels--;
+    } else {
+      client->last_parcel = each;
+      place = &each->next;
+    }
+  }
+  return before - client->parcels;
+}
+
+/* An interruption opens a new window. If two are here, this discards the older, and counts it. */
+static size_t make_room(es_posix *client, uint32_t subscription) {
+  parcel *each = client->first_parcel;
+  while (each && (each->subscription != subscription || each->stale)) each = each->next;
+  if (!each) return 0;
+  size_t count = discard_parcels(client, subscription, true);
+  for (each = client->first_parcel; each; each = each->next)
+    each->stale |= each->subscription == subscription;
+  return count;
+}
+
 static void remove_subscriber(es_posix *client, subscriber *ended) {
+  discard_parcels(client, ended->number, false);
   subscriber **place = &client->subscribers;
   while (*place != ended) place = &(*place)->next;
   *place = ended->next;
@@ -102,6 +132,7 @@ void es_shell_on_subscription(es_posix *client, const es_event *event) {
   /* With no memory for a delivery, only a new core can have it sent again. */
   if (event->kind == ES_EVENT_DELIVERY && !client->core_failed)
     client->core_failed = !add_parcel(client, found->number, event->delivery);
+  if (event->kind == ES_EVENT_LOSS && event->interrupted) told.overflowed += make_room(client, found->number);
   if (event->kind == ES_EVENT_LOSS) es_shell_emit(client, &told);
   if (event->kind != ES_EVENT_ENDED) return;
   if (!wanted && !found->leaving) es_shell_emit(client, &told);
@@ -157,6 +188,7 @@ es_error es_posix_subscribe(es_posix *client, uint32_t *subscription, const es_p
 }
 
 es_error es_posix_unsubscribe(es_posix *client, uint32_t subscription, bool keep) {
+  if (es_shell_is_inherited(client)) return es_shell_check(client);
   subscriber *found = find_active(client, subscription);
   if (!found) return es_fail(ES_ERROR_BAD_ARGUMENT, "there is no such subscription, or it has ended");
   found->leaving = true;
@@ -186,6 +218,7 @@ static void handle_next(es_posix *client) {
 static void handle_arrivals(es_posix *client) {
   uint64_t slice_end_ms = es_shell_deadline(HANDLING_SLICE_MS);
   for (size_t left = client->parcels; left > 0 && client->first_parcel && !client->interrupted; left--) {
+    if (es_shell_is_inherited(client)) return;
     handle_next(client);
     if (left > 1 && es_shell_now().monotonic_ms < slice_end_ms) continue;
     es_shell_turn(client, 0);

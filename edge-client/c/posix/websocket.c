@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "lookup.h"
 
@@ -201,6 +202,12 @@ void es_ws_free(es_ws *ws) {
   lws_context_destroy(ws->lws);
   pthread_mutex_unlock(&setup_lock);
   discard_sigpipe(signals);
+  free(ws);
+}
+
+/* libwebsockets cannot free its context without ending the connection, which is the parent's too. */
+void es_ws_abandon(es_ws *ws) {
+  if (ws && ws->socket) close(lws_get_socket_fd(ws->socket));
   free(ws);
 }
 

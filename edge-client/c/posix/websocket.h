@@ -17,6 +17,8 @@ typedef struct {
 /* `gateway` must outlive it. Gives NULL if memory or descriptors have run out. */
 es_ws *es_ws_new(es_gateway *gateway, es_ws_listener listener);
 void es_ws_free(es_ws *ws);
+/* In its place, for the child of a fork. It sends nothing, and takes no lock. */
+void es_ws_abandon(es_ws *ws);
 
 void es_ws_open(es_ws *ws);
 void es_ws_drop(es_ws *ws);

@@ -8,16 +8,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#define CHECK(condition)                                                             \
-  if (!(condition)) {                                                                \
-    fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, es_posix_problem()); \
-    exit(1);                                                                         \
-  }
+#include "../shell.h"
+#include "check.h"
 
 static es_posix_options options = {.in_memory = true};
 static es_posix *client;
+static bool alarm_in_setup;
+static uint32_t cores_handle; /* of the last subscription */
 static const es_message hello = {.topic = "hello", .payload = "hello", .payload_size = 5};
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
@@ -32,6 +32,21 @@ int __wrap_getaddrinfo(const char *host, const char *port, const struct addrinfo
     return __real_getaddrinfo("127.0.0.1", port, hints, &(*found)->ai_next);
   }
   return __real_getaddrinfo(strstr(host, ".invalid") ? "127.0.0.1" : host, port, hints, found);
+}
+
+void *__real_lws_create_context(const void *);
+
+void *__wrap_lws_create_context(const void *settings) {
+  if (alarm_in_setup) raise(SIGALRM);
+  return __real_lws_create_context(settings);
+}
+
+es_error __real_es_subscribe(es_client *, uint32_t *, const es_subscription *);
+
+es_error __wrap_es_subscribe(es_client *core, uint32_t *handle, const es_subscription *subscription) {
+  es_error error = __real_es_subscribe(core, handle, subscription);
+  cores_handle = *handle;
+  return error;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -82,8 +97,12 @@ static void on_alarm(int signal) {
 }
 
 static void interrupted(void) {
-  connect_or_exit();
   signal(SIGALRM, on_alarm);
+  raise(SIGALRM);
+  alarm_in_setup = true;
+  CHECK(es_posix_connect(&client, &options) == ES_ERROR_ABORTED && !client);
+  alarm_in_setup = false;
+  connect_or_exit();
   ualarm(100000, 0);
   CHECK(es_posix_run(client, ES_FOREVER) == ES_ERROR_ABORTED);
   es_posix_interrupt(client);
@@ -152,12 +171,72 @@ static void rough_link(void) {
   CHECK(count_descriptors() == descriptors);
 }
 
+static char handled[16];
+
+static void note(void *context, es_posix *self, const es_delivery *delivery) {
+  (void)context, (void)self;
+  handled[strlen(handled)] = (char)delivery->payload.data[0];
+}
+
+static const es_posix_subscription noting = {.filter = "noted", .handler = note};
+
+static void forked(void) {
+  int outages = 0, status = 1;
+  options.on_event = count_outages;
+  options.context = &outages;
+  connect_or_exit();
+  uint32_t number;
+  CHECK(es_posix_subscribe(client, &number, &noting) == ES_ERROR_NONE);
+  if (fork() == 0) {
+    es_delivery *reply;
+    CHECK(es_posix_status(client).state == ES_STOPPED);
+    CHECK(es_posix_enqueue(client, NULL, &hello) == ES_ERROR_CLOSED && strstr(es_posix_problem(), "fork"));
+    CHECK(es_posix_publish(client, NULL, &hello, ES_FOREVER) == ES_ERROR_CLOSED);
+    CHECK(es_posix_request(client, &reply, &hello, ES_FOREVER) == ES_ERROR_CLOSED);
+    CHECK(es_posix_reply(client, &(es_origin){0}, &hello) == ES_ERROR_CLOSED);
+    CHECK(es_posix_flush(client, ES_FOREVER) == ES_ERROR_CLOSED);
+    CHECK(es_posix_subscribe(client, NULL, &noting) == ES_ERROR_CLOSED);
+    CHECK(es_posix_unsubscribe(client, number, false) == ES_ERROR_CLOSED);
+    CHECK(es_posix_run(client, ES_FOREVER) == ES_ERROR_CLOSED);
+    es_posix_close(client);
+    _exit(0);
+  }
+  CHECK(wait(&status) > 0 && status == 0);
+  CHECK(es_posix_publish(client, NULL, &hello, ES_FOREVER) == ES_ERROR_NONE && outages == 0);
+}
+
+static void count_overflow(void *count, const es_event *event) { *(uint64_t *)count += event->overflowed; }
+
+/* It plays the core's part: a letter is a delivery, and a bar an interruption. */
+static void backlog(void) {
+  uint64_t overflowed = 0;
+  options.on_event = count_overflow;
+  options.context = &overflowed;
+  connect_or_exit();
+  CHECK(es_posix_subscribe(client, NULL, &noting) == ES_ERROR_NONE);
+  for (const char *step = "abc|de|fg||h"; *step; step++) {
+    es_delivery delivery = {.payload = {(const uint8_t *)step, 1}};
+    es_event event = {.kind = *step == '|' ? ES_EVENT_LOSS : ES_EVENT_DELIVERY,
+                      .interrupted = *step == '|',
+                      .subscription = cores_handle,
+                      .delivery = &delivery};
+    es_shell_on_event(client, &event);
+  }
+  CHECK(es_posix_run(client, 0) == ES_ERROR_NONE && strcmp(handled, "fgh") == 0 && overflowed == 5);
+}
+
 int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
-  } scenarios[] = {{"publish", publish_once},    {"impatient", impatient},       {"bad-options", bad_options},
-                   {"interrupted", interrupted}, {"busy-handler", busy_handler}, {"rough-link", rough_link}};
+  } scenarios[] = {{"publish", publish_once},
+                   {"impatient", impatient},
+                   {"bad-options", bad_options},
+                   {"interrupted", interrupted},
+                   {"busy-handler", busy_handler},
+                   {"rough-link", rough_link},
+                   {"forked", forked},
+                   {"backlog", backlog}};
   options.access = argv[2];
   options.gateway = argc > 3 ? argv[3] : NULL;
   options.ca_file = argc > 4 ? argv[4] : NULL;

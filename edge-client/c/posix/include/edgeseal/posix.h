@@ -2,7 +2,10 @@
  * a clock. It does its work inside these calls, so wait in es_posix_run and not in sleep().
  *
  * One thread at a time may use a client, apart from es_posix_interrupt. A call that fails gives one of the
- * SDK's codes, and es_posix_problem then has the cause in words. */
+ * SDK's codes, and es_posix_problem then has the cause in words.
+ *
+ * A client does not survive a fork. In the child, calls give ES_ERROR_CLOSED, and es_posix_close writes and
+ * sends nothing. The folder stays locked until the child calls that, execs or ends. */
 #ifndef EDGESEAL_POSIX_H
 #define EDGESEAL_POSIX_H
 
@@ -55,7 +58,8 @@ void es_posix_close(es_posix *client);
 es_error es_posix_run(es_posix *client, uint32_t duration_ms);
 
 /* Makes the call that is waiting, or else the next one, give ES_ERROR_ABORTED. Any thread or signal handler
- * may call it. */
+ * may call it, until es_posix_close is called. It ignores NULL. A signal handler on the connecting thread can
+ * also interrupt es_posix_connect, which sets `client` as it begins. */
 void es_posix_interrupt(es_posix *client);
 
 /* Returns once the message is saved in the outbox. Sets `id`, unless that is NULL. */
@@ -85,7 +89,8 @@ typedef struct {
 /* Waits for the worker to confirm it, unless the link is down or `timeout_ms` passes: then a refusal comes as
  * ES_EVENT_ENDED. Sets `subscription`, unless that is NULL, to the number that events give it. */
 es_error es_posix_subscribe(es_posix *client, uint32_t *subscription, const es_posix_subscription *options);
-/* Its handler is not called again. With `keep`, a durable subscription goes on collecting. */
+/* Its handler is not called again. With `keep`, a durable subscription goes on collecting. A handler that
+ * ends its own subscription loses its acknowledgement, so with `keep` that delivery comes again. */
 es_error es_posix_unsubscribe(es_posix *client, uint32_t subscription, bool keep);
 
 /* The report's strings last as long as the client. */
