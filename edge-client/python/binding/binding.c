@@ -151,15 +151,6 @@ EXPORT void binding_stop(binding *self) {
   leave(self);
 }
 
-EXPORT es_error binding_forget(const char *folder, uint64_t outbox_bytes) {
-  es_storage storage;
-  es_error error = es_file_storage_open(&storage, folder, outbox_bytes);
-  if (error) return error;
-  error = es_forget(&storage);
-  es_file_storage_close(&storage);
-  return error;
-}
-
 EXPORT bool binding_identity(binding *self, const char **name, const char **gateway) {
   enter(self);
   es_status_report report = report_of(self);

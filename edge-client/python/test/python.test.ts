@@ -44,13 +44,20 @@ const withClient = (code: string) =>
     `import edgeseal, os, signal, threading\nclient = edgeseal.connect(os.environ["APP_CREDENTIAL"], storage="memory")\n${code}`,
   ]);
 
-test.each(["arguments", "asyncio", "handlers", "outbox"])("test_%s.py passes", async (name) => {
-  const env = { PYTHONPATH: fromRoot("edge-client/python/test"), INVITE: await system.addInvite(name) };
-  const program = python(["-X", "dev", "-m", "unittest", `test_${name}`], env);
-  await succeeds(program);
-  expect(program.stderr).toMatch(/^Ran [1-9]/m);
-  expect(program.stderr).not.toMatch(/Warning|Traceback|never retrieved|was destroyed/);
-});
+test.each(["arguments", "asyncio", "handlers", "outbox", "recovery", "socket"])(
+  "test_%s.py passes",
+  async (name) => {
+    const env = {
+      PYTHONPATH: fromRoot("edge-client/python/test"),
+      INVITE: await system.addInvite(name),
+      GROUP_LINK: (await system.api.call("POST /groups", { body: { name: `${name}-group` } })).link,
+    };
+    const program = python(["-X", "dev", "-m", "unittest", `test_${name}`], env);
+    await succeeds(program);
+    expect(program.stderr).toMatch(/^Ran [1-9]/m);
+    expect(program.stderr).not.toMatch(/Warning|Traceback|never retrieved|was destroyed/);
+  },
+);
 
 test("the error codes are the SDK's, in the types and in the core", async () => {
   const sdk = /type ErrorCode =([^;]+);/

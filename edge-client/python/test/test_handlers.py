@@ -1,14 +1,43 @@
 from __future__ import annotations
 
+import logging
 import sys
 import threading
+from collections.abc import Callable
 from queue import SimpleQueue
 
 from edgeseal import EdgesealError, Message, Refused
+from edgeseal._results import Result
 from support import Case
 
 
 class Handlers(Case):
+    def on_log(self, logger: logging.Logger, emit: Callable[[logging.LogRecord], object]) -> None:
+        handler = logging.Handler()
+        handler.emit = emit  # type: ignore[assignment]
+        logger.addHandler(handler)
+        self.addCleanup(logger.removeHandler, handler)
+
+    def test_a_logging_handler_may_publish(self) -> None:
+        client = self.start()
+        ids: SimpleQueue[str] = SimpleQueue()
+        library = logging.getLogger("websockets")
+        library.setLevel(logging.DEBUG)
+        self.addCleanup(library.setLevel, logging.NOTSET)
+        for logger in library, logging.getLogger("edgeseal"):
+            self.on_log(logger, lambda record: ids.put(client.publish(self.topic, record.getMessage())))
+        self.start().close()
+        self.assertTrue(ids.empty())
+        client.enqueue("$events/forged", "")
+        self.assertIn(client.name, ids.get())
+
+    def test_a_call_on_the_clients_own_thread_fails_and_does_not_wait_for_ever(self) -> None:
+        client = self.start()
+        result: Result[None] = Result()
+        client._engine.pump.post(client.flush, result)
+        with self.fails("bad_argument", "own thread"):
+            result.get()
+
     def test_a_handler_may_publish_subscribe_request_and_reply(self) -> None:
         client = self.start()
 
@@ -45,6 +74,8 @@ class Handlers(Case):
         self.assertEqual([type(error.__cause__) for error in reported], [SystemExit, ValueError])
 
     def test_a_message_is_skipped_if_it_is_not_json_or_its_attempts_are_used_up(self) -> None:
+        logs: SimpleQueue[logging.LogRecord] = SimpleQueue()
+        self.on_log(logging.getLogger("edgeseal"), logs.put)
         for payload, durable, attempts, tries in (
             ("{", True, None, 1),
             ("0", True, 2, 2),
@@ -52,17 +83,17 @@ class Handlers(Case):
         ):
             client, topic = self.start(), f"{self.topic}/{durable}/{attempts}"
             seen: SimpleQueue[float] = SimpleQueue()
-            with self.assertLogs("edgeseal") as logs:
-                client.subscribe(
-                    topic,
-                    lambda message, seen=seen: seen.put(1 / message.json()),  # type: ignore[misc]
-                    durable=durable,
-                    attempts=attempts,
-                )
-                client.publish(topic, payload)
-                client.publish(topic, "\ufeff4\r\n")
-                self.assertEqual(seen.get(), 0.25)
-            self.assertEqual(len(logs.records), tries)
+            client.subscribe(
+                topic,
+                lambda message, seen=seen: seen.put(1 / message.json()),  # type: ignore[misc]
+                durable=durable,
+                attempts=attempts,
+            )
+            client.publish(topic, payload)
+            client.publish(topic, "\ufeff4\r\n")
+            self.assertEqual(seen.get(), 0.25)
+            skipped = [logs.get().getMessage().endswith("skipped") for _ in range(tries)]
+            self.assertEqual(skipped, [False] * (tries - 1) + [True])
 
     def test_only_a_message_whose_handler_has_returned_is_acknowledged(self) -> None:
         first = self.start()

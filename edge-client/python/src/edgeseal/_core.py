@@ -40,7 +40,6 @@ _set_access = _bind("set_access", c_int, c_void_p, c_void_p, c_char_p, c_size_t)
 _has_group_link = _bind("has_group_link", c_bool, c_void_p)
 _start = _bind("start", c_int, c_void_p, c_char_p, c_char_p, c_uint64, c_uint32, c_bool)
 _stop = _bind("stop", None, c_void_p)
-_forget = _bind("forget", c_int, c_char_p, c_uint64)
 _identity = _bind("identity", c_bool, c_void_p, c_void_p, c_void_p)
 _pending = _bind("pending", c_uint32, c_void_p)
 _progress = _bind("progress", c_uint64, c_void_p, c_void_p)
@@ -142,22 +141,19 @@ def error_of(error: int, subject: str, cause: str | None = None) -> EdgesealErro
     return EdgesealError(code_of(error), f"{subject}: {cause or _error_text(error).decode()}")
 
 
-def _check(error: int, subject: str) -> None:
-    if not error:
-        return
-    number = ctypes.get_errno() if code_of(error) == "storage" else 0
+def storage_error(subject: str, number: int) -> EdgesealError:
     causes = {
-        0: None,
         errno.EWOULDBLOCK: "another client is using it; close that one, or give each a folder of its own",
         errno.EILSEQ: f"its {STORE_FILE} is damaged, or is from a newer version",
     }
-    raise error_of(error, subject, causes.get(number, f"{os.strerror(number)} (as uid {os.geteuid()})"))
+    cause = causes.get(number, f"{os.strerror(number)} (as uid {os.geteuid()})")
+    return EdgesealError("storage", f"{subject}: {cause}")
 
 
-def forget(folder: Path, outbox_bytes: int) -> None:
-    _check(_forget(os.fsencode(folder), outbox_bytes), f"cannot erase what is in {folder}")
-    # Erasing has filled the file with zeros, to its full size.
-    (folder / STORE_FILE).unlink(missing_ok=True)
+def _check(error: int, subject: str) -> None:
+    if error:
+        number = ctypes.get_errno() if code_of(error) == "storage" else 0
+        raise storage_error(subject, number) if number else error_of(error, subject)
 
 
 class Core:

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import Any, Literal, overload
 
 from ._arguments import Settings, access_text, c_text, require
-from ._core import Core, Outgoing, forget
+from ._core import Core, Outgoing
+from ._forget import forget
 from ._listeners import Listeners
 from ._pump import Pump
 from ._results import Result
@@ -64,7 +65,9 @@ class Engine:
 
     def _start_core(self) -> None:
         limits = self.settings.outbox_bytes, self.settings.outbox_messages
-        self.core.start(self.folder, self._asked_name, *limits, self.settings.when_full == "drop-oldest")
+        # If the folder has been lost, a group link must not give a running program another name.
+        name = self.pump.name.encode() or self._asked_name
+        self.core.start(self.folder, name, *limits, self.settings.when_full == "drop-oldest")
 
     def start(self) -> Result[None]:
         pump = self.pump
@@ -148,7 +151,7 @@ class Engine:
     def forget(self) -> None:
         """Once the pump has ended. It waits for the disk."""
         if self.folder:
-            forget(self.folder, self.settings.outbox_bytes)
+            forget(self.folder)
 
 
 class ClientBase:

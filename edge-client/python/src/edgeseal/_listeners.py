@@ -1,4 +1,4 @@
-"""Events, which reach their listeners in order and never on the client's own thread."""
+"""Events and log records, which reach the program in order and never on the client's own thread."""
 
 from __future__ import annotations
 
@@ -36,7 +36,11 @@ class Listeners:
             self._run_soon(lambda: self._tell(event, value))
         elif event != "status":
             cause = value.__cause__ if isinstance(value, EdgesealError) else None
-            _log.warning("%s: %s", event, value, exc_info=cause)
+            self.log(logging.WARNING, f"{event}: {value}", cause)
+
+    def log(self, level: int, text: str, cause: BaseException | None) -> None:
+        """A logging handler, like a listener, may call the client and wait for it."""
+        self._run_soon(lambda: _log.log(level, "%s", text, exc_info=cause))
 
     def _tell(self, event: str, value: object) -> None:
         for listener in self._by_event[event].copy():

@@ -42,12 +42,16 @@ class Pump:
         self._start_core = start_core
         self._settings = settings
         self._emit = listeners.emit
+        self._log = listeners.log
         self._socket = Socket(core, settings.tls(), self.wake)
         self._calls: deque[tuple[Callable[[], object], Result[Any] | None]] = deque()
         self._steps = 0
         self._woken_after = -1
         self._timer: asyncio.TimerHandle | None = None
         self._loop = asyncio.new_event_loop()
+        self._loop.set_exception_handler(
+            lambda _, context: self._log(logging.ERROR, context["message"], context.get("exception"))
+        )
         self._over: asyncio.Future[None] = self._loop.create_future()
 
     def wake(self) -> None:
@@ -215,6 +219,7 @@ class Pump:
             self._core.stop()
             self._emit("error", error)
         self._set_status(Status("waiting", error, _RESTART_MS))
+        self.subscriptions.on_storage_lost(error)
         self.sender.fail_all(error)
         self._after(_RESTART_MS, self._restart)
 
@@ -230,7 +235,7 @@ class Pump:
             (self._lose_storage if error.code == "storage" else self._stop)(error)
 
     def _crash(self, cause: Exception) -> None:
-        logging.getLogger("edgeseal").error("the client's thread failed", exc_info=cause)
+        self._log(logging.ERROR, "the client's thread failed", cause)
         self._stop(
             EdgesealError("closed", f"the client's thread failed with {cause!r}; call connect() again")
         )

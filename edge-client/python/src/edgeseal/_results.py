@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Generic, TypeVar
 
-from ._thread import call_soon
+from ._thread import call_soon, is_client_thread
 from ._types import EdgesealError
 
 T = TypeVar("T")
@@ -55,6 +55,9 @@ class Result(Generic[T]):
             self._call_back()
 
     def wait(self, seconds: float | None = None) -> None:
+        # A finalizer, or a handler of asyncio's own log, can run there.
+        if is_client_thread():
+            raise EdgesealError("bad_argument", "a call cannot wait on a client's own thread; use another")
         gate = threading.Lock()
         gate.acquire()
         self.when_done(gate.release)

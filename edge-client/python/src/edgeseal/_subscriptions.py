@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import random
+import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from ._arguments import c_text, check_positive
@@ -39,11 +41,15 @@ class Consumer:
         self.halted = False
         self.handle = 0
         self.queue: deque[Item] = deque()
-        """The worker's window bounds it."""
+        """At most two of the worker's windows. The runner may be using its head, so only `pop` takes that."""
         self.wake = wake
         self.confirmed: Result[None] = Result()
         self.runner_ended: Result[None] = Result()
         self.leaving: list[Result[None]] = []
+        self.keep = False
+        self._stale = 0
+        """How many, from the head on, came before the last interruption."""
+        self._shortening = threading.Lock()
         self._attempts = attempts or (float("inf") if durable else 1)
         self._failures = 0
 
@@ -53,7 +59,23 @@ class Consumer:
 
     def pop(self) -> Item:
         self._failures = 0
-        return self.queue.popleft()
+        with self._shortening:
+            self._stale = max(0, self._stale - 1)
+            return self.queue.popleft()
+
+    def make_room(self) -> int:
+        """An interruption opens a new window. If two are here, this discards the older, and counts it."""
+        with self._shortening:
+            count = max(0, self._stale - 1) if len(self.queue) > self._stale else 0
+            for _ in range(count):
+                del self.queue[1]
+            self._stale = len(self.queue)
+        return count
+
+    def discard_what_comes_again(self) -> None:
+        with self._shortening:
+            while self.durable and len(self.queue) > max(1, self._stale):
+                self.queue.pop()
 
     def judge(self, cause: BaseException) -> tuple[EdgesealError, float | None]:
         """The error to report, and the seconds until the next try, if there is to be one."""
@@ -75,11 +97,13 @@ class Subscriptions:
         self._by_handle: dict[int, Consumer] = {}
         self._offline = False
         self._start = 0
+        self._storage_error: EdgesealError | None = None
 
     def add(self, consumer: Consumer) -> None:
-        if self._core.started:
-            consumer.handle = self._core.subscribe(consumer.encoded_filter, consumer.durable)
-            self._by_handle[consumer.handle] = consumer
+        # Only the core can tell whether it will take the filter.
+        if self._storage_error:
+            raise EdgesealError("storage", str(self._storage_error))
+        self._give_to_core(consumer)
         self._consumers.append(consumer)
         if self._offline:
             consumer.confirmed.resolve(None)
@@ -88,15 +112,12 @@ class Subscriptions:
         if consumer not in self._consumers:
             return result.resolve(None)
         consumer.leaving.append(result)
-        if len(consumer.leaving) > 1:
-            return
-        if self._core.started:
-            self._core.unsubscribe(consumer.handle, keep)
-        else:
-            self._end(consumer, None)
+        if len(consumer.leaving) == 1:
+            consumer.keep = keep
+            self._leave(consumer)
 
     def ack(self, item: Item) -> None:
-        if self._core.started and item.start == self._start and item.handle in self._by_handle:
+        if item.start == self._start and item.handle in self._by_handle:
             self._core.ack(item.handle, item.token)
 
     async def halt(self, only: Consumer | None = None) -> None:
@@ -118,9 +139,8 @@ class Subscriptions:
             consumer.active = True
             consumer.confirmed.resolve(None)
         elif event.kind == Kind.LOSS:
-            self._emit(
-                "loss", Loss(consumer.filter, event.expired, event.overflowed, bool(event.interrupted))
-            )
+            overflowed = event.overflowed + (consumer.make_room() if event.interrupted else 0)
+            self._emit("loss", Loss(consumer.filter, event.expired, overflowed, bool(event.interrupted)))
         elif event.kind == Kind.ENDED:
             subject = f"no subscription to {consumer.filter}"
             self._end(consumer, error_of(event.error, subject) if event.error else None)
@@ -136,16 +156,25 @@ class Subscriptions:
             if self._offline:
                 consumer.confirmed.resolve(None)
 
+    def on_storage_lost(self, error: EdgesealError) -> None:
+        """The core has stopped."""
+        self._storage_error = error
+        self._by_handle = {}
+        for consumer in self._consumers.copy():
+            consumer.discard_what_comes_again()
+            if consumer.leaving:
+                self._leave(consumer)
+
     def on_restart(self) -> None:
         """The core has started anew, and knows none of them."""
-        consumers, self._consumers, self._by_handle = self._consumers, [], {}
+        self._storage_error = None
         self._start += 1
-        for consumer in consumers:
-            self.add(consumer)
+        for consumer in self._consumers:
+            self._give_to_core(consumer)
             if consumer.leaving:
-                self._core.unsubscribe(consumer.handle, False)
+                self._leave(consumer)
             elif not consumer.durable:
-                self._emit("loss", Loss(consumer.filter, 0, 0, True))
+                self._emit("loss", Loss(consumer.filter, 0, consumer.make_room(), True))
 
     def stop(self, error: EdgesealError) -> None:
         for consumer in self._consumers:
@@ -153,6 +182,19 @@ class Subscriptions:
             consumer.halt()
             for result in consumer.confirmed, *consumer.leaving:
                 result.reject(error)
+
+    def _give_to_core(self, consumer: Consumer) -> None:
+        consumer.handle = self._core.subscribe(consumer.encoded_filter, consumer.durable)
+        self._by_handle[consumer.handle] = consumer
+
+    def _leave(self, consumer: Consumer) -> None:
+        """Only the removal of a durable subscription needs the worker, and so waits for a restart."""
+        if not self._storage_error:
+            # A core that refuses has just stopped, and `on_storage_lost` or `stop` follows.
+            with suppress(EdgesealError):
+                self._core.unsubscribe(consumer.handle, consumer.keep)
+        elif consumer.keep or not consumer.durable:
+            self._end(consumer, None)
 
     def _end(self, consumer: Consumer, error: EdgesealError | None) -> None:
         self._consumers.remove(consumer)

@@ -9,6 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+_this_thread = threading.local()
+
 
 def start_thread(name: str, run: Callable[[], object]) -> None:
     # A daemon, so that neither a stuck handler nor an open client keeps a program from ending.
@@ -38,7 +40,12 @@ def call_soon(loop: asyncio.AbstractEventLoop, function: Callable[[], object]) -
         loop.call_soon_threadsafe(function)
 
 
+def is_client_thread() -> bool:
+    return hasattr(_this_thread, "runs_a_client")
+
+
 def run_to_end(loop: asyncio.AbstractEventLoop, main: Coroutine[Any, Any, None]) -> None:
+    _this_thread.runs_a_client = True
     loop.set_default_executor(_Resolver())
     try:
         loop.run_until_complete(main)
