@@ -37,6 +37,8 @@ export default defineConfig({
     exclude: ["**/node_modules/**", "build/**"],
     // Most files spend half their time waiting for real servers, so more of them run than there are cores.
     maxWorkers: Math.min(availableParallelism() * 2, 12),
+    // A process runs many files, and so loads and compiles the libraries once.
+    isolate: false,
     sequence: { sequencer: LongFilesFirst },
     // Node 20 parses every root certificate at each start if this is set. Tests reach only loopback.
     env: { NODE_EXTRA_CA_CERTS: "" },

@@ -32,11 +32,14 @@ export async function until<Value>(
   what: string | (() => string),
   timeoutMs = 60_000,
 ): Promise<NonNullable<Value>> {
-  for (const deadline = Date.now() + timeoutMs; ; await sleep(25)) {
+  for (const started = Date.now(); ; ) {
     const value = await probe();
     if (value) return value;
-    if (Date.now() > deadline)
+    const waitedMs = Date.now() - started;
+    if (waitedMs > timeoutMs)
       throw new Error(`timed out waiting for ${typeof what === "string" ? what : what()}`);
+    // A probe is often a request, so a long wait asks less often, and leaves the cores to other tests.
+    await sleep(Math.min(Math.max(25, waitedMs / 10), 250));
   }
 }
 
