@@ -1,4 +1,4 @@
-import pg from "pg";
+import type { Pool, PoolClient } from "pg";
 import { tableOf } from "../../proto/ts/archive.ts";
 import { createLimiter } from "../service/limiter.ts";
 import type { SqlValue } from "./addon.ts";
@@ -19,7 +19,7 @@ const BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 const BEGIN_WRITE = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on;
   SET LOCAL idle_in_transaction_session_timeout = ${QUERY_MS}`;
 
-function sessionOf(client: pg.PoolClient): Session {
+function sessionOf(client: PoolClient): Session {
   const query = async <Values extends SqlValue[]>(sql: string, values: SqlValue[]): Promise<Values[]> => {
     let count = 0;
     const text = withTables(sql).replaceAll("?", () => `$${++count}`);
@@ -42,26 +42,32 @@ function sessionOf(client: pg.PoolClient): Session {
   };
 }
 
+async function openPool(url: string): Promise<Pool> {
+  // pg is slow to load, and most systems keep their archive in a folder.
+  const { default: pg } = await import("pg");
+  const types = new pg.TypeOverrides();
+  for (const type of [pg.types.builtins.INT8, pg.types.builtins.NUMERIC]) types.setTypeParser(type, Number);
+  const pool = new pg.Pool({
+    connectionString: url,
+    application_name: "edgeseal archive",
+    max: CONNECTIONS,
+    connectionTimeoutMillis: CONNECT_MS,
+    query_timeout: QUERY_MS,
+    keepAlive: true,
+    types,
+  });
+  // A connection that breaks is dropped, and the query that needs it says why.
+  return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+}
+
 export class PostgresDatabase implements Database {
   readonly kind = "postgres";
-  readonly #pool: pg.Pool;
+  readonly #pool: Promise<Pool>;
   /** The pool would count a wait for its turn as a failure to connect. */
   readonly #limiter = createLimiter(CONNECTIONS);
 
   constructor(url: string) {
-    const types = new pg.TypeOverrides();
-    for (const type of [pg.types.builtins.INT8, pg.types.builtins.NUMERIC]) types.setTypeParser(type, Number);
-    this.#pool = new pg.Pool({
-      connectionString: url,
-      application_name: "edgeseal archive",
-      max: CONNECTIONS,
-      connectionTimeoutMillis: CONNECT_MS,
-      query_timeout: QUERY_MS,
-      keepAlive: true,
-      types,
-    });
-    // A connection that breaks is dropped, and the query that needs it says why.
-    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+    this.#pool = openPool(url);
   }
 
   prepare(): Promise<void> {
@@ -94,13 +100,13 @@ export class PostgresDatabase implements Database {
   /** PostgreSQL's autovacuum does this. */
   async shrink(): Promise<void> {}
 
-  close(): Promise<void> {
-    return this.#pool.end();
+  async close(): Promise<void> {
+    await (await this.#pool).end();
   }
 
   #transaction<Result>(begin: string, work: (session: Session) => Promise<Result>): Promise<Result> {
     return this.#limiter(async () => {
-      const client = await this.#pool.connect().catch(ArchiveError.rethrow);
+      const client = await (await this.#pool).connect().catch(ArchiveError.rethrow);
       let sound = false;
       try {
         await client.query(begin).catch(ArchiveError.rethrow);

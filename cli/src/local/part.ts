@@ -1,5 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { get } from "node:http";
 import { createInterface } from "node:readline";
+import { text as readText } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, note, printable } from "../output.ts";
 import { findProgram } from "../programs.ts";
@@ -42,9 +45,11 @@ function readable(line: string): string {
 
 export async function readinessProblem(ops: string): Promise<string | undefined> {
   try {
-    const response = await fetch(`${ops}/readyz`, { signal: AbortSignal.timeout(3000) });
-    const text = await response.text();
-    return response.ok ? undefined : text.trim();
+    // Not fetch, whose loading would delay every start.
+    const request = get(`${ops}/readyz`, { signal: AbortSignal.timeout(3000) }).on("error", () => {});
+    const [response] = await once(request, "response");
+    const text = await readText(response);
+    return response.statusCode === 200 ? undefined : text.trim();
   } catch {
     return "it does not answer";
   }

@@ -1,7 +1,6 @@
 // The followers, as a thread of the console or as a process of their own.
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { createLogger, type Logger } from "../../../lib/service/log.ts";
-import { buildOps } from "../../../lib/service/ops.ts";
 import { runService } from "../../../lib/service/run.ts";
 import { vaultOf } from "../../../lib/store/key-file.ts";
 import { describe } from "../problem.ts";
@@ -31,6 +30,8 @@ function runAsThread(port: MessagePort, settings: FollowerSettings): void {
 function runAsProcess(settings: FollowerSettings): Promise<void> {
   const log = createLogger(settings.logLevel);
   return runService(log, async () => {
+    // Loaded here, since a thread serves no routes and so can start without Fastify.
+    const { buildOps } = await import("../../../lib/service/ops.ts");
     const followers = start(settings, log);
     const ops = buildOps(followers.registry, followers.problem);
     const opsAddress = await ops.listen({ host: settings.opsHost, port: settings.opsPort });

@@ -3,8 +3,10 @@ import { Ajv, type ValidateFunction } from "ajv";
 import buildSerializer, { type Schema } from "fast-json-stringify";
 import type { FastifyInstance } from "fastify";
 
+// TypeBox writes the schemas, so checking them against the meta-schema would only delay the first request.
+const QUICK = { validateSchema: false, code: { optimize: false } };
 // A query is all text, so it is converted. A body is not, or a payload of null would pass as "".
-const [exact, converting] = [new Ajv(), new Ajv({ coerceTypes: true })];
+const [exact, converting] = [new Ajv(QUICK), new Ajv({ ...QUICK, coerceTypes: true })];
 
 export function compileSchemasOnUse(app: FastifyInstance): void {
   app.setValidatorCompiler(({ schema, httpPart }) => {

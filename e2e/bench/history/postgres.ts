@@ -1,6 +1,6 @@
 // PostgreSQL's side: the sink's table, and for two of the reads a table made for the question.
 import pg from "pg";
-import { CREATE } from "../../../console/src/sinks/postgres.ts";
+import { CREATE } from "../../../console/src/sinks/postgres/table.ts";
 import { startPostgres } from "../../../console/test/destinations.ts";
 import { messageId } from "../../../proto/ts/names.ts";
 import type { Report } from "../rows.ts";

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { CREATE } from "../../../console/src/sinks/postgres.ts";
+import { CREATE } from "../../../console/src/sinks/postgres/table.ts";
 import { query, startPostgres } from "../../../console/test/destinations.ts";
 import { makeAuthority } from "../../support/certificate.ts";
 import { until } from "../../support/system.ts";

@@ -2,7 +2,7 @@
 // even a PINGRESP, until a message is acknowledged, and the bridge must have thousands unacknowledged at once.
 import net from "node:net";
 import tls from "node:tls";
-import { ReasonCodes } from "mqtt";
+import { ReasonCodes } from "mqtt/lib/handlers/ack";
 import mqttPacket, {
   type IConnackPacket,
   type IConnectPacket,
