@@ -20,7 +20,7 @@ const GATEWAY_FACING = [
 ];
 
 /** Long files start first and short ones last, so that no core is idle at the end. */
-const STARTING_ORDER = [/\/(faults|conformance|cluster|fuzz)\.test\.ts$/, /\/e2e\//, /./];
+const STARTING_ORDER = [/\/(faults|conformance|cluster|fuzz|mcu|upgrade)\.test\.ts$/, /./];
 
 class LongFilesFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
