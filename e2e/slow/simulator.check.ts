@@ -79,6 +79,7 @@ beforeAll(() => {
     "edge-client/lab",
     "gateway/native",
     "gpu-worker",
+    "lib/archive/native",
     "native",
     "proto",
   ])
