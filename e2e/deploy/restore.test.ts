@@ -11,7 +11,10 @@ const DOCKER = `#!/bin/bash
 echo "\${*:2}" >>"$CALLS"
 case $2 in
   ps) printf '%s\\n' $RUNNING ;;
-  run) exec restore-input "\${@:6}" ;;
+  run)
+    if [ "$5" = -e ]; then export "$6" && shift 2; fi
+    exec restore-input "\${@:6}"
+    ;;
 esac
 `;
 const FIRST_KEY = `${"ab".repeat(32)}\n`;
@@ -76,6 +79,11 @@ test("one command restores on a new machine and over a running system, and a ref
     calls: [`stop ${all}`, "run --rm -T restore --replace", "up -d"],
   });
   expect(machine.keys()).toEqual(keys);
+
+  expect(await machine.restore([backup, "--archive", "none", "--replace"])).toMatchObject({
+    status: 0,
+    calls: ["run --rm -T -e EDGESEAL_ARCHIVE=none restore --replace", "up -d"],
+  });
 });
 
 test("a mistake in the command stops no service", async () => {
@@ -86,6 +94,7 @@ test("a mistake in the command stops no service", async () => {
     [[file, file], "Usage:"],
     [[file, "--force"], "Usage:"],
     [[file, "--master-key-file"], "Usage:"],
+    [[file, "--archive", "elsewhere"], "Usage:"],
     [["no such file"], "cannot read no such file"],
     [[fromRoot("deploy")], "cannot read"],
     [[file, "--master-key-file", file], "is not a master key"],

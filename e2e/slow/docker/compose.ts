@@ -45,6 +45,7 @@ async function runOnce(open: Open, flags, [name, ...command]: string[]): Promise
   await project.up(dependencies);
   await project.awaitDependencies(name, dependencies);
   const container = project.create(name, process.pid, {
+    environment: { ...project.services[name].environment, ...pairs(flags.env) },
     ...(command.length > 0 && { command }),
     ...(flags.entrypoint && { entrypoint: flags.entrypoint, command }),
   });
@@ -71,7 +72,7 @@ async function down(open: Open, flags): Promise<void> {
 
 const SUBCOMMANDS: Record<string, Subcommand> = {
   up: ["detach,d build no-build no-deps force-recreate wait wait-timeout= scale= pull=", up],
-  run: ["rm no-tty,T no-deps build entrypoint=", runOnce],
+  run: ["rm no-tty,T no-deps build entrypoint= env=,e", runOnce],
   down: ["volumes,v remove-orphans timeout=,t", down],
   exec: [
     "no-tty,T index= env=,e",

@@ -31,6 +31,11 @@ test("a restore that is refused changes nothing, and the system runs again", asy
   expect(await site.stored()).toEqual([...saved, ...later]);
 });
 
+test("a restore of Redis alone keeps the newer history", async () => {
+  await site.up("deploy/restore monday.backup --replace --archive none");
+  expect(await site.stored()).toEqual([...saved, ...later]);
+});
+
 test("a restore puts the system and its archive back", async () => {
   await site.up(documented("deploy/restore monday.backup --replace"));
   await site.untilArchived(saved.at(-1));
