@@ -29,7 +29,7 @@ export const Alert = Type.Object({
   open: Count("How many are raised and not yet cleared"),
   state: Choice(["starting", "running", "paused", "retrying"], "While it is `retrying`, `error` says why"),
   error: Type.Optional(Type.String()),
-  pausedBy: Type.Optional(Text("Why no time is being counted towards `forMs` or `silentMs`")),
+  pauseReason: Type.Optional(Text("Why no time is being counted towards `forMs` or `silentMs`")),
   createdAt: Time("When it was added"),
   version: Text("Changes with every edit. Send it as If-Match, so as not to undo someone else's edit"),
 });

@@ -111,7 +111,7 @@ const content = {
   ),
 };
 
-const newMessage = {
+export const NewMessage = Exact({
   ...content,
   retain: Type.Optional(
     Type.Boolean({ description: "Keep it as the topic's latest, for later subscribers" }),
@@ -124,25 +124,13 @@ const newMessage = {
     }),
   ),
   time: Type.Optional(Bounded(64, "When it was captured: now unless set (ISO 8601)")),
-};
-
-const idempotencyKey = Type.Optional(
-  Type.String({
-    minLength: 1,
-    maxLength: IDEMPOTENCY_KEY_LENGTH,
-    description:
-      "Makes a retry safe: the same request with the same key publishes once. The header `Idempotency-Key` does the same",
-  }),
-);
-
-export const NewMessage = Exact({ ...newMessage, idempotencyKey });
+});
 export type NewMessage = Static<typeof NewMessage>;
 
 export const Published = Type.Object({ id: Type.String() });
 
 export const NewBatch = Exact({
-  messages: Type.Array(Exact(newMessage), { minItems: 1, maxItems: BATCH_MESSAGES }),
-  idempotencyKey,
+  messages: Type.Array(NewMessage, { minItems: 1, maxItems: BATCH_MESSAGES }),
 });
 export type NewBatch = Static<typeof NewBatch>;
 

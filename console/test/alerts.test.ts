@@ -209,10 +209,10 @@ test("an alert that counts time is shown as paused, with the cause, while nobody
   await put("warm", WARM);
   await send(await addClients(["a"]), 0);
   const list = async () => (await it.api.call("GET /alerts")).items;
-  await fastForwardUntil(async () => (await list()).some(({ pausedBy }) => pausedBy), "the pause");
+  await fastForwardUntil(async () => (await list()).some(({ pauseReason }) => pauseReason), "the pause");
   expect(await list()).toMatchObject([
     { name: "warm", state: "running" },
-    { name: "long", state: "paused", pausedBy: "no gateway is running" },
+    { name: "long", state: "paused", pauseReason: "no gateway is running" },
   ]);
   await send(["a"], -20);
   await until(async () => (await list()).every(({ state }) => state === "running"), "the pause to end");

@@ -130,31 +130,28 @@ test.each([
   [[good, { topic: "a/#", text: "" }], 400, "messages[1]: cannot publish"],
   [[good, { topic: "a" }], 400, "messages[1]: give exactly one"],
   [[good, { ...good, time: "noon" }], 400, 'messages[1]: "time"'],
-  [[good, { ...good, idempotencyKey: "k" }], 400, "unknown field"],
+  [[good, { ...good, colour: "red" }], 400, "unknown field"],
   [[good], 503, "nothing was published"],
 ])("batch %# is refused with its cause", async (messages, status, cause) => {
   const problem = await problemOf(it.api.call("POST /messages/batch", { body: { messages } }));
   expect(problem).toMatchObject({ status, detail: expect.stringContaining(cause) });
 });
 
-test.each(["", "k".repeat(256), "not the body's"])(
-  "the header Idempotency-Key %# is refused",
-  async (key) => {
-    const response = await fetch(`${it.url}/api/v1/messages`, {
-      method: "POST",
-      headers: {
-        authorization: `Bearer ${it.adminToken}`,
-        "content-type": "application/json",
-        "idempotency-key": key,
-      },
-      body: JSON.stringify({ ...good, idempotencyKey: "k" }),
-    });
-    expect(await response.json()).toMatchObject({
-      status: 400,
-      detail: expect.stringContaining("Idempotency-Key"),
-    });
-  },
-);
+test.each(["", "k".repeat(256)])("the header Idempotency-Key %# is refused", async (key) => {
+  const response = await fetch(`${it.url}/api/v1/messages`, {
+    method: "POST",
+    headers: {
+      authorization: `Bearer ${it.adminToken}`,
+      "content-type": "application/json",
+      "idempotency-key": key,
+    },
+    body: JSON.stringify(good),
+  });
+  expect(await response.json()).toMatchObject({
+    status: 400,
+    detail: expect.stringContaining("Idempotency-Key"),
+  });
+});
 
 test("large batches that wait count by their size", async () => {
   const pool = new StreamPool(1, 10);

@@ -81,9 +81,12 @@ test("keyed batches, shared consumers and dead letters work across a cluster's n
   await api.call("PUT /sinks/:name", { name, body: { type: "webhook", url: hook.url, filter } });
   await api.call("PUT /consumers/:name", { name, body: { filter, shared: true } });
   const texts = ["first", "poison", "last"];
-  const body = { idempotencyKey: "once", messages: texts.map((text) => ({ topic: "orders/new", text })) };
-  expect(await api.call("POST /messages/batch", { body })).toEqual(
-    await api.call("POST /messages/batch", { body }),
+  const batch = {
+    idempotencyKey: "once",
+    body: { messages: texts.map((text) => ({ topic: "orders/new", text })) },
+  };
+  expect(await api.call("POST /messages/batch", batch)).toEqual(
+    await api.call("POST /messages/batch", batch),
   );
 
   const page = await api.call("GET /consumers/:name/messages", { name, query: { waitMs: 30_000 } });

@@ -16,13 +16,16 @@ const OVER_QUOTA = { text: "x".repeat(5000), retain: true };
 
 const logged = (filter: string) => readAll(system.api, { filter });
 
+type KeyedBatch = NewBatch & { idempotencyKey?: string };
+
 /** Three messages, of which the worker refuses the second. */
-function batchFor(topic: string): NewBatch {
+function batchFor(topic: string): KeyedBatch {
   const messages = [{ text: "first" }, OVER_QUOTA, { text: "third" }].map((fields) => ({ topic, ...fields }));
   return { messages, idempotencyKey: topic };
 }
 
-const send = (api: Api, body: NewBatch) => api.call("POST /messages/batch", { body });
+const send = (api: Api, { idempotencyKey, ...body }: KeyedBatch) =>
+  api.call("POST /messages/batch", { body, idempotencyKey });
 
 async function expectOneCopy(topic: string, code = "retained_full") {
   const answer = await send(system.api, batchFor(topic));
@@ -69,10 +72,10 @@ test.each([
   expect(await logged("whole/a")).toEqual([]);
 });
 
-test("a key publishes once, whether in the header or the body, and belongs to its token and its request", async () => {
+test("a key publishes once, and belongs to its token and its request", async () => {
   const body = { topic: "once", json: { on: true } };
   const publish = (api: Api, fields = {}) =>
-    api.call("POST /messages", { body: { ...body, idempotencyKey: "order-17", ...fields } });
+    api.call("POST /messages", { body: { ...body, ...fields }, idempotencyKey: "order-17" });
   const first = await publish(system.api);
   const byHeader = await fetch(system.api.url("POST /messages", { body }), {
     method: "POST",
@@ -94,10 +97,11 @@ test("a key publishes once, whether in the header or the body, and belongs to it
 });
 
 test("a refusal that published nothing leaves its key free", async () => {
-  const body = { topic: "refused", idempotencyKey: "refused" };
-  const refused = system.api.call("POST /messages", { body: { ...body, ...OVER_QUOTA } });
+  const publish = (fields: object) =>
+    system.api.call("POST /messages", { body: { topic: "refused", ...fields }, idempotencyKey: "refused" });
+  const refused = publish(OVER_QUOTA);
   expect(await problemOf(refused)).toMatchObject({ status: 409, code: "retained_full" });
-  await system.api.call("POST /messages", { body: { ...body, text: "smaller" } });
+  await publish({ text: "smaller" });
   expect(await logged("refused")).toHaveLength(1);
 });
 
@@ -105,9 +109,9 @@ test("200 keys, each sent at once to two consoles twice, are each published once
   const { api } = await startSecondConsole(system, "none");
   const ids = await Promise.all(
     upTo(200).map(async (index) => {
-      const body = { topic: "race", json: index, idempotencyKey: `race-${index}` };
+      const input = { body: { topic: "race", json: index }, idempotencyKey: `race-${index}` };
       const answers = await Promise.all(
-        [api, system.api, api, system.api].map((to) => to.call("POST /messages", { body })),
+        [api, system.api, api, system.api].map((to) => to.call("POST /messages", input)),
       );
       expect(answers).toEqual(Array(4).fill(answers[0]));
       return answers[0].id;

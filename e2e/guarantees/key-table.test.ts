@@ -40,7 +40,8 @@ beforeAll(async () => {
   await until(async () => (await api.call("GET /deliveries", { query: { id } })).delivered, "the delivery");
   await inbox.unsubscribe({ keep: true });
   await api.call("POST /messages", {
-    body: { topic: "commands/door/lock", text: "now", idempotencyKey: "k" },
+    body: { topic: "commands/door/lock", text: "now" },
+    idempotencyKey: "k",
   });
   await Promise.all([door.close(), office.close()]);
 

@@ -13,7 +13,8 @@ import * as devices from "./record-devices.ts";
 import * as server from "./record-server.ts";
 
 /** Fields of an answer that describe the running system, and not what it has stored. */
-const PASSING_FIELDS = /^(online|lastSeenAt|rotationPending|lagMs|ageMs|pausedBy|error|cursor|more|version)$/;
+const PASSING_FIELDS =
+  /^(online|lastSeenAt|rotationPending|lagMs|ageMs|pauseReason|error|cursor|more|version)$/;
 const FOLLOWER_STATES = /^(starting|running|paused|retrying)$/;
 
 /** What the REST API says of everything that is stored. A later version must give the same answers. */

@@ -18,6 +18,6 @@ export const ROWS = Array.from({ length: 30 }, (_, index) => `${index}`);
 
 /** Calls that the token `backend` made with an idempotency key. */
 export const KEYED_CALLS = [
-  ["POST /messages", { body: { topic: "orders/1", text: "once", idempotencyKey: "order-1" } }],
+  ["POST /messages", { body: { topic: "orders/1", text: "once" }, idempotencyKey: "order-1" }],
   ["POST /clients", { body: { name: "keyed", access: "credential" }, idempotencyKey: "client-1" }],
 ] as const;

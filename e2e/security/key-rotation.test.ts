@@ -51,7 +51,7 @@ test("it runs under traffic with nothing lost or doubled, and renews or lists ev
   await office.publish("commands/sleeper/wake", "waited");
   for (const topic of ["state/kept", "state/replaced"])
     await office.publish(topic, "before", { retain: true });
-  const keyed = { body: { topic: "keyed", text: "once", idempotencyKey: "k" } };
+  const keyed = { body: { topic: "keyed", text: "once" }, idempotencyKey: "k" };
   const { id } = await api.call("POST /messages", keyed);
   const change = { body: { name: "keyed", scopes: ["stats" as const] }, idempotencyKey: "k" };
   const made = await api.call("POST /tokens", change);

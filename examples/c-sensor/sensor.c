@@ -6,7 +6,7 @@ static void on_command(void* context, es_posix* client, const es_delivery* comma
   (void)context;
   fprintf(stderr, "%s says: %s\n", command->origin.from, (const char*)command->payload.data);
   if (command->origin.permit_size > 0)
-    es_posix_reply(client, &command->origin, &(es_message){.payload = "done", .payload_size = 4});
+    es_posix_reply(client, NULL, &command->origin, &(es_message){.payload = "done", .payload_size = 4});
 }
 
 int main(int argc, char** argv) {

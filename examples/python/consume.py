@@ -16,7 +16,7 @@ def handle(message: dict[str, Any]) -> None:
     print(json.dumps(message), flush=True)
     answer = {"topic": f"commands/{message['from']}/seen", "json": {"id": message["id"]}, "ttlMs": 60_000}
     # With this key, a note that is handled twice is still answered once.
-    call("POST", "/messages", {**answer, "idempotencyKey": message["id"]})
+    call("POST", "/messages", answer, idempotency_key=message["id"])
 
 
 def take_page() -> None:

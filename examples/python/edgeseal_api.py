@@ -22,9 +22,11 @@ class Problem(Exception):
         self.cursor = body.get("cursor")
 
 
-def call(method: str, path: str, body: object = None) -> Any:
+def call(method: str, path: str, body: object = None, idempotency_key: str = "") -> Any:
     request = urllib.request.Request(f"{CONSOLE}/api/v1{path}", method=method)
     request.add_header("Authorization", f"Bearer {TOKEN}")
+    if idempotency_key:
+        request.add_header("Idempotency-Key", idempotency_key)
     if body is not None:
         request.add_header("Content-Type", "application/json")
         request.data = json.dumps(body).encode()

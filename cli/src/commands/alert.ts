@@ -73,7 +73,7 @@ async function list(settings: Settings): Promise<void> {
     FILTER: ({ filter }) => filter,
     WHEN: conditionOf,
     OPEN: ({ open }) => open,
-    STATE: ({ state, error, pausedBy }) => [state, error ?? pausedBy].filter(Boolean).join(": "),
+    STATE: ({ state, error, pauseReason }) => [state, error ?? pauseReason].filter(Boolean).join(": "),
   });
   if (settings.json || !items.some(({ open }) => open > 0)) return;
   const open = await api.call("GET /alerts/open", { query: { limit: OPEN_SHOWN } });

@@ -65,7 +65,7 @@ export class AlertJob implements Job {
    */
   #horizon: Horizon | undefined;
   /** Why time is not being counted, if any watch waits for it. */
-  #pausedBy = "";
+  #pauseReason = "";
   /** As `Listening.resumedMs`, but for outages that only this job knows of: a restart, or a gap in the log. */
   #resumedMs = 0;
   readonly #dueAtMs = { sweep: 0, roster: 0, clocks: 0, complaintEnds: 0 };
@@ -89,7 +89,7 @@ export class AlertJob implements Job {
   }
 
   get note(): Uint8Array {
-    return Buffer.from(this.#pausedBy);
+    return Buffer.from(this.#pauseReason);
   }
 
   get unsettled(): number {
@@ -101,7 +101,7 @@ export class AlertJob implements Job {
   }
 
   resume(note: Uint8Array): void {
-    this.#pausedBy = Buffer.from(note).toString();
+    this.#pauseReason = Buffer.from(note).toString();
   }
 
   nudge(): void {}
@@ -163,9 +163,9 @@ export class AlertJob implements Job {
       if (watches.unstored > 0 || performance.now() >= this.#dueAtMs.clocks) await save();
     }
     const isTimed = watches.size > 0 && this.alert.silentMs + this.alert.forMs > 0;
-    const pausedBy = (isTimed && this.parts.ear.stoppedBy()) || "";
-    if (pausedBy !== this.#pausedBy) {
-      this.#pausedBy = pausedBy;
+    const pauseReason = (isTimed && this.parts.ear.stoppedBy()) || "";
+    if (pauseReason !== this.#pauseReason) {
+      this.#pauseReason = pauseReason;
       await save();
     }
     if (watches.refused > 0)

@@ -145,10 +145,10 @@ export class Alerts {
         : stored.find((it) => it?.error)?.error;
       const running = stored.every(Boolean) && unfollowed.length === 0;
       const note = running ? stored.find((it) => it?.note.length)?.note : undefined;
-      const pausedBy = note && Buffer.from(note).toString();
+      const pauseReason = note && Buffer.from(note).toString();
       described.push({
-        ...{ name, ...shownSettings(alert), open: counts.get(name) ?? 0, error, pausedBy },
-        state: error ? "retrying" : pausedBy ? "paused" : running ? "running" : "starting",
+        ...{ name, ...shownSettings(alert), open: counts.get(name) ?? 0, error, pauseReason },
+        state: error ? "retrying" : pauseReason ? "paused" : running ? "running" : "starting",
         createdAt: isoTime(alert.createdAtMs),
         version: alertVersion(alert),
       });

@@ -2,7 +2,7 @@ import type { Token } from "../../api/index.ts";
 import { requireTopics } from "../auth/rights.ts";
 import type { Site } from "../auth/sites.ts";
 import type { Parts } from "../parts.ts";
-import { checkTopic, invalid, Refusal } from "../problem.ts";
+import { checkTopic, Refusal } from "../problem.ts";
 import { countDeliveries, isOwnMessage } from "../publish/deliveries.ts";
 import { checkEach } from "../publish/encode.ts";
 import { outgoingOf } from "../publish/outgoing.ts";
@@ -18,26 +18,17 @@ function requirePublishable(token: Token, site: Site | undefined, topic: string)
   site?.requireAddressed(topic);
 }
 
-function keyOf(inHeader: string | undefined, inBody: string | undefined): string | undefined {
-  if (inHeader === undefined) return inBody;
-  if (inBody !== undefined && inBody !== inHeader)
-    throw invalid('the header Idempotency-Key and "idempotencyKey" differ; give only one');
-  return inHeader;
-}
-
 export function publishHandlers({ publisher, batches, requests, sites, log }: Parts) {
   return {
-    async "POST /messages"({ token, body, idempotencyKey }) {
+    async "POST /messages"({ token, body, idempotencyKey: key }) {
       requirePublishable(token, await sites.now(token), body.topic);
-      const key = keyOf(idempotencyKey, body.idempotencyKey);
       if (key === undefined)
         return { id: await publisher.publish(token.name, body, AbortSignal.timeout(RECEIPT_TIMEOUT_MS)) };
       const [result] = await batches.publish(token, [outgoingOf(token.name, body)], key);
       if (typeof result !== "string") throw result;
       return { id: result };
     },
-    async "POST /messages/batch"({ token, body, idempotencyKey }) {
-      const key = keyOf(idempotencyKey, body.idempotencyKey);
+    async "POST /messages/batch"({ token, body, idempotencyKey: key }) {
       const site = await sites.now(token);
       const messages = await checkEach(body.messages, (message) => {
         requirePublishable(token, site, message.topic);

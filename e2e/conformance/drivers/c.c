@@ -132,7 +132,8 @@ static void on_delivery(void* stall, es_posix* receiver, const es_delivery* deli
   if (delivery->origin.permit_size == 0) return;
   char answer[256];
   int size = snprintf(answer, sizeof answer, "re:%.250s", (const char*)delivery->payload.data);
-  es_posix_reply(receiver, &delivery->origin, &(es_message){.payload = answer, .payload_size = (size_t)size});
+  es_posix_reply(receiver, NULL, &delivery->origin,
+                 &(es_message){.payload = answer, .payload_size = (size_t)size});
 }
 
 static es_message message_of(es_header* header) {

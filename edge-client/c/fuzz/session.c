@@ -86,7 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   rig_reset(ES_ACCESS_CREDENTIAL + data[0] % 3);
   rig.config.keep_stream = data[0] & 4;
   rig.config.drop_oldest = data[0] & 8;
-  rig.config.max_pending = 6;
+  rig.config.outbox_messages = 6;
   rig.config.max_delivery_bytes = 64;
   rig.config.output_bytes = ES_MIN_OUTPUT_BYTES;
   rig.on_event = use_event;

@@ -53,9 +53,9 @@ static es_error start_core(es_posix *client) {
       .max_delivery_bytes = ES_MAX_FRAME_BYTES,
       .output_bytes = ES_MAX_FRAME_BYTES,
       .max_subscriptions = MAX_SUBSCRIPTIONS,
-      .max_pending = client->options.outbox_messages,
+      .outbox_messages = client->options.outbox_messages,
       .drop_oldest = client->options.drop_oldest,
-      .max_pending_bytes = client->options.outbox_bytes,
+      .outbox_bytes = client->options.outbox_bytes,
   };
   error = es_start(&client->core, client->memory, MEMORY_BYTES, &config, es_shell_now());
   if (error) {
@@ -114,7 +114,7 @@ static es_error start(es_posix *client, const es_posix_options *options) {
   if (error) return error;
   client->ws = es_ws_new(&client->gateway, es_shell_listener(client));
   if (!client->ws) return out_of_memory();
-  if (client->last_report.enrolled && !options->wait) return ES_ERROR_NONE;
+  if (client->last_report.accepted && !options->wait) return ES_ERROR_NONE;
 
   client->awaited = (awaited){.kind = AWAIT_LINK};
   error = es_shell_await(client, "cannot connect", client->options.timeout_ms);

@@ -53,8 +53,8 @@ es_error es_posix_enqueue(es_posix *client, es_id *id, const es_message *message
   return error;
 }
 
-es_error es_posix_reply(es_posix *client, const es_origin *request, const es_message *message) {
-  es_error error = save(client, NULL, request, message);
+es_error es_posix_reply(es_posix *client, es_id *id, const es_origin *request, const es_message *message) {
+  es_error error = save(client, id, request, message);
   es_shell_turn(client, 0);
   return error;
 }

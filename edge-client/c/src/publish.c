@@ -46,8 +46,8 @@ static void put_record(es_writer *writer, es_entry *entry, const draft *draft) {
 }
 
 static es_error make_room(es_client *client, size_t record_bytes, size_t publish_bytes) {
-  const uint32_t most = client->config.max_pending;
-  const uint64_t most_bytes = client->config.max_pending_bytes;
+  const uint32_t most = client->config.outbox_messages;
+  const uint64_t most_bytes = client->config.outbox_bytes;
   if (most_bytes && publish_bytes > most_bytes) return ES_ERROR_TOO_LARGE;
   for (;;) {
     const bool full = (most && client->pending >= most) ||

@@ -56,7 +56,7 @@ CASE(a_link_or_credential_that_is_cut_short_or_damaged_is_refused) {
 CASE(the_secret_of_a_credential_or_a_group_is_never_stored) {
   go_online();
   OK(rig_start());
-  CHECK(rig_status().enrolled && !flash_holds(rig.access.secret));
+  CHECK(rig_status().accepted && !flash_holds(rig.access.secret));
   rig.config.access = NULL;
   CHECK(rig_start() == ES_ERROR_NOT_ENROLLED);
   rig_reset(ES_ACCESS_GROUP);
@@ -68,10 +68,10 @@ CASE(the_secret_of_a_credential_or_a_group_is_never_stored) {
 CASE(an_invite_that_was_given_once_is_taken_up_after_a_restart) {
   rig_reset(ES_ACCESS_INVITE);
   OK(rig_start());
-  CHECK(!rig_status().enrolled);
+  CHECK(!rig_status().accepted);
   rig.config.access = NULL;
   go_online();
-  CHECK(rig_status().enrolled && strcmp(rig_status().gateway, "ws://model/") == 0);
+  CHECK(rig_status().accepted && strcmp(rig_status().gateway, "ws://model/") == 0);
 }
 
 CASE(a_link_that_has_been_taken_up_costs_no_handshake_and_no_write) {

@@ -53,8 +53,8 @@ CASE(a_full_outbox_rejects_by_count_by_bytes_and_by_room) {
   const uint32_t limits[][3] = {{3, 0, 3}, {0, 500, 4}, {0, 0, 24}};
   for (size_t i = 0; i < COUNT(limits); i++) {
     rig_reset(ES_ACCESS_CREDENTIAL);
-    rig.config.max_pending = limits[i][0];
-    rig.config.max_pending_bytes = limits[i][1];
+    rig.config.outbox_messages = limits[i][0];
+    rig.config.outbox_bytes = limits[i][1];
     OK(rig_start());
     for (uint32_t serial = 0; serial < limits[i][2]; serial++) OK(rig_publish(NULL, serial, 100));
     OK(rig_start());

@@ -122,8 +122,8 @@ EXPORT es_error binding_start(binding *self, const char *folder, const char *nam
                               uint32_t outbox_messages, bool drop_oldest) {
   enter(self);
   self->config.name = name;
-  self->config.max_pending = outbox_messages;
-  self->config.max_pending_bytes = outbox_bytes;
+  self->config.outbox_messages = outbox_messages;
+  self->config.outbox_bytes = outbox_bytes;
   self->config.drop_oldest = drop_oldest;
   es_client *client = NULL;
   es_error error = folder ? es_file_storage_open(&self->storage, folder, outbox_bytes)
@@ -157,7 +157,7 @@ EXPORT bool binding_identity(binding *self, const char **name, const char **gate
   leave(self);
   *name = report.name;
   *gateway = report.gateway;
-  return report.enrolled;
+  return report.accepted;
 }
 
 EXPORT uint32_t binding_pending(const binding *self) { return self->pending; }

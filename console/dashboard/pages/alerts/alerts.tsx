@@ -55,7 +55,7 @@ export function AlertsPage() {
     dialogs.confirm(`Remove the alert ${name}?`, CONSEQUENCE, "Remove", (send) =>
       send("DELETE /alerts/:name", { name, ifMatch: version }),
     );
-  const pausedBy = alerts?.items.find((alert) => alert.pausedBy)?.pausedBy;
+  const pauseReason = alerts?.items.find((alert) => alert.pauseReason)?.pauseReason;
   const hasNone = alerts?.items.length === 0;
   return (
     <>
@@ -85,7 +85,10 @@ export function AlertsPage() {
       {alerts?.items.map(({ name, error }) => (
         <Notice key={name} tone="warning" text={error && `${name} is failing: ${error}.`} />
       ))}
-      <Notice tone="warning" text={pausedBy && `Alerts that count time are paused, because ${pausedBy}.`} />
+      <Notice
+        tone="warning"
+        text={pauseReason && `Alerts that count time are paused, because ${pauseReason}.`}
+      />
       {open && (!hasNone || open.total > 0) && <OpenAlertsCard {...open} />}
       {hasNone && (
         <Card>

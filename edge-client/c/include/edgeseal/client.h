@@ -233,14 +233,14 @@ typedef struct {
    * payload and headers must be about 100 bytes smaller. */
   uint32_t output_bytes;
   uint32_t max_subscriptions; /* at most 4,096 */
-  uint32_t max_pending;       /* messages in the outbox. Default as many as storage holds */
+  uint32_t outbox_messages;   /* messages in the outbox. Default as many as storage holds */
   /* A full outbox gives up its oldest messages, up to a sector of them, and does not reject the new one. */
   bool drop_oldest;
   /* Go on with the last start's stream, for a device that starts often, as from deep sleep. An id is then
    * final only once its message has been sent. Until then a restart may change it, with no event. */
   bool keep_stream;
   /* Topics, payloads and headers in the outbox. Default as much as storage holds. */
-  uint64_t max_pending_bytes;
+  uint64_t outbox_bytes;
 } es_config;
 
 /* The memory that es_start needs. The function gives the same, for callers in other languages. */
@@ -269,7 +269,7 @@ typedef struct {
   uint32_t pending;    /* messages that have no receipt yet */
   uint8_t state;       /* an es_state */
   uint8_t error;       /* an es_error: why it last waited, or stopped. None while online */
-  bool enrolled;       /* this access has been accepted before, from this storage */
+  bool accepted;       /* this access has been accepted before, from this storage */
 } es_status_report;
 
 void es_get_status(const es_client *client, es_status_report *report);

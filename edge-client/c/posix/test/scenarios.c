@@ -193,7 +193,7 @@ static void forked(void) {
     CHECK(es_posix_enqueue(client, NULL, &hello) == ES_ERROR_CLOSED && strstr(es_posix_problem(), "fork"));
     CHECK(es_posix_publish(client, NULL, &hello, ES_FOREVER) == ES_ERROR_CLOSED);
     CHECK(es_posix_request(client, &reply, &hello, ES_FOREVER) == ES_ERROR_CLOSED);
-    CHECK(es_posix_reply(client, &(es_origin){0}, &hello) == ES_ERROR_CLOSED);
+    CHECK(es_posix_reply(client, NULL, &(es_origin){0}, &hello) == ES_ERROR_CLOSED);
     CHECK(es_posix_flush(client, ES_FOREVER) == ES_ERROR_CLOSED);
     CHECK(es_posix_subscribe(client, NULL, &noting) == ES_ERROR_CLOSED);
     CHECK(es_posix_unsubscribe(client, number, false) == ES_ERROR_CLOSED);

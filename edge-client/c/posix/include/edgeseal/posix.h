@@ -79,7 +79,7 @@ es_error es_posix_flush(es_posix *client, uint32_t timeout_ms);
 es_error es_posix_request(es_posix *client, es_delivery **reply, const es_message *message,
                           uint32_t timeout_ms);
 /* Enqueues the answer to a delivery whose `origin.permit_size` is not 0. `message->topic` is ignored. */
-es_error es_posix_reply(es_posix *client, const es_origin *request, const es_message *message);
+es_error es_posix_reply(es_posix *client, es_id *id, const es_origin *request, const es_message *message);
 
 typedef struct {
   const char *filter;
