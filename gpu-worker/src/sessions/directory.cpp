@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/audit.hpp"
+#include "sessions/enrolment_audit.hpp"
 #include "store/values.hpp"
 
 namespace edgeseal {

@@ -1,26 +1,15 @@
-// Who may publish and subscribe to what.
+// Reads the roles from Redis, and with them the groups and the device page's settings.
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "context.hpp"
 #include "contract/messages.hpp"
+#include "sessions/grants.hpp"
 #include "sessions/groups.hpp"
 #include "sessions/pages.hpp"
 
 namespace edgeseal {
-
-// A role's filters, filled in for one client.
-struct Grants {
-  std::vector<std::string> publish;
-  std::vector<std::string> subscribe;
-
-  [[nodiscard]] bool may_publish(std::string_view topic) const;
-  [[nodiscard]] bool may_subscribe(std::string_view filter) const;
-};
-
-Grants grants_of(const pb::Role& role, const pb::ClientRecord& client);
 
 // Shared by all of a worker's partitions. While the stored roles cannot be read, the last known ones hold,
 // unless they are known to have changed.
@@ -36,16 +25,15 @@ class Roles {
   [[nodiscard]] bool refreshed(std::uint64_t ticket) const { return finished_ >= ticket; }
   void tick();
 
-  // Changes whenever an answer of the four methods below may have.
+  // Changes whenever an answer of has(), knows(), grants_for() or pages() may have.
   [[nodiscard]] std::uint64_t version() const { return version_; }
   [[nodiscard]] bool has(std::string_view name) const { return roles_.contains(name); }
   // False if there may be such a role, which cannot be read.
   [[nodiscard]] bool knows(std::string_view name) const;
   // A role that does not exist grants nothing.
   [[nodiscard]] Grants grants_for(const pb::ClientRecord& client) const;
-  // These are read with the roles.
   [[nodiscard]] const Pages& pages() const { return pages_; }
-  // So are the groups. Null too while the group or its role cannot be relied on.
+  // Null if there is none, or while it or its role cannot be relied on.
   [[nodiscard]] GroupPtr group(std::string_view key_id) const;
 
  private:

@@ -8,13 +8,6 @@
 
 namespace edgeseal {
 
-// Each makes the field and the value for an outbox. The first says that this client has used its invite, and
-// the second that its group has made it.
-std::pair<std::string, std::string> seal_enrolment(Context& context, std::string_view outbox,
-                                                   const std::string& client);
-std::pair<std::string, std::string> seal_group_enrolment(Context& context, std::string_view outbox,
-                                                         const pb::ClientRecord& client);
-
 // A partition's own outbox is emptied by the commit that logs its entries. The shared one may be on another
 // node, so that commit notes which fields it took, and they are removed before any more are taken.
 class AuditOutbox {
