@@ -19,6 +19,7 @@ struct Context {
 
   Now now{};
   // The wall clock, less any step forward in the last hour. What is deleted for its age goes by this.
+  // Deliveries do not, since a step may be right, and a command must not arrive after its time to live.
   std::uint64_t cautious_wall_ms = 0;
   bool one_server = false;  // see Arrivals
   store::Calls calls{};

@@ -116,7 +116,7 @@ Settings parse_settings(int argc, char** argv) {
   // The largest message must fit a frame, with its topic and metadata.
   flags.size("max-payload", s.payload_bytes, 1, 896 * kKiB, "the largest payload, at most 896KiB");
   flags.size("max-topic", s.topic_bytes, 128, 4 * kKiB, "the longest topic or filter, in bytes");
-  flags.count("max-in-flight", s.in_flight_messages, 8192,
+  flags.count("max-in-flight", s.in_flight_messages, Settings::kMostInFlight,
               "the most messages of one session that may await a receipt or an acknowledgement");
   flags.count("max-sessions", s.sessions, 100'000, "the most sessions of one client");
   flags.count("max-subscriptions", s.subscriptions, 100'000, "the most subscriptions of one client");

@@ -11,6 +11,7 @@ namespace edgeseal {
 struct Settings {
   static constexpr std::uint64_t kKiB = 1024;
   static constexpr std::uint64_t kMiB = 1024 * kKiB;
+  static constexpr std::uint64_t kMostInFlight = 8192;
   static constexpr std::uint64_t kDayMs = std::uint64_t{24} * 3600 * 1000;
 
   std::string redis = "redis://127.0.0.1:6379";

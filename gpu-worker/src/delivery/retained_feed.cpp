@@ -8,7 +8,7 @@ namespace edgeseal {
 namespace {
 
 // Past whatever an earlier owner of the partition may have had in flight.
-constexpr std::uint64_t kLargestWindow = 8192;
+constexpr std::uint64_t kLargestWindow = Settings::kMostInFlight;
 
 bool was_for_a_namesake(const Latest& latest, const pb::ClientRecord& client) {
   if (!client.fresh_name() || latest.received_at_ms >= client.created_at_ms()) return false;

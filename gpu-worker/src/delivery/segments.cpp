@@ -31,24 +31,24 @@ void take_records(Segment& segment, const std::shared_ptr<Records>& records) {
 void Segments::load(Restore restore, std::function<void()> then) {
   const auto visit = [this, restore = std::move(restore),
                       seen = std::make_shared<std::unordered_set<std::string>>()](const std::string& field,
-                                                                                  const Manifest& manifest) {
-    if (seen->insert(field).second) restore_segment(field, manifest, restore);
+                                                                                  const pb::Label& label) {
+    if (seen->insert(field).second) restore_segment(field, label, restore);
   };
   reports.load(caller_, [this, visit, then = std::move(then)] {
-    scan_values<Manifest>(context_, caller_, transaction_.keys().manifests, visit, then);
+    scan_values<pb::Label>(context_, caller_, transaction_.keys().labels, visit, then);
   });
 }
 
-void Segments::restore_segment(const std::string& field, const Manifest& manifest, const Restore& restore) {
+void Segments::restore_segment(const std::string& field, const pb::Label& label, const Restore& restore) {
   const auto segment = std::make_shared<Segment>();
   segment->state = Segment::State::stored;
-  segment->retained = manifest.retained();
-  for (const Manifest::Item& item : manifest.items()) {
+  segment->retained = label.retained();
+  for (const pb::Label::Item& item : label.items()) {
     Reports::Entry* report = reports.find(item.report());
     const Waiting waiting{segment, static_cast<std::uint32_t>(segment->items.size())};
     segment->items.push_back({item.position(), item.expires_at_ms(), item.size(), report});
     segment->bytes += item.size();
-    for (const std::string& subscription : manifest.subscriptions()) {
+    for (const std::string& subscription : label.subscriptions()) {
       if (!restore(subscription, waiting)) continue;
       ++segment->references;
       if (report != nullptr) ++report->second.waiting;
@@ -56,7 +56,7 @@ void Segments::restore_segment(const std::string& field, const Manifest& manifes
   }
   waiting_ += segment->references;
   // A quarantined subscription may be waiting too, so it holds a reference that is never released.
-  for (const std::string& subscription : manifest.subscriptions())
+  for (const std::string& subscription : label.subscriptions())
     segment->references += context_.quarantine.has({transaction_.keys().subscriptions, subscription}) ? 1 : 0;
   if (segment->references == 0) erase(field);
 }
@@ -151,24 +151,24 @@ void Segments::flush() {
 
 void Segments::store(const Recipients& recipients, const std::shared_ptr<Segment>& segment,
                      const Waits& waits) {
-  Manifest manifest;
+  pb::Label label;
   for (std::size_t at = 0; at < recipients.size(); at += kIdBytes) {
     const std::string_view id = std::string_view(recipients).substr(at, kIdBytes);
-    if (waits(id, *segment)) manifest.add_subscriptions(id.data(), id.size());
+    if (waits(id, *segment)) label.add_subscriptions(id.data(), id.size());
   }
   for (std::size_t i = 0; i < segment->items.size(); ++i) {
     const Segment::Item& item = segment->items[i];
-    Manifest::Item& line = *manifest.add_items();
+    pb::Label::Item& line = *label.add_items();
     line.set_position(item.position);
     line.set_size(item.size);
     line.set_expires_at_ms(item.expires_at_ms);
     if (segment->records[i]->reported) line.set_report(segment->records[i]->id);
   }
   const std::string field = field_of(*segment);
-  transaction_.put(transaction_.keys().manifests, field, manifest);
+  transaction_.put(transaction_.keys().labels, field, label);
   const auto copies = std::make_shared<Records>();
   for (const LoggedPtr& record : segment->records) copies->add(*record);
-  transaction_.put(transaction_.keys().segments, field, copies->encoded());
+  transaction_.put(transaction_.keys().parcels, field, copies->encoded());
   take_records(*segment, copies);
   segment->state = Segment::State::stored;
   cache(segment);
@@ -185,12 +185,12 @@ bool Segments::want(const std::shared_ptr<Segment>& segment) {
 
 void Segments::fetch_wanted() {
   if (wanted_.empty()) return;
-  store::Get read{transaction_.keys().segments, {}};
+  store::Get read{transaction_.keys().parcels, {}};
   for (const auto& segment : wanted_) read.fields.push_back(field_of(*segment));
   caller_.ask(std::move(read), [this, wanted = std::exchange(wanted_, {})](store::Get::Answer& answer) {
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       Segment& segment = *wanted[i];
-      take_records(segment, Records::open(context_, {transaction_.keys().segments, field_of(segment)},
+      take_records(segment, Records::open(context_, {transaction_.keys().parcels, field_of(segment)},
                                           answer.values[i]));
       segment.wanted = false;
       wanted_bytes_ -= segment.bytes;
@@ -216,8 +216,8 @@ void Segments::evict() {
 }
 
 void Segments::erase(std::string_view field) {
-  transaction_.erase(transaction_.keys().manifests, field);
-  transaction_.erase(transaction_.keys().segments, field);
+  transaction_.erase(transaction_.keys().labels, field);
+  transaction_.erase(transaction_.keys().parcels, field);
 }
 
 }  // namespace edgeseal

@@ -1,7 +1,7 @@
 // The messages that wait in one partition's inboxes.
 //
 // Records that wait for the same subscriptions form a segment, which is stored once however many those
-// are. Inboxes hold references, in memory alone: the segments' manifests and each inbox's cursor rebuild
+// are. Inboxes hold references, in memory alone: the segments' labels and each inbox's cursor rebuild
 // them. So a broadcast costs Redis one write, and a subscriber that stays away pins only its own messages.
 // A segment that is acknowledged while its records are on the trail is never stored at all.
 #pragma once
@@ -15,8 +15,6 @@
 #include "store/records.hpp"
 
 namespace edgeseal {
-
-using Manifest = pb::Label;
 
 struct Segment {
   struct Item {
@@ -111,7 +109,7 @@ class Segments {
     std::uint64_t since_ms;
   };
 
-  void restore_segment(const std::string& field, const Manifest& manifest, const Restore& restore);
+  void restore_segment(const std::string& field, const pb::Label& label, const Restore& restore);
   Waiting add_to(const std::shared_ptr<Segment>& segment, const LoggedPtr& record, std::size_t recipients,
                  const Posting& posting);
   void store(const Recipients& recipients, const std::shared_ptr<Segment>& segment, const Waits& waits);

@@ -125,7 +125,10 @@ void Subscriptions::resume() {
   if (deferred_.empty() || !context_.budget.has_memory(transaction_.partition(), Budget::Use::inbox)) return;
   for (const auto& [session, request] : std::exchange(deferred_, {})) {
     if (!session->live()) continue;
-    if (const pb::Reason violation = subscribe(*session, request)) session->end(violation);
+    if (const pb::Reason violation = subscribe(*session, request)) {
+      context_.metrics.refused(violation);
+      session->end(violation);
+    }
   }
 }
 

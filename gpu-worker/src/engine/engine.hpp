@@ -1,4 +1,4 @@
-// What the pipeline knows of engines: one call that seals or opens a batch.
+// What the core knows of engines: one call that seals or opens a batch.
 #pragma once
 
 #include <edgeseal/cipher.h>

@@ -8,8 +8,8 @@ namespace {
 // Numbers and times stay exact as JavaScript numbers.
 constexpr std::uint64_t kLargestNumber = (std::uint64_t{1} << 53) - 1;
 constexpr std::uint64_t kLongestMs = std::uint64_t{1} << 50;
-// Twice the largest window of messages in flight. Only a client that ignores its receipts reaches this.
-constexpr int kRefusalsKept = 16384;
+// Only a client that ignores its receipts reaches this.
+constexpr int kRefusalsKept = 2 * Settings::kMostInFlight;
 // These cost the worker far more than their bytes, so they count against the client's rate.
 constexpr double kStreamsPerSecond = 1000;
 constexpr std::size_t kHeadersPerMessage = 8;
@@ -141,7 +141,7 @@ pb::Reason Ingest::settle(Session& session, std::uint64_t arrived_at_ms) {
   Client& client = *session.client;
   const std::uint64_t number = publish_.number;
   const std::uint64_t lowest = number - publish_.held_before;
-  StreamState& state = streams.use(client.record, read_number<std::uint64_t>(publish_.stream, 0));
+  pb::Mark& state = streams.use(client.record, read_number<std::uint64_t>(publish_.stream, 0));
   const bool new_stream = state.number() == 0;
   const Placement placement = place(state, number, lowest);
   if (new_stream || placement.skipped > 0)

@@ -21,7 +21,7 @@ std::string field_of(std::string client_id, std::uint64_t stream) {
 
 }  // namespace
 
-Placement place(StreamState& state, std::uint64_t number, std::uint64_t lowest) {
+Placement place(pb::Mark& state, std::uint64_t number, std::uint64_t lowest) {
   if (number <= state.number()) return {Placement::Kind::duplicate};
   const std::uint64_t expected = std::max(state.number() + 1, lowest);
   if (number != expected) return {Placement::Kind::out_of_order};
@@ -44,7 +44,7 @@ void add_refusal(Refusals& refusals, std::uint64_t number, pb::Reason reason) {
   refusal.set_reason(reason);
 }
 
-pb::Reason refusal_of(const StreamState& state, std::uint64_t number) {
+pb::Reason refusal_of(const pb::Mark& state, std::uint64_t number) {
   const auto found =
       std::partition_point(state.refusals().begin(), state.refusals().end(),
                            [&](const pb::Refusal& refusal) { return refusal.last() < number; });
@@ -63,22 +63,22 @@ void Streams::load(store::Caller& caller, const Directory& directory, std::strin
   for (const auto& [name, client] : directory.all()) {
     if (!client->revoked()) ids.insert(client->record.id());
   }
-  const auto restore = [this, ids = std::move(ids)](const std::string& field, const StreamState& state) {
+  const auto restore = [this, ids = std::move(ids)](const std::string& field, const pb::Mark& state) {
     const std::string client_id = field.substr(0, field.size() - contract::kStreamBytes);
     // A quarantined record has no id, so any stream may be that client's.
     if (!ids.contains(client_id) && !ids.contains(""))
-      return transaction_.erase(transaction_.keys().streams, field);
+      return transaction_.erase(transaction_.keys().marks, field);
     OfClient& client = clients_[client_id];
     client.streams[read_number<std::uint64_t>(field, client_id.size())].state = state;
     client.last_used_ms = std::max(client.last_used_ms, state.used_at_ms());
   };
-  scan_values<StreamState>(context_, caller, transaction_.keys().streams, restore,
-                           [this, &caller, then = std::move(then)] {
-                             recover(caller, [this, then] {
-                               forget_old();
-                               then();
-                             });
-                           });
+  scan_values<pb::Mark>(context_, caller, transaction_.keys().marks, restore,
+                        [this, &caller, then = std::move(then)] {
+                          recover(caller, [this, then] {
+                            forget_old();
+                            then();
+                          });
+                        });
 }
 
 void Streams::recover(store::Caller& caller, std::function<void()> then) {
@@ -97,7 +97,7 @@ void Streams::recover(store::Caller& caller, std::function<void()> then) {
       for (auto [each, end] = by_sender->equal_range(record.sender() + record.stream()); each != end;
            ++each) {
         Stream& stream = *find(each->second);
-        StreamState& state = stream.state;
+        pb::Mark& state = stream.state;
         if (entry.id.sequence <= state.log_sequence() || record.number() <= state.number()) continue;
         state.set_number(record.number());
         state.set_used_at_ms(std::max(state.used_at_ms(), record.received_at_ms()));
@@ -129,7 +129,7 @@ std::uint64_t Streams::last_number(std::string_view client_id, std::uint64_t str
   return found == client->second.streams.end() ? 0 : found->second.state.number();
 }
 
-StreamState& Streams::use(const pb::ClientRecord& record, std::uint64_t id) {
+pb::Mark& Streams::use(const pb::ClientRecord& record, std::uint64_t id) {
   auto& [field, client, stream] = last_used_;
   if (stream == nullptr || !field.starts_with(record.id()) ||
       read_number<std::uint64_t>(field, field.size() - contract::kStreamBytes) != id) {
@@ -143,7 +143,7 @@ StreamState& Streams::use(const pb::ClientRecord& record, std::uint64_t id) {
     stream = &client->streams[id];
     append_number(field = record.id(), id);
   }
-  StreamState& state = stream->state;
+  pb::Mark& state = stream->state;
   if (!std::exchange(stream->changed, true)) changed_.push_back(field);
   // A load looks in the log only for the streams that it knows of.
   if (state.sender().empty()) {
@@ -184,7 +184,7 @@ void Streams::flush() {
 void Streams::store(const Field& field, Stream& stream) {
   stream.urgent = false;
   stream.state.set_log_sequence(transaction_.head().sequence);
-  transaction_.put(transaction_.keys().streams, field, stream.state);
+  transaction_.put(transaction_.keys().marks, field, stream.state);
 }
 
 // A log cannot be trimmed past the checkpoint, so that must stay well within the log's share.
@@ -222,7 +222,7 @@ void Streams::forget_old() {
 
 void Streams::erase(const std::string& client_id, std::uint64_t stream) {
   last_used_.stream = nullptr;
-  transaction_.erase(transaction_.keys().streams, field_of(client_id, stream));
+  transaction_.erase(transaction_.keys().marks, field_of(client_id, stream));
 }
 
 }  // namespace edgeseal

@@ -12,8 +12,6 @@
 
 namespace edgeseal {
 
-using StreamState = pb::Mark;
-
 struct Placement {
   enum class Kind { next, duplicate, out_of_order } kind;
   // Numbers just below `lowest` that the sender no longer holds and the log never got.
@@ -21,12 +19,12 @@ struct Placement {
 };
 
 // Advances the stream if `number` is the next. `lowest` is the lowest number that the sender still holds.
-Placement place(StreamState& state, std::uint64_t number, std::uint64_t lowest);
+Placement place(pb::Mark& state, std::uint64_t number, std::uint64_t lowest);
 
 using Refusals = google::protobuf::RepeatedPtrField<pb::Refusal>;
 // Numbers must come in rising order.
 void add_refusal(Refusals& refusals, std::uint64_t number, pb::Reason reason);
-pb::Reason refusal_of(const StreamState& state, std::uint64_t number);
+pb::Reason refusal_of(const pb::Mark& state, std::uint64_t number);
 
 class Streams {
  public:
@@ -38,7 +36,7 @@ class Streams {
   // The last number that the stream has placed.
   [[nodiscard]] std::uint64_t last_number(std::string_view client_id, std::uint64_t stream) const;
   // The state stays valid until the next call.
-  StreamState& use(const pb::ClientRecord& client, std::uint64_t stream);
+  pb::Mark& use(const pb::ClientRecord& client, std::uint64_t stream);
   // Has the next flush() store the stream that was last used.
   void store_last_used();
   // To be called before each commit, once its records have been appended.
@@ -54,7 +52,7 @@ class Streams {
 
  private:
   struct Stream {
-    StreamState state;
+    pb::Mark state;
     bool changed = false;
     bool urgent = false;
   };

@@ -61,7 +61,7 @@ class Metrics {
              "Partitions by `state`: owned, and among those full, which holds their senders back");
   Family<Gauge>& backlog_ =
       gauges("edgeseal_backlog_messages",
-             "Messages that wait, by `stage`: open (not yet opened) or deliver (in inboxes)");
+             "Messages that wait, by `stage`: open (not yet logged) or deliver (in inboxes)");
   Family<Gauge>& redis_memory_ =
       gauges("edgeseal_redis_memory_bytes",
              "Redis's memory, by `kind`: used, or limit (0 is none). Take the maximum");

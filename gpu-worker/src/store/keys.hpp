@@ -27,15 +27,15 @@ struct PartitionKeys {
   std::string changes = named(contract::keys::kChanges);
   std::string audit = named(contract::keys::kAudit);
   std::string presence = named(contract::keys::kPresence);
-  std::string streams = named(contract::keys::kMarks);
+  std::string marks = named(contract::keys::kMarks);
   std::string permits = named(contract::keys::kPermits);
   std::string log = named(contract::keys::kLog);
   std::string holds = named(contract::keys::kHolds);
   std::string retained = named(contract::keys::kRetained);
   std::string subscriptions = named(contract::keys::kSubscriptions);
   std::string cursors = named(contract::keys::kCursors);
-  std::string manifests = named(contract::keys::kLabels);
-  std::string segments = named(contract::keys::kParcels);
+  std::string labels = named(contract::keys::kLabels);
+  std::string parcels = named(contract::keys::kParcels);
   std::string reports = named(contract::keys::kReports);
   std::string restarts = named(contract::keys::kRestarts);
 

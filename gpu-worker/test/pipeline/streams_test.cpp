@@ -6,7 +6,7 @@ namespace edgeseal {
 namespace {
 
 TEST(Streams, TakeOnlyTheNextNumber) {
-  StreamState state;
+  pb::Mark state;
   EXPECT_EQ(place(state, 2, 1).kind, Placement::Kind::out_of_order);
   EXPECT_EQ(place(state, 1, 1).kind, Placement::Kind::next);
   EXPECT_EQ(place(state, 1, 1).kind, Placement::Kind::duplicate);
@@ -15,7 +15,7 @@ TEST(Streams, TakeOnlyTheNextNumber) {
 }
 
 TEST(Streams, SkipWhatTheSenderNoLongerHoldsAndCountIt) {
-  StreamState state;
+  pb::Mark state;
   state.set_number(3);
   const Placement placement = place(state, 10, 10);
   EXPECT_EQ(placement.kind, Placement::Kind::next);
@@ -23,7 +23,7 @@ TEST(Streams, SkipWhatTheSenderNoLongerHoldsAndCountIt) {
 }
 
 TEST(Streams, KeepARefusalUntilItsSenderHasHeardOfIt) {
-  StreamState state;
+  pb::Mark state;
   state.set_number(4);
   for (const std::uint64_t number : {2, 3})
     add_refusal(*state.mutable_refusals(), number, pb::REASON_MALFORMED);

@@ -10,11 +10,11 @@ void excuse(World& world, const PartitionKeys& keys, std::string_view key, std::
             std::uint64_t until_ms) {
   Excuses& excuses = world.ledger.excuses[keys.partition];
   const auto extend = [until_ms](std::uint64_t& excused_ms) { excused_ms = std::max(excused_ms, until_ms); };
-  if (key == keys.streams) extend(excuses.logged_again);
+  if (key == keys.marks) extend(excuses.logged_again);
   if (key == keys.cursors || field == kRoutedField) extend(excuses.delivered_again);
-  if (key == keys.segments) extend(excuses.reported_lost);
+  if (key == keys.parcels) extend(excuses.reported_lost);
   // Nothing then says whose deliveries they were, so only the operator is told.
-  if (key == keys.manifests) {
+  if (key == keys.labels) {
     extend(excuses.never_delivered);
     extend(excuses.delivered_again);
   }
@@ -24,7 +24,7 @@ void excuse(World& world, const PartitionKeys& keys, std::string_view key, std::
     extend(excuses.reported_lost);
     excuses.subscriptions_lost = true;
   }
-  if (key == keys.segments || key == keys.manifests || key == keys.subscriptions || field == kRoutedField)
+  if (key == keys.parcels || key == keys.labels || key == keys.subscriptions || field == kRoutedField)
     extend(world.ledger.retained_in_doubt_until_ms);
 }
 
@@ -44,9 +44,9 @@ Action damage_a_value(World& world, std::uint64_t felt_until_ms) {
   Random& random = world.timeline.random;
   const PartitionKeys& keys = keys_of(random.below(world.shape.partitions));
   Node& node = world.cluster.node_of(keys.partition);
-  const std::array hashes{&keys.clients,  &keys.clients,  &keys.streams,   &keys.presence,
-                          &keys.retained, &keys.holds,    &keys.state,     &keys.state,
-                          &keys.cursors,  &keys.segments, &keys.manifests, &keys.subscriptions};
+  const std::array hashes{&keys.clients,  &keys.clients, &keys.marks,  &keys.presence,
+                          &keys.retained, &keys.holds,   &keys.state,  &keys.state,
+                          &keys.cursors,  &keys.parcels, &keys.labels, &keys.subscriptions};
   const std::string& key = *random.pick(hashes);
   std::vector<std::string> fields;
   for (const auto& [field, value] : node.model.hash(key)) {

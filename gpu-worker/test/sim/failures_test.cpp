@@ -38,7 +38,7 @@ TEST(Failures, ASubscriptionThatIsPutRightAfterItsReplacementDoesNotLinger) {
   world.drain();
   client.crash();
   await_receipt(world, world.add_client("sender").publish({"data/0"}));
-  world.run_until("it is copied", 2000, [&] { return world.stored(&PartitionKeys::segments) == 1; });
+  world.run_until("it is copied", 2000, [&] { return world.stored(&PartitionKeys::parcels) == 1; });
 
   Node& node = world.cluster.nodes[0];
   const std::string& key = keys_of(0).subscriptions;

@@ -45,7 +45,7 @@ TEST(Limits, AClientsEarlierStreamIsRememberedFor30Days) {
       worker.start();
     }
     world.run_for(10'000);
-    return world.stored(&PartitionKeys::streams);
+    return world.stored(&PartitionKeys::marks);
   };
   EXPECT_EQ(streams_after(29), 2);
   EXPECT_EQ(streams_after(31), 1);
@@ -61,7 +61,7 @@ TEST(Limits, OnlyAClientsLatestStreamsAreRemembered) {
     client.crash();
     client.start();
   }
-  EXPECT_EQ(world.stored(&PartitionKeys::streams), 3);
+  EXPECT_EQ(world.stored(&PartitionKeys::marks), 3);
 }
 
 TEST(Limits, AFloodAStalledSubscriberAndNonsenseHoldUpNoOther) {

@@ -93,7 +93,7 @@ TEST(SmallDevices, WhatIsTooLargeComesAsItsSizeAndTopicAndHoldsNothingUp) {
     EXPECT_LE(sensor.device.largest_message, 128);
     sensor.world.run_for(2000);
     EXPECT_EQ(sensor.world.ledger.events("$events/sensor/refused"), 3);
-    EXPECT_EQ(sensor.world.stored(&PartitionKeys::segments), 0);
+    EXPECT_EQ(sensor.world.stored(&PartitionKeys::parcels), 0);
   }
 }
 
@@ -227,7 +227,7 @@ TEST(SmallDevices, OnlyAClientsLatestStreamOutlastsASleepOfYears) {
 
   for (Worker& worker : sensor.world.workers) worker.clock_error_ms = 1000 * Settings::kDayMs;
   sensor.replace_workers();
-  EXPECT_EQ(sensor.world.stored(&PartitionKeys::streams), 1);
+  EXPECT_EQ(sensor.world.stored(&PartitionKeys::marks), 1);
   EXPECT_EQ(sensor.wake(), 2);
   await_receipt(sensor.world, sensor.publish({"data/0"}));
   EXPECT_EQ(sensor.world.ledger.messages_logged(), 4);

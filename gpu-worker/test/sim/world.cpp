@@ -64,7 +64,7 @@ void World::finish() {
   for (Client& client : clients) client.check_retained();
   ledger.check_gaps_were_reported();
   run_until("the store frees the deliveries that are acknowledged", 10'000,
-            [this] { return stored(&PartitionKeys::segments) + stored(&PartitionKeys::manifests) == 0; });
+            [this] { return stored(&PartitionKeys::parcels) + stored(&PartitionKeys::labels) == 0; });
 }
 
 std::size_t World::stored(std::string PartitionKeys::*key) {

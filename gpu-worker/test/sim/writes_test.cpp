@@ -47,11 +47,11 @@ TEST_F(Writes, ASubscriberThatKeepsUpCostsNoWriteForEachMessage) {
   }
   world.finish();
   EXPECT_EQ(subscription.deliveries, 500);
-  EXPECT_EQ(node.fields_put[keys_of(1).segments] + node.fields_put[keys_of(1).manifests], 0);
+  EXPECT_EQ(node.fields_put[keys_of(1).parcels] + node.fields_put[keys_of(1).labels], 0);
   // One for each quarter of its window, and one for each checkpoint, which this short-lived log makes
   // frequent.
   EXPECT_EQ(node.fields_put[keys_of(1).cursors], 4);
-  EXPECT_LE(node.fields_put[keys_of(0).streams], 25);
+  EXPECT_LE(node.fields_put[keys_of(0).marks], 25);
 }
 
 TEST_F(Writes, ADeliveryThatWasOnlyPlannedIsNotRepeatedByTheNextOwner) {
@@ -80,7 +80,7 @@ TEST_F(Writes, ADamagedEntryDoesNotUndoThePlanForTheOthers) {
 TEST_F(Writes, DeliveriesThatWaitInTheLogAloneOutliveTheirWorker) {
   subscriber.block_handlers(true);
   for (int count = 0; count < 5; ++count) await_receipt(world, sender.publish({"data/0"}));
-  ASSERT_EQ(world.stored(&PartitionKeys::segments), 0);
+  ASSERT_EQ(world.stored(&PartitionKeys::parcels), 0);
   subscriber.crash();
   restart_worker();
   subscriber.block_handlers(false);
@@ -93,7 +93,7 @@ TEST_F(Writes, WhatIsNotAcknowledgedIsCopiedAndLeavesTheLog) {
   subscriber.block_handlers(true);
   await_receipt(world, sender.publish({"data/0"}));
   world.run_until("the log is empty", 10'000, [&] { return !node.model.read({keys_of(0).log, 0, {}}, 1); });
-  EXPECT_EQ(world.stored(&PartitionKeys::segments), 1);
+  EXPECT_EQ(world.stored(&PartitionKeys::parcels), 1);
   subscriber.crash();
   restart_worker();
   subscriber.block_handlers(false);
@@ -110,7 +110,7 @@ TEST_F(Writes, ANewSubscriptionIsNotGivenTheTrailByTheNextOwner) {
   const DeliveryAudit& late = latecomer.subscribe("data/#", true, 10);
   world.run_for(100);
   ASSERT_EQ(world.stored(&PartitionKeys::subscriptions), 2);
-  ASSERT_EQ(world.stored(&PartitionKeys::segments), 0);
+  ASSERT_EQ(world.stored(&PartitionKeys::parcels), 0);
   restart_worker();
   subscriber.block_handlers(false);
   world.finish();
@@ -124,7 +124,7 @@ TEST_F(Writes, AResendIsKnownFromTheLogAlone) {
   const Sent& message = sender.publish({"data/0"});
   world.run_until("it is logged", 200, [&] { return message.logged; });
   ASSERT_FALSE(message.receipted);
-  ASSERT_EQ(node.fields_put[keys_of(0).streams], 0);
+  ASSERT_EQ(node.fields_put[keys_of(0).marks], 0);
   restart_worker();
   world.finish();
   EXPECT_EQ(TOTAL(world, duplicates), 1);

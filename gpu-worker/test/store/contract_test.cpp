@@ -116,7 +116,7 @@ TEST(StoreCommits, OneThatEmptiesAHashIsWholeWhileItsSlotMoves) {
         commits,
         kLongLeaseMs,
         {{{5, commits}, "entry"}},
-        {{keys.segments, std::move(puts), std::move(erasures)}, {keys.state, {{"head", head}}, {}}}};
+        {{keys.parcels, std::move(puts), std::move(erasures)}, {keys.state, {{"head", head}}, {}}}};
     EXPECT_TRUE(ask(store, request).accepted);
     EXPECT_EQ(ask(store, Get{keys.state, {"head"}}).values, Texts{head});
     ++commits;
@@ -125,14 +125,14 @@ TEST(StoreCommits, OneThatEmptiesAHashIsWholeWhileItsSlotMoves) {
   store.set_moving(keys.state, true);
 
   commit({{"new", "2"}}, {"old"});
-  EXPECT_EQ(ask(store, Get{keys.segments, {"old", "new"}}).values, (Texts{"", "2"}));
+  EXPECT_EQ(ask(store, Get{keys.parcels, {"old", "new"}}).values, (Texts{"", "2"}));
 
   // More than one command takes, of which the first removes all that there is.
   Texts erasures{"new"};
   while (erasures.size() < 5000) erasures.push_back(std::to_string(erasures.size()));
   commit({}, erasures);
   store.set_moving(keys.state, false);
-  EXPECT_TRUE(whole_hash(store, keys.segments).empty());
+  EXPECT_TRUE(whole_hash(store, keys.parcels).empty());
 }
 
 TEST(StoreCommits, ThoseOfOneStepRunAsOneScriptAndFailAlone) {
@@ -166,33 +166,33 @@ TEST(StoreCommits, ThoseOfOneStepRunAsOneScriptAndFailAlone) {
 TYPED_TEST(StoreContract, ACommitAtTheWrongCountWritesNothing) {
   this->acquire("a");
   ++this->commits;
-  EXPECT_FALSE(this->commit("a", {{{5, 1}, "entry"}}, {{this->keys.streams, {{"f", "v"}}, {}}}));
+  EXPECT_FALSE(this->commit("a", {{{5, 1}, "entry"}}, {{this->keys.marks, {{"f", "v"}}, {}}}));
   EXPECT_EQ(values_after(this->store, this->keys.log), Texts{});
-  EXPECT_TRUE(whole_hash(this->store, this->keys.streams).empty());
+  EXPECT_TRUE(whole_hash(this->store, this->keys.marks).empty());
 }
 
 TYPED_TEST(StoreContract, ACommitWritesEntriesAndAnyNumberOfFields) {
   this->acquire("a");
-  Commit::Hash puts{this->keys.streams, {}, {}};
-  Commit::Hash erasures{this->keys.streams, {}, {}};
+  Commit::Hash puts{this->keys.marks, {}, {}};
+  Commit::Hash erasures{this->keys.marks, {}, {}};
   for (int i = 0; i < 9000; ++i) puts.puts.emplace_back(std::to_string(i), std::string("\0\r\n", 3));
   for (int i = 1; i < 9000; ++i) erasures.erasures.push_back(std::to_string(i));
   ASSERT_TRUE(this->commit("a", {{{5, 1}, "one"}, {{5, 2}, "three"}}, {puts}));
-  EXPECT_EQ(whole_hash(this->store, this->keys.streams).size(), 9000U);
+  EXPECT_EQ(whole_hash(this->store, this->keys.marks).size(), 9000U);
   EXPECT_EQ(values_after(this->store, this->keys.log, {5, 1}), Texts{"three"});
   EXPECT_EQ(ask(this->store, Survey{0}).log_bytes, 8U);
 
   ASSERT_TRUE(this->commit("a", {}, {erasures}));
-  EXPECT_EQ(ask(this->store, Get{this->keys.streams, {"1", "0"}}).values,
+  EXPECT_EQ(ask(this->store, Get{this->keys.marks, {"1", "0"}}).values,
             (Texts{"", std::string("\0\r\n", 3)}));
 }
 
 TYPED_TEST(StoreContract, AnEntryWhoseIdIsUsedFailsItsCommit) {
   this->acquire("a");
   this->commit("a", {{{5, 1}, "one"}});
-  EXPECT_THROW(this->commit("a", {{{5, 1}, "again"}}, {{this->keys.streams, {{"f", "v"}}, {}}}),
+  EXPECT_THROW(this->commit("a", {{{5, 1}, "again"}}, {{this->keys.marks, {{"f", "v"}}, {}}}),
                std::runtime_error);
-  EXPECT_TRUE(whole_hash(this->store, this->keys.streams).empty());
+  EXPECT_TRUE(whole_hash(this->store, this->keys.marks).empty());
 }
 
 TYPED_TEST(StoreContract, ATrimmedStreamKeepsItsLastIdAndARemovedOneDoesNot) {

@@ -46,7 +46,7 @@ class Requests {
       commit.log.push_back({head_, std::string(1 + below(50), 'e')});
     }
     const std::string field = std::to_string(below(20));
-    Commit::Hash& hash = commit.hashes.emplace_back(Commit::Hash{keys_of(0).streams, {}, {"1" + field}});
+    Commit::Hash& hash = commit.hashes.emplace_back(Commit::Hash{keys_of(0).marks, {}, {"1" + field}});
     hash.puts.emplace_back(field, "v" + word());
     if (below(20) == 0) commit.trims.push_back({keys_of(0).changes, std::nullopt});
     return commit;
@@ -69,7 +69,7 @@ auto outcome_of(Store& store, const Request& request) {
   const Survey::Answer survey = ask(store, Survey{0});
   return std::tuple(answer.index(), said, survey.lease, survey.commits, survey.log_bytes,
                     survey.trimmed.text(), ask(store, LastIds{{keys.log}}).ids.front().text(),
-                    whole_hash(store, keys.streams), whole_hash(store, keys.clients),
+                    whole_hash(store, keys.marks), whole_hash(store, keys.clients),
                     values_after(store, keys.log), values_after(store, keys.changes));
 }
 

@@ -11,7 +11,7 @@ struct Window {
   // The first entry that may be taken. With `newest_first`, the others are older.
   EntryId from;
   bool newest_first = false;
-  // The selection ends with the entry that reaches either.
+  // The selection ends with the entry that reaches `bytes`, or that goes beyond `messages`.
   std::size_t messages = 0;
   std::size_t bytes = 0;
 };
