@@ -73,17 +73,8 @@ function build(): void {
 }
 
 beforeAll(() => {
-  for (const part of [
-    "CMakeLists.txt",
-    "package.json",
-    "edge-client/lab",
-    "gateway/native",
-    "gpu-worker",
-    "lib/archive/native",
-    "native",
-    "proto",
-  ])
-    cpSync(fromRoot(part), join(copy, part), { recursive: true });
+  const tracked = spawnSync("git", ["ls-files", "-z"], { cwd: fromRoot(), encoding: "utf8" }).stdout;
+  for (const file of tracked.split("\0").slice(0, -1)) cpSync(fromRoot(file), join(copy, file));
   symlinkSync(fromRoot("node_modules"), join(copy, "node_modules"));
   const configured = run("cmake", "-B", "build", "-GNinja", "-DEDGESEAL_TESTS=ON");
   expect(configured.status, configured.stderr).toBe(0);
