@@ -8,7 +8,7 @@ const UNIT = [
   "console/test/{charts,dashboard,forms,publisher,redis-health}.test.ts",
   "console/test/{sink-settings,stats,unknown,archive/clock}.test.ts",
   "gateway/test/{ingress,listen}.test.ts",
-  "e2e/manual/links.test.ts",
+  "e2e/{manual/links,slow/planted-bugs}.test.ts",
 ];
 
 /** What depends on how the gateway moves its bytes. These files run a second time, with `--sockets ws`. */
