@@ -102,6 +102,7 @@ beforeAll(async () => {
 
   await rotate(system);
   afterRotation = await historyOf(system);
+  await system.cli(["backup", "rotated.backup"]);
   for (const number of [5, 6]) await freezer.publish("sensors/freezer/celsius", number);
   await leaveOnlyArchive(system, freezer);
   await system.cli(["backup", "full.backup"]);
@@ -250,6 +251,14 @@ describe("once the system has stopped", () => {
     // Redis was left empty, so this needs no --replace.
     await system.cli([...older, "--archive", "none"]);
     expect(await rowsOf(inDir("copy/archive"))).toEqual(rows);
+  });
+
+  test("a restore of Redis alone keeps the history that is newer than its backup", async () => {
+    const [other, key] = [newSystem(), ["--master-key-file", system.folder.masterKey]];
+    cpSync(system.folder.archive, other.folder.archive, { recursive: true });
+    await other.cli(["restore", inDir("rotated.backup"), ...key, "--archive", "none"]);
+    await other.start({ flags: key });
+    expect(await historyOf(other)).toEqual(readings(7));
   });
 
   test("another key's archive gives way to a backup without one only if it has no history", async () => {

@@ -1,6 +1,7 @@
 // What the checks of the images share: a machine with edgeseal's sources, and the things that an operator does there.
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { fromRoot } from "../../../setup/esbuild.ts";
 import { type Running, until } from "../../support/system.ts";
@@ -8,6 +9,8 @@ import { Machine } from "../docker/machine.ts";
 import { OUTSIDE_ADDRESS, outsideOf } from "../docker/topology.ts";
 
 export const PATIENCE_MS = 600_000;
+/** What `status` says of the archive may be this old. */
+const STATUS_AGE_MS = 3500;
 
 export const numbered = (word: string, count = 300): string[] =>
   Array.from({ length: count }, (_, index) => `${word} ${index}`);
@@ -87,11 +90,15 @@ export class Deployment extends Machine {
     return (await this.cli("read lines --json")).lines.map(({ text }) => text);
   }
 
-  /** Only the archive answers `latest`. */
+  /** `latest` needs an archive, but also shows what still waits in the log. */
   async untilArchived(line: string): Promise<void> {
     const latest = "docker compose exec -T console edgeseal latest lines --json";
     const isThere = async () => (await this.start(latest).exited).lines[0]?.text === line;
-    await until(isThere, `"${line}" in the archive`, PATIENCE_MS);
+    await until(isThere, `"${line}" as the latest value`, PATIENCE_MS);
+    await sleep(STATUS_AGE_MS);
+    const status = "docker compose exec -T console edgeseal status --json";
+    const isCaughtUp = async () => (await this.start(status).exited).lines[0]?.archive?.lagMs === 0;
+    await until(isCaughtUp, "the archive to catch up", PATIENCE_MS);
   }
 
   /** Which of the services can connect to a listener in the namespace that stands for the internet. */
