@@ -15,6 +15,8 @@ const SCOPES = (Scope as unknown as { enum: Scope[] }).enum.filter(
 );
 /** Fields that differ between two answers to the same request. */
 const PASSING = /"(cursor|end|lagMs|createdAt|lastSeenAt|ageMs|since|until)":("[^"]*"|\d+)|^id: .*/gm;
+/** A cursor or a secret, which may spell any word by chance. No name here is as long. */
+const RANDOM = /[\w-]{32,}/g;
 
 let system: System;
 let hook: Awaited<ReturnType<typeof startPickyWebhook>>;
@@ -170,7 +172,7 @@ async function findFaults(api: Api, routes: string[]) {
       .filter((route) => !own.some((each) => each.route === route))
       .map((route) => `${route} is not walked`),
     ...[...ghost, ...own]
-      .filter(({ answer }) => /york/i.test(answer))
+      .filter(({ answer }) => /york/i.test(answer.replace(RANDOM, "")))
       .map(({ route }) => `${route} shows York`),
     ...york
       .filter(({ answer }, index) => blind(answer) !== blind(ghost[index].answer))

@@ -195,16 +195,20 @@ describe.concurrent.each(Object.keys(DATABASES))("in %s", (kind) => {
           ({ code, problem }) => code.startsWith("archive_") && problem.includes(database.cause),
         );
       const pids = system.pids("console");
+      // Earlier tests' entries would fill the log for a moment, and then make room when they are trimmed.
+      await leaveOnlyArchive(system, sender);
       await publish(sender, numbers[0]);
       const { cursor } = await firstOf({ filter: topicOf("patient") }, 1);
 
       await database.fail();
       const sending = [publishAll(sender, numbers.slice(1, -1))];
+      sending[0].catch(() => {});
+      // The fault comes first, since until then the figures may be from before the archive failed.
+      const { problem, remedy } = await until(fault, "the fault");
       await until(isHeldBack, "senders to be held back");
       sending.push(publishAll(sender, numbers.slice(-1)));
-      for (const each of sending) each.catch(() => {});
+      sending[1].catch(() => {});
 
-      const { problem, remedy } = await until(fault, "the fault");
       expect(remedy).toMatch(/its disk.*Nothing is lost/);
       const { stdout } = await system.tryCli(["status"]);
       expect(stdout).toContain(problem);

@@ -25,12 +25,17 @@ test("behind a full log with no archive, a blocking sink holds senders back and 
   blocking.secret = blocks.secret;
   await until(() => blocking.messages.length >= 151, "the blocking sink to drain");
   expect(taken(blocking)).toEqual(numbers(0, 151));
-  await until(async () => (await logged("bulk"))[0].text.trim() !== "0", "the log to be trimmed");
+  // All of them must go, since the skipping sink still has whatever it read before the log was trimmed.
+  await until(async () => {
+    await app.publish("filler", new Uint8Array(200_000));
+    return (await logged("bulk")).length === 0;
+  }, "the log to be trimmed");
+  await send(151);
   skipping.secret = skips.secret;
-  await until(() => taken(skipping).includes(150), "the skipping sink to catch up");
-  // It still has the batch that it read before the log was trimmed.
-  expect(taken(skipping).length).toBeLessThan(151);
-  expect(taken(skipping)).toEqual(numbers(0, 151).filter((number) => taken(skipping).includes(number)));
+  await until(() => taken(skipping).includes(151), "the skipping sink to catch up");
+  expect(taken(skipping).length).toBeLessThan(152);
+  expect(taken(skipping)).toEqual(numbers(0, 152).filter((number) => taken(skipping).includes(number)));
   await until(async () => (await sinkNamed("skips"))?.gaps > 0, "the gap to be counted");
-  expect(await sinkNamed("blocks")).toMatchObject({ gaps: 0, sent: 151 });
+  await until(async () => (await sinkNamed("blocks"))?.sent >= 152, "the blocking sink's count");
+  expect(await sinkNamed("blocks")).toMatchObject({ gaps: 0, sent: 152 });
 });
