@@ -25,17 +25,19 @@ async function open(path: string): Promise<IncomingMessage> {
   return response.on("error", () => {});
 }
 
-/** The numbers at the starts of the payloads, as they come. */
-function numbersOf(response: IncomingMessage): number[] {
-  const numbers: number[] = [];
+/** Each message's sender, and the round that its payload starts with, as they come. */
+function arrivalsOf(response: IncomingMessage): { from: string; round: number }[] {
+  const arrivals: { from: string; round: number }[] = [];
   let rest = "";
   response.setEncoding("utf8").on("data", (text) => {
     const lines = (rest + text).split("\n");
     rest = lines.pop() ?? "";
-    for (const line of lines)
-      if (line.startsWith("data: ")) numbers.push(Number(/"text":"(\d+)/.exec(line)?.[1]));
+    for (const line of lines.filter((line) => line.startsWith("data: "))) {
+      const { from, text } = JSON.parse(line.slice("data: ".length));
+      arrivals.push({ from, round: Number(text) });
+    }
   });
-  return numbers;
+  return arrivals;
 }
 
 const redisSent = async () =>
@@ -43,26 +45,29 @@ const redisSent = async () =>
 
 test("streams share one read, and those that stop reading hold up nobody and miss nothing", async () => {
   const readers = await Promise.all(
-    SENDERS.map(async (from) => numbersOf(await open(`stream?filter=t/${from}`))),
+    SENDERS.map(async (from) => arrivalsOf(await open(`stream?filter=t/${from}`))),
   );
   const stalled = await Promise.all(SENDERS.map(() => open("stream")));
   const before = await redisSent();
-  const [rounds, payloadBytes] = [150, 20_000];
+  const [rounds, payloadBytes, startMs] = [150, 20_000, Date.now()];
   for (let round = 0; round < rounds; round++) {
     const payload = `${round}`.padEnd(payloadBytes);
-    await it.store.append(SENDERS.map((from) => ({ from, topic: `t/${from}`, payload })));
+    const messages = SENDERS.map((from) => ({ from, topic: `t/${from}`, payload }));
+    // Rounds share milliseconds, as they do under load. Only each sender's own order is then defined.
+    await it.store.append(messages, startMs + Math.floor(round / 3));
     if (round % 10 === 9) await until(() => readers.every(({ length }) => length > round), "the readers");
     expect(it.parts.watch.cache.bytes).toBeLessThanOrEqual(CACHE_BYTES);
   }
-  for (const numbers of readers) expect(numbers).toEqual([...Array(rounds).keys()]);
+  const sent = SENDERS.map((from) => Array.from({ length: rounds }, (_, round) => ({ from, round })));
+  expect(readers).toEqual(sent);
   const logged = rounds * SENDERS.length * payloadBytes;
   expect(logged).toBeGreaterThan(1.5 * CACHE_BYTES);
   // A wake-up brings an entry too, so one read for all 40 streams can come to twice the log.
   expect((await redisSent()) - before).toBeLessThan(3 * logged);
 
-  const late = numbersOf(stalled[0]);
+  const late = arrivalsOf(stalled[0]);
   await until(() => late.length === rounds * SENDERS.length, "the stalled stream to catch up");
-  expect(late).toEqual(late.toSorted((a, b) => a - b));
+  expect(SENDERS.map((sender) => late.filter(({ from }) => from === sender))).toEqual(sent);
 });
 
 test("a read of the log stops at a size, however many entries it asks for", async () => {
