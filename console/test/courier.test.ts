@@ -80,7 +80,7 @@ describe.each([
         expect([it.courier.sent, it.courier.unsettled]).toEqual([it.firstTaken().length, 0]);
       },
     );
-    await fc.assert(property, { seed: 3, numRuns: 80 });
+    await fc.assert(property, { seed: 3, numRuns: 150 });
   });
 
   test.each([0, 5])("that refuses everything after %i messages has nothing set aside", async (before) => {

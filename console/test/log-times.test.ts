@@ -57,7 +57,7 @@ describe.each(["oldest", "newest"] as const)("read %s first", (order) => {
         }
       },
     );
-    await fc.assert(property, { seed: 2, numRuns: 25 });
+    await fc.assert(property, { seed: 2, numRuns: 40 });
   });
 
   test.each(["damaged", "the largest"])("a skew that is %s has the log read to its end", async (fate) => {

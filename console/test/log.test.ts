@@ -73,7 +73,7 @@ test("pages of any size, in either order, hold exactly the messages asked for", 
       );
     }
   });
-  await fc.assert(property, { seed: 2, numRuns: 50 });
+  await fc.assert(property, { seed: 2, numRuns: 80 });
 });
 
 test("naming the sender reads that partition's log alone", async () => {

@@ -15,7 +15,7 @@ import {
 import { type System, startSystem } from "../support/system.ts";
 
 const seed = Number(process.env.EDGESEAL_SEED ?? 1);
-const numRuns = Number(process.env.EDGESEAL_TEST_REQUESTS ?? 16);
+const numRuns = Number(process.env.EDGESEAL_TEST_REQUESTS ?? 40);
 /** So that there is something to change, read and remove by the time that is tried. */
 const METHODS = ["put", "post", "patch", "get", "delete"];
 

@@ -137,7 +137,7 @@ test("whichever way a broker sends the copies, one is taken if any filter matche
         }
       },
     ),
-    { seed: 1, numRuns: 1000 },
+    { seed: 1, numRuns: 2000 },
   );
 });
 

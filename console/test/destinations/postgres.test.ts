@@ -93,7 +93,7 @@ test("what is thought to fit jsonb is exactly what PostgreSQL takes", async () =
     );
   await fc.assert(
     fc.asyncProperty(text, async (json) => fitsJsonb(json) === (await isTaken(json))),
-    { seed: 1, numRuns: 2500 },
+    { seed: 1, numRuns: 5000 },
   );
 });
 
