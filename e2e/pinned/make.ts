@@ -9,6 +9,7 @@ import { RawClient } from "../support/raw-client.ts";
 import { type System, startSystem } from "../support/system.ts";
 import { base64Lines, dumpRedis, packFolder } from "./dump.ts";
 import { KEEP_FOR_A_CENTURY } from "./fixtures.ts";
+import { recordClockStep } from "./record-clock.ts";
 import * as devices from "./record-devices.ts";
 import * as server from "./record-server.ts";
 
@@ -99,7 +100,7 @@ const system = await startSystem({
   env: { EDGESEAL_PARTITIONS: `${server.PARTITIONS}`, EDGESEAL_LOG_AGE: "1s" },
 });
 try {
-  const fixtures = await record(system);
+  const fixtures = { ...(await record(system)), clock: await recordClockStep() };
   mkdirSync(folder);
   for (const [file, fixture] of Object.entries(fixtures))
     writeFileSync(join(folder, `${file}.json`), JSON.stringify(fixture, null, 2));

@@ -31,11 +31,11 @@ let system: System;
 const here = () => ({ gateway: system.gatewayUrl });
 const unpack = (name: string) => placeFolder(join(system.dir, name), fixture(name).files);
 
-function startAfter(fill: () => unknown): void {
+function startAfter(fill: () => unknown, flags: string[] = []): void {
   beforeAll(async () => {
     system = new System();
     await fill();
-    await system.start({ env: KEEP_FOR_A_CENTURY });
+    await system.start({ flags, env: KEEP_FOR_A_CENTURY });
   });
   afterAll(() => system?.close());
 }
@@ -126,6 +126,21 @@ describe("from a backup with an archive, after a rotation", () => {
     return system.cli(["restore", "-"], { input: bytes(base64.join("")) });
   });
   testServer([]);
+});
+
+describe("from a log that was written after its clock was set back", () => {
+  const { keyFile, redis, messages } = fixture("clock");
+  startAfter(() => {
+    place(system.folder.masterKey, keyFile);
+    placeRedis(system.folder.redis, redis);
+  }, ["--archive", "none"]);
+
+  test("a read up to a time finds the message whose entry is dated years later", async () => {
+    expect(await logged(system, "sensors/#")).toMatchObject(messages);
+    const until = new Date(Date.parse(messages.at(-1).receivedAt) + 1).toISOString();
+    const found = await logged(system, "sensors/#", { until });
+    expect(found.map(({ text }) => text)).toEqual(["after"]);
+  });
 });
 
 describe("from Redis's files and SQLite's, in the middle of a second rotation", () => {

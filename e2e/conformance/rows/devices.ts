@@ -1,28 +1,18 @@
 // What befalls devices in the field: crashes, backups, backlogs, wrong clocks and stuck programs.
-import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { cpSync, rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
 import { expect } from "vitest";
-import { fromRoot } from "../../../setup/esbuild.ts";
 import { until } from "../../support/system.ts";
+import { wrongClock } from "../../support/wrong-clock.ts";
 import { numbers, type Row, type Scene } from "../scene.ts";
 
 const YEAR_MS = 365 * 86_400_000;
 const PATIENT_MS = 600_000;
 
-let compiled: Promise<unknown> | undefined;
-
 /** The scene's drivers believe that it is 20 years earlier, until the returned function is called. */
 async function setClockBack(scene: Scene): Promise<() => void> {
-  const [library, file] = [join(scene.system.dir, "wrong-clock.so"), `${scene.folder}.wrong`];
-  const source = fromRoot("e2e/conformance/wrong-clock.c");
-  compiled ??= promisify(execFile)(process.env.CC ?? "cc", ["-shared", "-fPIC", source, "-o", library]);
-  await compiled;
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, "");
-  Object.assign(scene.env, { LD_PRELOAD: library, WRONG_CLOCK_FILE: file });
+  const file = `${scene.folder}.wrong`;
+  Object.assign(scene.env, await wrongClock(file));
   return () => rmSync(file);
 }
 
