@@ -11,6 +11,8 @@ function(write_gateway_contract proto folder)
     string(JSON value GET "${constants}" ${key})
     string(APPEND text "inline constexpr unsigned ${name} = ${value};\n")
   endmacro()
+  add_constant(kFrameHeaderBytes frameHeaderBytes)
+  add_constant(kSealedHeaderBytes sealedHeaderBytes)
   add_constant(kFrameBytes frameBytes)
   add_constant(kControlFrameBytes controlFrameBytes)
 

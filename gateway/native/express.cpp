@@ -9,9 +9,9 @@
 namespace edgeseal::gateway {
 namespace {
 
-// As docs/protocol.md lays frames out.
-constexpr std::size_t kFrameHeaderBytes = 4;
-constexpr std::size_t kSealedHeaderBytes = 12;
+using contract::kFrameHeaderBytes;
+using contract::kSealedHeaderBytes;
+
 // A lane that has once been larger gives its memory back.
 constexpr std::size_t kKeptLaneBytes = std::size_t{64} * 1024;
 

@@ -2,11 +2,11 @@
 import constants from "../constants.json" with { type: "json" };
 import { wire } from "./wire.ts";
 
-export const FRAME_HEADER_BYTES = 4;
+export const FRAME_HEADER_BYTES = constants.frameHeaderBytes;
 /** The frame header, the session and the first counter. */
-export const SEALED_HEADER_BYTES = 12;
+export const SEALED_HEADER_BYTES = constants.sealedHeaderBytes;
 /** The size in front of each sealed message. */
-export const SIZE_BYTES = 4;
+export const SIZE_BYTES = constants.sizeBytes;
 
 const HELLO_NAME_OFFSET = 14;
 /** The part of a hello's body that comes before the Noise message. */

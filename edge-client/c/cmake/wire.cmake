@@ -19,7 +19,8 @@ endforeach()
 
 file(READ ${proto}/constants.json constants)
 foreach(name protocolVersion subprotocol prologueLabel keyIdLabel sessionKeysLabel repliesTopic nameBytes keyIdBytes
-             helloBytes frameBytes controlFrameBytes handshakeMs minDeliveryBytes groupNameBytes)
+             frameHeaderBytes sealedHeaderBytes sizeBytes helloBytes frameBytes controlFrameBytes handshakeMs
+             minDeliveryBytes groupNameBytes)
   string(JSON value GET "${constants}" ${name})
   if(NOT value MATCHES "^[0-9]+$")
     set(value "\"${value}\"")

@@ -5,9 +5,9 @@
 #include "protobuf.h"
 #include "state.h"
 
-#define ES_FRAME_HEADER_BYTES 4
-#define ES_SEALED_PREFIX_BYTES 8 /* session and counter */
-#define ES_SIZE_BYTES 4
+#define ES_FRAME_HEADER_BYTES WIRE_frameHeaderBytes
+#define ES_SEALED_PREFIX_BYTES (WIRE_sealedHeaderBytes - WIRE_frameHeaderBytes) /* session and counter */
+#define ES_SIZE_BYTES WIRE_sizeBytes
 /* A frame with one message, less that message and its tag. */
 #define ES_FRAMING_BYTES (ES_FRAME_HEADER_BYTES + ES_SEALED_PREFIX_BYTES + ES_SIZE_BYTES)
 /* The most that sending adds to a stored Publish: stream, number, held_before, age_ms and the tag. */

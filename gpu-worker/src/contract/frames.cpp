@@ -1,7 +1,6 @@
 #include "contract/frames.hpp"
 
 #include "contract/bytes.hpp"
-#include "contract/constants.hpp"
 
 namespace edgeseal {
 namespace {

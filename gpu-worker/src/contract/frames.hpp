@@ -7,13 +7,16 @@
 #include <string>
 #include <string_view>
 
+#include "contract/constants.hpp"
 #include "contract/messages.hpp"
 
 namespace edgeseal {
 
-inline constexpr std::size_t kFrameHeaderBytes = 4;
-inline constexpr std::size_t kSealedHeaderBytes = 12;  // frame header, session, first counter
-inline constexpr std::size_t kSizeBytes = 4;           // in front of each sealed message
+inline constexpr std::size_t kFrameHeaderBytes = contract::kFrameHeaderBytes;
+// The frame header, the session and the first counter.
+inline constexpr std::size_t kSealedHeaderBytes = contract::kSealedHeaderBytes;
+// In front of each sealed message.
+inline constexpr std::size_t kSizeBytes = contract::kSizeBytes;
 
 // Views into the frame that was parsed.
 struct Hello {

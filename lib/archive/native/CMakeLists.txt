@@ -25,8 +25,16 @@ foreach(field LogBatch.records Record.sender Record.stream Record.number Record.
   string(SUBSTRING ${name} 1 -1 name)
   string(APPEND text "inline constexpr unsigned ${name} = ${CMAKE_MATCH_1};\n")
 endforeach()
+
+# The capture times that are taken for a wrong clock's.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/constants.json)
+file(READ ${PROJECT_SOURCE_DIR}/proto/constants.json constants)
+string(JSON earliest GET "${constants}" earliestCaptureMs)
+string(JSON ahead GET "${constants}" captureAheadMs)
+string(APPEND text "}\nnamespace edgeseal::archive {\n"
+  "inline constexpr long long kEarliestCaptureMs = ${earliest}, kCaptureAheadMs = ${ahead};\n")
 set(generated ${CMAKE_BINARY_DIR}/generated/archive)
-file(CONFIGURE OUTPUT ${generated}/fields.hpp CONTENT "${text}}\n" @ONLY)
+file(CONFIGURE OUTPUT ${generated}/contract.hpp CONTENT "${text}}\n" @ONLY)
 
 set(worker ${PROJECT_SOURCE_DIR}/gpu-worker/src)
 add_library(edgeseal_archive MODULE

@@ -2,17 +2,14 @@
 
 #include <algorithm>
 
-#include "fields.hpp"
+#include "contract.hpp"
 #include "varint.hpp"
 
 namespace edgeseal::archive {
 namespace {
 
 constexpr std::int64_t kYear1Ms = -62'135'596'800'000;
-constexpr std::int64_t kYear1980Ms = 315'532'800'000;
 constexpr std::int64_t kLastDayOf9999Ms = 253'402'214'400'000;
-// More than any error of time zone.
-constexpr std::int64_t kMostAheadMs = 86'400'000;
 
 enum WireType : unsigned { kNumber = 0, kFixed64 = 1, kBytes = 2, kGroup = 3, kGroupEnd = 4, kFixed32 = 5 };
 
@@ -109,7 +106,9 @@ std::int64_t Message::captured_ms() const {
 }
 
 bool Message::has_wrong_clock() const {
-  return captured_ms() < kYear1980Ms || captured_ms() - kMostAheadMs > static_cast<std::int64_t>(received_ms);
+  // The allowance is more than any error of time zone.
+  return captured_ms() < kEarliestCaptureMs ||
+         captured_ms() - kCaptureAheadMs > static_cast<std::int64_t>(received_ms);
 }
 
 bool Message::clears_retained() const {

@@ -1,4 +1,4 @@
-import { DAY_MS } from "../../../../lib/service/duration.ts";
+import constants from "../../../../proto/constants.json" with { type: "json" };
 import type { Message } from "../../../api/index.ts";
 import { runsOf } from "../charts/gaps.ts";
 import type { Plot, Point } from "../charts/plots.ts";
@@ -47,7 +47,10 @@ function numbersOf(message: Message): Found[] {
 
 /** As the archive judges it. */
 export function hasWrongClock({ time, receivedAt }: Message): boolean {
-  return time < "1980" || Date.parse(time) > Date.parse(receivedAt) + DAY_MS;
+  const capturedMs = Date.parse(time);
+  return (
+    capturedMs < constants.earliestCaptureMs || capturedMs > Date.parse(receivedAt) + constants.captureAheadMs
+  );
 }
 
 /** A backlog is drawn where it was captured, and not where it arrived. */
