@@ -44,7 +44,12 @@ async function restartWorker(): Promise<void> {
 }
 const hint = (change: pb.Change.$Properties) =>
   redis.xadd(own(keys.changes), "*", keys.entryField, Buffer.from(pb.Change.encode(change).finish()));
-const ignored = (act: () => Promise<unknown>) => raises(system, "edgeseal_damaged_values_total", {}, act);
+/** The count is read before the write, since the worker may find the value without being told. */
+const plant = (key: string, field: string, value: Buffer, change: pb.Change.$Properties) =>
+  raises(system, "edgeseal_damaged_values_total", {}, async () => {
+    await redis.hset(key, field, value);
+    await hint(change);
+  });
 
 async function as<Result>(credential: string, act: (client: RawClient) => Promise<Result>): Promise<Result> {
   const client = await RawClient.connect(credential);
@@ -181,13 +186,17 @@ describe("a writer of Redis", () => {
       moved: genuine,
     };
     for (const [name, value] of Object.entries(forgeries)) {
-      await redis.hset(key, name, value);
-      await ignored(() => hint({ clients: [name] }));
+      await plant(key, name, value, { clients: [name] });
       expect(await answerTo(officeCredential, { name })).toBe("unknown_client");
       await expect(system.api.call("GET /clients/:name", { name })).rejects.toMatchObject({
         problem: { status: 409, code: "quarantined" },
       });
-      await redis.hdel(key, name);
+      // Removing a record that never opened reloads its partition. Wait for that, or it would end a later session.
+      await as(officeCredential, async (office) => {
+        await redis.hdel(key, name);
+        await hint({ clients: [name] });
+        expect(reasonName((await office.next("notice")).reason)).toBe("session_lost");
+      });
     }
   });
 
@@ -200,8 +209,7 @@ describe("a writer of Redis", () => {
     const wide = await read(keys.roles, "wide");
     const plain = Buffer.from(pb.Role.encode({ name: "narrow", publish: ["#"] }).finish());
     for (const forgery of [wide, plain, counterfeit([keys.roles, "narrow"], plain, wide)]) {
-      await redis.hset(keys.roles, "narrow", forgery);
-      await ignored(() => hint({ roles: true }));
+      await plant(keys.roles, "narrow", forgery, { roles: true });
       expect(await as(text, (client) => client.publish("commands/all/open", "now"))).toBe("forbidden");
     }
     await redis.hdel(keys.roles, "narrow");
