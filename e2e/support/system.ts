@@ -71,9 +71,11 @@ export class Running {
       .map((line) => JSON.parse(line));
   }
 
-  /** Waits until either output holds `text`, and fails if the process ends first. */
+  /** Waits until either output holds `text` in whole lines, and fails if the process ends first. */
   async waitFor(text: string, timeoutMs?: number): Promise<this> {
-    const seen = () => this.stdout.includes(text) || this.stderr.includes(text);
+    // A line may come in pieces. Unbuffered Python writes even its newline apart.
+    const holds = (output: string) => output.slice(0, output.lastIndexOf("\n") + 1).includes(text);
+    const seen = () => holds(this.stdout) || holds(this.stderr);
     await until(
       () => seen() || this.status !== undefined,
       () => `"${text}" in:\n${this.stderr}`,
